@@ -16,7 +16,7 @@ from q2_batchcorrect.blocks import progress_bar, thread_count
 from q2_batchcorrect.columns import Variable, from_labels
 from q2_batchcorrect.design import Design
 from q2_batchcorrect.errors import DesignError
-from q2_batchcorrect.metrics.prediction import forest_score
+from q2_batchcorrect.metrics.prediction import Predictors, forest_score
 from q2_batchcorrect.metrics.shuffles import shuffles
 from q2_batchcorrect.options import ShuffleOptions
 from q2_batchcorrect.report import figures
@@ -39,8 +39,9 @@ class Auditor:
         self.count = options.shuffles or int(np.clip(1500 // units, 4, 40))
         self.designs = {scheme: self._fake_designs(scheme) for scheme in schemes}
         # The raw table shows a fake label as far as it follows the batch or, by chance, the biology.
+        raw = self._predictors(profile)
         self.baseline = {
-            scheme: max(0.5, np.mean([self._auc(profile, each) for each in designs]))
+            scheme: max(0.5, np.mean([self._auc(raw, each) for each in designs]))
             for scheme, designs in self.designs.items()
         }
 
@@ -51,7 +52,8 @@ class Auditor:
             for scheme, designs in self.designs.items():
                 for design in designs:
                     corrected = self.profile.like(correct(replace(self.study, design=design)))
-                    rows.append((scheme, self._auc(corrected, design), self._discoveries(corrected, design)))
+                    auc = self._auc(self._predictors(corrected), design)
+                    rows.append((scheme, auc, self._discoveries(corrected, design)))
                     progress.update()
         return pd.DataFrame(rows, columns=["label", "forest AUC", "discoveries"])
 
@@ -92,12 +94,15 @@ class Auditor:
             raise DesignError("Every shuffled label is confounded with the batches. The study is too small to audit.")
         return designs[: self.count]
 
-    def _auc(self, profile: Profile, design: Design) -> float:
+    def _predictors(self, profile: Profile) -> Predictors:
+        return profile.take(self.sampling.rows).predictors()
+
+    def _auc(self, predictors: Predictors, design: Design) -> float:
         label, sampling = design.covariates[0].take(self.sampling.rows), self.sampling
         if label.is_numeric:
             label = from_labels(label.name, np.where(label.matrix()[:, 0] > 0, "high", "low"))
-        features, threads = profile.take(sampling.rows).forest_features(), thread_count(self.options)
-        return forest_score(features, label, sampling.subjects, self.options.random_seed, threads, _TREES)
+        seed, threads = self.options.random_seed, thread_count(self.options)
+        return forest_score(predictors, label, sampling.subjects, seed, threads, _TREES)
 
     def _discoveries(self, profile: Profile, design: Design) -> int:
         one_batch = Variable(design.batch.name, np.zeros_like(design.batch.values), ("all",))

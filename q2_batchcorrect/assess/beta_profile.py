@@ -14,6 +14,7 @@ from q2_batchcorrect.design import Design
 from q2_batchcorrect.linear_model import TermTests, fill_with_batch_means
 from q2_batchcorrect.methylation.probes import Probes
 from q2_batchcorrect.metrics.distances import euclidean
+from q2_batchcorrect.metrics.prediction import Predictors
 from q2_batchcorrect.options import ThreadOptions
 from q2_batchcorrect.report import figures
 from q2_batchcorrect.report.page import Plot
@@ -62,8 +63,8 @@ class BetaProfile:
     def mixing_space(self) -> tuple[np.ndarray, np.ndarray | None]:
         return self.distances()[DISTANCE], None
 
-    def forest_features(self) -> np.ndarray:
-        return self.centred[:, :: -(-len(self.probes) // MOST_FOREST_FEATURES)].astype(np.float32)
+    def predictors(self) -> Predictors:
+        return Predictors.of(self.centred[:, :: -(-len(self.probes) // MOST_FOREST_FEATURES)])
 
     def p_values(self, design: Design, options: ThreadOptions) -> np.ndarray:
         return TermTests.of(design).p_values(fill_with_batch_means(self.logits, design).T)

@@ -90,9 +90,9 @@ def evaluate(
 def _scores(
     profile: Profile, distances: dict[str, np.ndarray], sampling: Sampling, options: EvaluateOptions
 ) -> list[tuple[str, str, str, float]]:
-    design, features, rows = sampling.design, profile.forest_features(), []
+    design, predictors, rows = sampling.design, profile.predictors(), []
     for each in (design.batch, *design.covariates[:1]):
-        score = forest_score(features, each, sampling.subjects, options.random_seed, thread_count(options))
+        score = forest_score(predictors, each, sampling.subjects, options.random_seed, thread_count(options))
         rows.append((each.name, "forest RMSE" if each.is_numeric else "forest AUC", "", score))
     batch = design.batch.values
     space, coordinates = profile.mixing_space()

@@ -11,6 +11,7 @@ from scipy import sparse
 from q2_batchcorrect.design import Design
 from q2_batchcorrect.methods.evidence import rank_p_values
 from q2_batchcorrect.metrics.distances import table_distances, unifrac
+from q2_batchcorrect.metrics.prediction import Predictors
 from q2_batchcorrect.options import ThreadOptions
 from q2_batchcorrect.table import Table, proportions, sample_totals
 
@@ -58,9 +59,9 @@ class CountProfile:
         ratios = None if logs is None else logs - logs.mean(axis=1, keepdims=True)
         return table_distances(counts, pseudocount=1)["Aitchison"], ratios
 
-    def forest_features(self, chosen_by: "CountProfile | None" = None) -> np.ndarray:
+    def predictors(self, chosen_by: "CountProfile | None" = None) -> Predictors:
         commonest = np.argsort(-(chosen_by or self).values.getnnz(axis=0), kind="stable")[:MOST_FOREST_FEATURES]
-        return self.shares[:, np.sort(commonest)].astype(np.float32).toarray()
+        return Predictors.of(self.shares[:, np.sort(commonest)])
 
     def p_values(self, design: Design, options: ThreadOptions) -> np.ndarray:
         return rank_p_values(self.values, design, options)

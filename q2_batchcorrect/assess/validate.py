@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.profile import CountProfile
@@ -84,9 +85,11 @@ def _held_out_scores(study: Study, level: int, options: CorrectOptions) -> dict[
         apply_model(model, tested.table, batch_columns, options),
     )
     tables = {"raw": (fitted.table.values, tested.table.values), "corrected": (after[0].values, after[1].values)}
-    profile, known, scores = CountProfile.of(fitted.table), replace(target, values=target.values[training]), {}
+    profile, scores = CountProfile.of(fitted.table), {}
+    outcome = replace(target, values=np.r_[target.values[training], target.values[held]])
+    folds = np.repeat([-1, 0], [training.sum(), held.sum()])
     for name, pair in tables.items():
-        train, test = (profile.like(values).forest_features(chosen_by=profile) for values in pair)
-        predicted = forest_predictions(train, known, test, _TREES, options.random_seed, thread_count(options))
-        scores[name] = score(predicted, target.values[held], target.is_numeric)
+        predictors = profile.like(sparse.vstack(pair, format="csc")).predictors(chosen_by=profile)
+        predicted = forest_predictions(predictors, outcome, folds, _TREES, options.random_seed, thread_count(options))
+        scores[name] = score(predicted[folds == 0], target.values[held], target.is_numeric)
     return scores

@@ -1,13 +1,53 @@
 """How well a random forest reads a variable from a table."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
 
 import numpy as np
-from scipy import stats
+from scipy import sparse, stats
 
 from q2_batchcorrect.columns import Variable
+from q2_batchcorrect.solvers.forest import tree_votes
 
 FOLDS = 5
+_TREES_AT_ONCE = 25  # One thread's task. It is fixed, so that the number of threads changes nothing.
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """A table with each feature sorted, as `solvers/forest.py` takes it."""
+
+    starts: np.ndarray
+    rows: np.ndarray
+    values: np.ndarray
+    places: np.ndarray
+
+    @classmethod
+    def of(cls, table: sparse.spmatrix | np.ndarray) -> "Predictors":
+        """Samples by features. A sparse table must hold no negative value."""
+        table = sparse.csc_matrix(
+            table if sparse.issparse(table) else table - table.min(axis=0), dtype=np.float32, copy=True
+        )
+        table.eliminate_zeros()
+        places = np.full(table.shape[::-1], table.shape[0], np.uint32)
+        for feature, (first, last) in enumerate(pairwise(table.indptr)):
+            order = first + np.argsort(-table.data[first:last], kind="stable")
+            table.data[first:last], table.indices[first:last] = table.data[order], table.indices[order]
+            places[feature, table.indices[first:last]] = np.arange(last - first)
+        return cls(table.indptr.astype(np.int64), table.indices.astype(np.uint32), table.data, places)
+
+    def votes(
+        self, target: Variable, weights: np.ndarray, tested: np.ndarray, tries: int, key: np.uint64
+    ) -> np.ndarray:
+        """Samples by outputs: the sum over trees, of which each has a row of sample `weights`."""
+        ones, zeros = np.ones(len(target.values)), np.zeros(len(target.values))
+        slots, amounts = (zeros, target.values) if target.is_numeric else (target.values, ones)
+        votes = np.zeros((len(slots), len(target.levels or (0,))))
+        outputs = slots.astype(np.uint32), amounts.astype(float)
+        table = self.starts, self.rows, self.values, self.places
+        tree_votes(*table, *outputs, weights.astype(float), tested.astype(np.uint32), tries, key, votes)
+        return votes
 
 
 def assign_folds(target: Variable, subjects: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
@@ -18,36 +58,37 @@ def assign_folds(target: Variable, subjects: np.ndarray | None, rng: np.random.G
 
 
 def forest_predictions(
-    training: np.ndarray, target: Variable, testing: np.ndarray, trees: int, seed: int, threads: int = 1
+    predictors: Predictors, target: Variable, folds: np.ndarray, trees: int, seed: int, threads: int
 ) -> np.ndarray:
-    """For each test sample, the chance of each of the target's levels, or the predicted number."""
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+    """For each sample, the chance of each of the target's levels, or the predicted number.
 
-    if target.levels is None:
-        regressor = RandomForestRegressor(trees, max_features="sqrt", random_state=seed, n_jobs=threads)
-        return regressor.fit(training, target.values).set_params(n_jobs=1).predict(testing)[:, None]
-    forest = RandomForestClassifier(trees, random_state=seed, n_jobs=threads).fit(training, target.values)
-    forest.set_params(n_jobs=1)  # Threads would add up the trees' votes in any order.
-    chances = np.zeros((len(testing), len(target.levels)))
-    chances[:, forest.classes_] = forest.predict_proba(testing)
-    return chances
+    The samples of each fold are predicted by a forest grown on all others. Fold -1 is never predicted.
+    """
+    # Far from zero, a number's squares would drown its differences.
+    centre = target.values.min() if target.is_numeric else 0
+    target, tries = replace(target, values=target.values - centre), int(np.sqrt(len(predictors.places)))
+
+    def grow(task: tuple[int, int]) -> np.ndarray:
+        (fold, first), rng = task, np.random.default_rng([seed, *task])
+        known, count = np.flatnonzero(folds != fold), min(_TREES_AT_ONCE, trees - first)
+        drawn = rng.choice(known, (count, len(known))) + len(folds) * np.arange(count)[:, None]
+        weights = np.bincount(drawn.ravel(), minlength=count * len(folds)).reshape(count, -1)
+        key = rng.integers(2**64, dtype=np.uint64)
+        return predictors.votes(target, weights, np.flatnonzero(folds == fold), tries, key)
+
+    with ThreadPoolExecutor(threads) as pool:
+        tasks = product(np.unique(folds[folds >= 0]), range(0, trees, _TREES_AT_ONCE))
+        return sum(pool.map(grow, tasks)) / trees + centre
 
 
 def forest_score(
-    features: np.ndarray, target: Variable, subjects: np.ndarray | None, seed: int, threads: int, trees: int = 100
+    predictors: Predictors, target: Variable, subjects: np.ndarray | None, seed: int, threads: int, trees: int = 100
 ) -> float:
     """Cross-validated AUC for groups, or root mean squared error for a number."""
     folds = assign_folds(target, subjects, np.random.default_rng(seed))
     if not folds.any():
         return np.nan
-
-    def predict(held: np.ndarray) -> np.ndarray:
-        known = Variable(target.name, target.values[~held], target.levels)
-        return forest_predictions(features[~held], known, features[held], trees, seed)
-
-    with ThreadPoolExecutor(threads) as pool:
-        predicted = np.vstack(list(pool.map(predict, [folds == fold for fold in np.unique(folds)])))
-    return score(predicted, target.values[np.argsort(folds, kind="stable")], target.is_numeric)
+    return score(forest_predictions(predictors, target, folds, trees, seed, threads), target.values, target.is_numeric)
 
 
 def score(predicted: np.ndarray, values: np.ndarray, numeric: bool) -> float:

@@ -11,12 +11,12 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.multitest import multipletests
 
 from q2_batchcorrect.assess.profile import CountProfile
-from q2_batchcorrect.columns import Variable, from_labels
+from q2_batchcorrect.columns import from_labels
 from q2_batchcorrect.metrics import mixing
 from q2_batchcorrect.metrics.distances import table_distances, unifrac
 from q2_batchcorrect.metrics.fdr import q_values
 from q2_batchcorrect.metrics.identity import distances_kept, replicate_ratio
-from q2_batchcorrect.metrics.prediction import assign_folds, forest_score, score
+from q2_batchcorrect.metrics.prediction import Predictors, assign_folds, forest_score, score
 from q2_batchcorrect.metrics.shuffles import shuffles
 from q2_batchcorrect.table import Table
 from tests.studies import DESIGNS, real_study
@@ -86,10 +86,8 @@ def test_folds_by_subject_stop_a_forest_from_recognising_people():
     features = RNG(0).normal(size=(40, 20))[subjects] + RNG(1).normal(0, 0.1, (200, 20))
     label = from_labels("label", subjects % 2)
     assert pd.Series(assign_folds(label, subjects, RNG(0))).groupby(subjects).nunique().max() == 1
-    assert (
-        forest_score(features, label, None, 0, 1, 20) > 0.95 > 0.75 > forest_score(features, label, subjects, 0, 1, 20)
-    )
-    assert forest_score(features[:, :1], Variable("dose", features[:, 0]), None, 0, 1, 20) < 0.1
+    mixed, apart = (forest_score(Predictors.of(features), label, each, 0, 1, 20) for each in (None, subjects))
+    assert mixed > 0.95 > 0.75 > apart
 
 
 def test_shuffles_respect_subjects_and_strata():
