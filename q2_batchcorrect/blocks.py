@@ -81,6 +81,12 @@ def thread_count(options: ThreadOptions) -> int:
     return options.threads or available or 1
 
 
+def in_threads(function: Callable[[Piece], Output], pieces: Iterable[Piece], threads: int) -> list[Output]:
+    """For a few large pieces of work that stay on this machine."""
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, pieces))
+
+
 def map_blocks(
     function: Callable[[Block], Output], values: sparse.csc_matrix, options: ThreadOptions, doing: str
 ) -> list[Output]:

@@ -1,5 +1,6 @@
 """A methylation table as reports see it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import ClassVar
@@ -57,8 +58,8 @@ class BetaProfile:
         means = np.nansum(self.logits, axis=1) / (~np.isnan(self.logits)).sum(axis=1).clip(1)
         return np.nan_to_num(self.logits.T - means)
 
-    def distances(self) -> dict[str, np.ndarray]:
-        return {DISTANCE: euclidean(self.centred @ self.centred.T)}
+    def distances(self, names: Sequence[str] = judged) -> dict[str, np.ndarray]:
+        return dict.fromkeys(names, euclidean(self.centred @ self.centred.T))
 
     def mixing_space(self) -> tuple[np.ndarray, np.ndarray | None]:
         return self.distances()[DISTANCE], None

@@ -10,6 +10,7 @@ from q2_batchcorrect.assess.features import feature_names, feature_plot, sample_
 from q2_batchcorrect.assess.opening import Profile
 from q2_batchcorrect.assess.sampling import Sampling, subject_codes
 from q2_batchcorrect.assess.variation import Variation, explained, judged_distances, own_distances
+from q2_batchcorrect.blocks import thread_count
 from q2_batchcorrect.errors import DesignError
 from q2_batchcorrect.options import DistanceOptions
 from q2_batchcorrect.report.page import Finding, Numbers, Part, Quote, Report, Section, tidy
@@ -19,7 +20,7 @@ from q2_batchcorrect.study import Study
 def check(study: Study, profile: Profile, options: DistanceOptions, distances: Any, taxonomy: Any) -> Report:
     sampling, design = Sampling.of(study, options), study.design
     matrices = profile.take(sampling.rows).distances() | own_distances(distances, sampling.ids)
-    variation = Variation.measure({"raw": matrices}, sampling, options.permutations)
+    variation = Variation.measure({"raw": matrices}, sampling, options.permutations, thread_count(options))
     obstacle = _obstacle(study)
     cautions = [] if obstacle else study.cautions()
     effect = _batch_effect(variation, judged_distances(variation, profile.judged))

@@ -14,6 +14,7 @@ from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_sam
 from q2_batchcorrect.assess.opening import Profile
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation
+from q2_batchcorrect.blocks import thread_count
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.metrics.identity import distances_kept
 from q2_batchcorrect.options import CompareOptions
@@ -29,6 +30,7 @@ class _Judge:
     def __init__(self, study: Study, raw: Profile, options: CompareOptions) -> None:
         self.study, self.raw, self.sampling = study, raw, Sampling.of(study, options)
         self.auditor, self.before = Auditor(study, raw, options, (FREE,)), self._distances(raw)
+        self.variation = Variation.measure({"raw": self.before}, self.sampling, _PERMUTATIONS, thread_count(options))
 
     def __call__(self, correct: Callable[[Study], Any]) -> dict[str, Any]:
         raw, corrected, times = self.raw, self.raw.like(correct(self.study)), []
@@ -39,7 +41,7 @@ class _Judge:
             return values
 
         trials, after = self.auditor.trials(timed), self._distances(corrected)
-        variation = Variation.measure({"raw": self.before, "corrected": after}, self.sampling, _PERMUTATIONS)
+        variation = self.variation.adding({"corrected": after})
         kept = distances_kept(
             self.before[raw.identity_distance], after[raw.identity_distance], self.sampling.design.batch.values
         )
@@ -58,8 +60,7 @@ class _Judge:
         }
 
     def _distances(self, profile: Profile) -> dict[str, np.ndarray]:
-        distances = profile.take(self.sampling.rows).distances()
-        return {name: distances[name] for name in profile.judged}
+        return profile.take(self.sampling.rows).distances(profile.judged)
 
 
 def compare(study: Study, raw: Profile, options: CompareOptions, methods: dict[str, Callable[[Study], Any]]) -> Report:

@@ -12,7 +12,7 @@ from q2_batchcorrect.assess.opening import Profile
 from q2_batchcorrect.assess.sampling import Sampling, subject_codes
 from q2_batchcorrect.assess.variation import Variation, judged_distances, own_distances
 from q2_batchcorrect.assess.writeup import methods_section
-from q2_batchcorrect.blocks import thread_count
+from q2_batchcorrect.blocks import in_threads, thread_count
 from q2_batchcorrect.columns import find_column, is_blank
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.metrics import mixing
@@ -46,8 +46,9 @@ def evaluate(
     if list(own[0]) != list(own[1]):
         raise InputError("Give distances and corrected_distances in pairs: one of each, in the same order.")
     sampled = {table: profile.take(sampling.rows) for table, profile in profiles.items()}
-    distances = {table: sampled[table].distances() | extra for table, extra in zip(profiles, own, strict=True)}
-    variation = Variation.measure(distances, sampling, options.permutations)
+    measured = in_threads(lambda profile: profile.distances(), sampled.values(), thread_count(options))
+    distances = {table: usual | extra for table, usual, extra in zip(profiles, measured, own, strict=True)}
+    variation = Variation.measure(distances, sampling, options.permutations, thread_count(options))
 
     batch, losses = sampling.design.batch, raw.losses_to(corrected)
     kept = distances_kept(

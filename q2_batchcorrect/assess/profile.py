@@ -1,5 +1,6 @@
 """A table as reports see it: distances, features for a classifier, and per-feature tests."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -10,7 +11,7 @@ from scipy import sparse
 
 from q2_batchcorrect.design import Design
 from q2_batchcorrect.methods.evidence import rank_p_values
-from q2_batchcorrect.metrics.distances import table_distances, unifrac
+from q2_batchcorrect.metrics.distances import NAMES, table_distances, unifrac
 from q2_batchcorrect.metrics.prediction import Predictors
 from q2_batchcorrect.options import ThreadOptions
 from q2_batchcorrect.table import Table, proportions, sample_totals
@@ -48,8 +49,8 @@ class CountProfile:
     def shares(self) -> sparse.csc_matrix:
         return proportions(self.values)
 
-    def distances(self) -> dict[str, np.ndarray]:
-        found = table_distances(self.values if self.as_counts else self.shares * self.depth)
+    def distances(self, names: Sequence[str] = NAMES) -> dict[str, np.ndarray]:
+        found = table_distances(self.values if self.as_counts else self.shares * self.depth, names=names)
         return found | ({} if self.tree is None else unifrac(self.shares, self.feature_ids, self.tree))
 
     def mixing_space(self) -> tuple[np.ndarray, np.ndarray | None]:
@@ -57,7 +58,7 @@ class CountProfile:
         counts = self.values if (self.values.data % 1 == 0).all() else self.shares * self.depth
         logs = counts.log1p().toarray() if counts.shape[1] <= 600 else None
         ratios = None if logs is None else logs - logs.mean(axis=1, keepdims=True)
-        return table_distances(counts, pseudocount=1)["Aitchison"], ratios
+        return table_distances(counts, pseudocount=1, names=["Aitchison"])["Aitchison"], ratios
 
     def predictors(self, chosen_by: "CountProfile | None" = None) -> Predictors:
         commonest = np.argsort(-(chosen_by or self).values.getnnz(axis=0), kind="stable")[:MOST_FOREST_FEATURES]

@@ -1,13 +1,15 @@
 """How much of the variation between samples the batch and each covariate explain."""
 
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess.sampling import Sampling
+from q2_batchcorrect.blocks import in_threads
 from q2_batchcorrect.columns import Variable
 from q2_batchcorrect.errors import InputError, counted, listed
 from q2_batchcorrect.metrics.permanova import Permanova, dispersion, gower, permanova, principal_coordinates
@@ -26,34 +28,51 @@ _MOST_WORK = 3e10  # Multiplications in one adjusted test. Past it, the test tak
 _FEWEST_PERMUTATIONS = 199
 
 Key = tuple[str, str]  # A table and a distance.
+Distances = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Variation:
     sampling: Sampling
     inners: dict[Key, np.ndarray]
-    alone: dict[str, dict[Key, Permanova]]  # By variable.
-    adjusted: dict[str, dict[Key, Permanova]]  # For the other variables, unless they leave nothing to test.
-    spread: dict[Key, tuple[float, float]]
-    notes: tuple[str, ...]
+    adjusted: dict[str, dict[Key, Permanova]]  # By variable, given the others unless they leave nothing to test.
+    permutations: int
+    threads: int
 
     @classmethod
-    def measure(cls, distances: dict[str, dict[str, np.ndarray]], sampling: Sampling, permutations: int) -> "Variation":
-        inners = {(table, name): gower(each) for table, own in distances.items() for name, each in own.items()}
-        terms = [term for term in (sampling.design.batch, *sampling.design.covariates) if not term.is_constant]
-        alone, adjusted, spread, notes = {}, {}, {}, []
-        for term in terms:
-            sources, others = sampling.shuffles(term, permutations), [each for each in terms if each is not term]
-            tests = alone[term.name] = dict(zip(inners, permanova([*inners.values()], term, sources), strict=True))
-            if others:
-                count = max(_FEWEST_PERMUTATIONS, int(_MOST_WORK / len(term.values) ** 2 / term.matrix().shape[1]))
-                notes += [f"The adjusted test of '{term.name}' uses {count} permutations."] * (count < permutations)
-                given = permanova([*inners.values()], term, sources[:count], others)
-                tests = tests if np.isnan(given[0].p_value) else dict(zip(inners, given, strict=True))
-            adjusted[term.name] = tests
-            if term is sampling.design.batch:
-                spread = {key: dispersion(inner, term.values, sources) for key, inner in inners.items()}
-        return cls(sampling, inners, alone, adjusted, spread, tuple(notes))
+    def measure(
+        cls, distances: dict[str, Distances], sampling: Sampling, permutations: int, threads: int
+    ) -> "Variation":
+        return cls(sampling, {}, {}, permutations, threads).adding(distances)
+
+    def adding(self, distances: dict[str, Distances]) -> "Variation":
+        """With more tables, which meet the same permutations."""
+        matrices = {(table, name): each for table, own in distances.items() for name, each in own.items()}
+        inners, adjusted = dict(zip(matrices, in_threads(gower, matrices.values(), self.threads), strict=True)), {}
+        for term in self._terms:
+            tests = self._test(inners, term, [each for each in self._terms if each is not term])
+            tests = self._test(inners, term) if np.isnan(next(iter(tests.values())).p_value) else tests
+            adjusted[term.name] = self.adjusted.get(term.name, {}) | tests
+        return replace(self, inners=self.inners | inners, adjusted=adjusted)
+
+    @cached_property
+    def alone(self) -> dict[str, dict[Key, Permanova]]:
+        several = len(self._terms) > 1
+        return {term.name: self._test(self.inners, term) for term in self._terms} if several else self.adjusted
+
+    @property
+    def spread(self) -> dict[Key, tuple[float, float]]:
+        batch = self.sampling.design.batch
+        if batch.is_constant:
+            return {}
+        test = partial(dispersion, groups=batch.values, sources=self.sampling.shuffles(batch, self.permutations))
+        return {key: test(inner) for key, inner in self.inners.items()}
+
+    @property
+    def notes(self) -> list[str]:
+        counts = {term.name: self._affordable(term) for term in self._terms if len(self._terms) > 1}
+        fewer = {name: count for name, count in counts.items() if count < self.permutations}
+        return [f"The adjusted test of '{name}' uses {count} permutations." for name, count in fewer.items()]
 
     @property
     def tables(self) -> list[str]:
@@ -105,6 +124,19 @@ class Variation:
             Plot(f"ordination-{number}", partial(draw, name=name), f"{explained(name)}. Ellipses hold 95% of a group.")
             for number, name in enumerate(self.distances, start=1)
         ]
+
+    @property
+    def _terms(self) -> list[Variable]:
+        return [each for each in (self.sampling.design.batch, *self.sampling.design.covariates) if not each.is_constant]
+
+    def _affordable(self, term: Variable) -> int:
+        return max(_FEWEST_PERMUTATIONS, int(_MOST_WORK / len(term.values) ** 2 / term.matrix().shape[1]))
+
+    def _test(
+        self, inners: dict[Key, np.ndarray], term: Variable, given: Sequence[Variable] = ()
+    ) -> dict[Key, Permanova]:
+        sources = self.sampling.shuffles(term, self.permutations)[: self._affordable(term) if given else None]
+        return dict(zip(inners, permanova([*inners.values()], term, sources, given, self.threads), strict=True))
 
     def _by_distance(self, tests: dict[Key, Permanova], attribute: str) -> pd.DataFrame:
         values = [[getattr(tests[table, name], attribute) for table in self.tables] for name in self.distances]

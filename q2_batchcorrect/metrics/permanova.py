@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import blas, eigh
+from scipy.sparse.linalg import eigsh
 
+from q2_batchcorrect.blocks import in_threads
 from q2_batchcorrect.columns import Variable
 from q2_batchcorrect.design import orthonormal_basis
 from q2_batchcorrect.solvers.pairs import between_group_sums
@@ -42,7 +44,7 @@ def r_squared(distances: np.ndarray, columns: np.ndarray) -> float:
 
 
 def permanova(
-    inners: Sequence[np.ndarray], term: Variable, sources: np.ndarray, given: Sequence[Variable] = ()
+    inners: Sequence[np.ndarray], term: Variable, sources: np.ndarray, given: Sequence[Variable] = (), threads: int = 1
 ) -> list[Permanova]:
     """Test what `term` adds to the `given` terms, in each of several matrices, under the shuffles in `sources`.
 
@@ -61,7 +63,9 @@ def permanova(
         shuffled = _shuffled_sums(singles, basis, fixed, sources)
     else:
         labels = np.ascontiguousarray(term.values.astype(np.int32)[sources].T)
-        shuffled = np.array([between_group_sums(single, labels, len(term.sizes)) for single in singles])
+        shuffled = np.array(
+            in_threads(lambda single: between_group_sums(single, labels, len(term.sizes)), singles, threads)
+        )
     results = []
     for inner, sums in zip(inners, shuffled, strict=True):
         total, own = np.trace(inner) or np.nan, _explained(inner, basis)
@@ -77,9 +81,12 @@ def dispersion(inner: np.ndarray, groups: np.ndarray, sources: np.ndarray) -> tu
     to_centroid = (inner @ indicators)[np.arange(len(groups)), groups]
     spread = np.sqrt(abs(np.diag(inner) - 2 * to_centroid + (to_centroid @ indicators)[groups]))
     spread -= spread.mean()
-    between = np.array(
-        [(np.bincount(each, spread) ** 2 / np.bincount(each).clip(1)).sum() for each in (groups, *groups[sources])]
+    count = groups.max() + 1
+    cells = (np.vstack([groups, groups[sources]]) + count * np.arange(len(sources) + 1)[:, None]).ravel()
+    sums, sizes = (
+        np.bincount(cells, each, count * (len(sources) + 1)) for each in (np.tile(spread, len(sources) + 1), None)
     )
+    between = (sums**2 / sizes.clip(1)).reshape(-1, count).sum(axis=1)
     with np.errstate(all="ignore"):
         statistic = between[0] / groups.max() / ((spread @ spread - between[0]) / (len(groups) - groups.max() - 1))
     return float(statistic), float(np.mean(between >= between[0] * (1 - 1e-9)))
@@ -87,7 +94,10 @@ def dispersion(inner: np.ndarray, groups: np.ndarray, sources: np.ndarray) -> tu
 
 def principal_coordinates(inner: np.ndarray, count: int = 2) -> tuple[np.ndarray, np.ndarray]:
     """The leading axes, and the share of the variation on each."""
-    values, vectors = eigh(inner, subset_by_index=[len(inner) - count, len(inner) - 1])
+    if len(inner) > 20 * count + 200 and inner.any():
+        values, vectors = eigsh(inner, count, which="LA", v0=np.random.default_rng(0).random(len(inner)), tol=1e-9)
+    else:
+        values, vectors = eigh(inner, subset_by_index=[len(inner) - count, len(inner) - 1])
     values, vectors = values[::-1].clip(0), vectors[:, ::-1]
     vectors *= np.sign(vectors[abs(vectors).argmax(axis=0), np.arange(count)])
     return vectors * np.sqrt(values), values / (np.trace(inner) or 1)
@@ -106,5 +116,10 @@ def _shuffled_sums(inners: list[np.ndarray], basis: np.ndarray, fixed: np.ndarra
         values, vectors = np.linalg.eigh(rows @ rows.transpose(0, 2, 1))
         whitening = vectors.transpose(0, 2, 1) / np.sqrt(np.where(values > 1e-9, values, np.inf))[:, :, None]
         flat = (whitening @ rows).reshape(-1, length).astype(np.float32)
-        sums.append([((flat @ inner) * flat).reshape(len(rows), -1).sum(axis=1) for inner in inners])
+        sums.append([_quadratic_forms(inner, flat).reshape(-1, width).sum(axis=1) for inner in inners])
     return np.hstack(sums)
+
+
+def _quadratic_forms(inner: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """x' A x for each row x. One triangle of a symmetric matrix holds it all, at half the work."""
+    return np.einsum("ij,ij->i", blas.strmm(2, inner.T, rows.T).T - rows * np.diag(inner), rows, dtype=float)

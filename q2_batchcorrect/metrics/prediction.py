@@ -1,12 +1,12 @@
 """How well a random forest reads a variable from a table."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
 import numpy as np
 from scipy import sparse, stats
 
+from q2_batchcorrect.blocks import in_threads
 from q2_batchcorrect.columns import Variable
 from q2_batchcorrect.solvers.forest import tree_votes
 
@@ -76,9 +76,8 @@ def forest_predictions(
         key = rng.integers(2**64, dtype=np.uint64)
         return predictors.votes(target, weights, np.flatnonzero(folds == fold), tries, key)
 
-    with ThreadPoolExecutor(threads) as pool:
-        tasks = product(np.unique(folds[folds >= 0]), range(0, trees, _TREES_AT_ONCE))
-        return sum(pool.map(grow, tasks)) / trees + centre
+    tasks = product(np.unique(folds[folds >= 0]), range(0, trees, _TREES_AT_ONCE))
+    return sum(in_threads(grow, tasks, threads)) / trees + centre
 
 
 def forest_score(

@@ -54,23 +54,28 @@ def side_legend(axes: Any, marks: Sequence[Any], labels: Sequence[str]) -> None:
     names = [f" {name}" if name.startswith("_") else name for name in names]
     spacing = {"columnspacing": 0.5, "handletextpad": 0.3, "labelspacing": 0.3, "handlelength": 1.2}
     legend = axes.legend(marks, names, loc="upper left", bbox_to_anchor=(1, 1.03), ncol=columns, fontsize=8, **spacing)
-    for mark in legend.findobj(lambda artist: hasattr(artist, "set_sizes")):
-        mark.set_sizes([30])
+    for mark in legend.get_lines():
+        mark.set_markersize(5.5)
 
 
-def _point_size(count: int) -> float:
+def _point_area(count: int) -> float:
     return float(np.clip(4000 / count, 6, 30))
 
 
+def _dots(axes: Any, across: np.ndarray, up: np.ndarray, area: float, marker: str = "o", **style: Any) -> Any:
+    """Points of one colour, which `plot` draws several times faster than `scatter`."""
+    return axes.plot(across, up, linestyle="", marker=marker, markersize=area**0.5, markeredgewidth=0, **style)[0]
+
+
 def _scatter(axes: Any, points: np.ndarray, variable: Variable) -> list[Any]:
-    style = {"s": _point_size(len(points)), "alpha": 0.75, "linewidths": 0}
+    area = _point_area(len(points))
     if variable.is_numeric or len(variable.sizes) > _MOST_GROUPS:
-        marks = [axes.scatter(*points.T, c=variable.values, cmap="cividis", **style)]
+        marks = [axes.scatter(*points.T, c=variable.values, cmap="cividis", s=area, alpha=0.75, linewidths=0)]
         return marks if variable.is_numeric else marks * len(variable.sizes)
     marks = []
     for level in range(len(variable.sizes)):
-        own = points[variable.values == level]
-        marks.append(axes.scatter(*own.T, color=colour(level), marker=MARKERS[level // len(COLOURS)], **style))
+        own, marker = points[variable.values == level], MARKERS[level // len(COLOURS)]
+        marks.append(_dots(axes, own[:, 0], own[:, 1], area, marker, color=colour(level), alpha=0.75))
         if len(own) > 3:
             faint = len(variable.sizes) > _MOST_ELLIPSES
             axes.plot(*_ellipse(own), color=colour(level), linewidth=0.5 if faint else 1.1, alpha=0.3 if faint else 0.9)
@@ -93,23 +98,17 @@ def by_batch(
     figure.set_size_inches(WIDTH, 1.3 + 1.7 * len(rows))
     grid = figure.subplots(len(rows), len(rows[0]), squeeze=False, sharex=True, sharey="row" if shared else False)
     across = batch.values + np.random.default_rng(0).uniform(-0.3, 0.3, len(batch.values))
-    colours = [colour(level) for level in batch.values]
+    shades = batch.values % len(COLOURS)
     for panels, row in zip(grid, rows, strict=True):
         seen = np.concatenate([values[values > 0] for values in row.values()])
         floor = seen.min() / 3 if log and len(seen) else 1e-3
         for axes, (title, values) in zip(panels, row.items(), strict=True):
             shown = np.log10(np.maximum(values, floor)) if log else values
-            axes.scatter(
-                across,
-                shown,
-                s=_point_size(len(across)) * 0.8,
-                c=colours,
-                alpha=0.6,
-                linewidths=0,
-                rasterized=len(across) > 300,
-            )
+            for shade in np.unique(shades):
+                own = shades == shade
+                _dots(axes, across[own], shown[own], 0.8 * _point_area(len(across)), color=colour(shade), alpha=0.6)
             medians = pd.Series(shown).groupby(batch.values).median()
-            axes.hlines(medians, levels - 0.4, levels + 0.4, color="black", linewidth=1.3)
+            axes.hlines(medians, levels - 0.4, levels + 0.4, color="black", linewidth=1.3, zorder=3)
             axes.set_title(short(title, 130 // len(row)), fontsize=9)
             axes.yaxis.get_major_locator().set_params(nbins=4, integer=log)
             if log:

@@ -17,6 +17,10 @@ from q2_batchcorrect.report.page import Numbers, Plot, Report
 _STYLE = {
     "text.parse_math": False,  # A user's $x$ is text.
     "text.usetex": False,
+    "axes.titley": 1.0,  # Spares measuring every tick to place a title.
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+    "savefig.dpi": 150,
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.spines.top": False,
@@ -43,10 +47,11 @@ def _save_plot(plot: Plot, folder: Path) -> str:
     """Returns the PNG in base 64."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        figure = Figure(layout="constrained")
+        figure = Figure(layout="constrained", dpi=150)
         plot.draw(figure)
-        figure.savefig(folder / f"{plot.name}.png", dpi=150)
-        figure.set_layout_engine("none")  # Laying out is the slow part, and it is done.
+        figure.get_layout_engine().execute(figure)
+        figure.set_layout_engine(None)  # A figure that has an engine is drawn twice for each file.
+        figure.savefig(folder / f"{plot.name}.png", pil_kwargs={"compress_level": 3})
         figure.savefig(folder / f"{plot.name}.pdf")
     return base64.b64encode((folder / f"{plot.name}.png").read_bytes()).decode()
 
