@@ -5,6 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.timing import large_study, save_study, show
 
 RUN = """
@@ -20,19 +22,21 @@ print(time.perf_counter() - start, int(peak) / 1024)
 SHAPES = [(1_000, 5_000, 0.9), (10_000, 5_000, 0.9), (2_000, 10_000, 0.99), (2_000, 100_000, 0.99)]
 
 
+def cost(action, files, threads):
+    command = [sys.executable, "-W", "ignore", "-c", RUN, action, *files, str(threads)]
+    return [*map(float, subprocess.check_output(command, stderr=subprocess.DEVNULL).split())]
+
+
 def rows(folder):
     for shape in SHAPES:
         files = save_study(*large_study(*shape), folder)
         for action in ("correct", "conqur"):
             row = {"action": action, "samples": shape[0], "features": shape[1]}
-            for threads in (2, 1) if shape == SHAPES[1] else (2,):
-                command = [sys.executable, "-W", "ignore", "-c", RUN, action, *files, str(threads)]
-                seconds, megabytes = map(float, subprocess.check_output(command, stderr=subprocess.DEVNULL).split())
-                row |= (
-                    {"seconds": seconds, "MB": megabytes}
-                    if threads == 2
-                    else {"one thread / two": seconds / row["seconds"]}
-                )
+            # Threads are compared by the medians of alternating runs, since one run varies by a few per cent.
+            runs = np.array([cost(action, files, threads) for threads in ((2, 1) * 3 if shape == SHAPES[1] else (2,))])
+            row["seconds"], row["MB"] = np.median(runs[::2], axis=0)
+            if len(runs) > 1:
+                row["one thread / two"] = np.median(runs[1::2, 0]) / row["seconds"]
             yield row
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -83,6 +84,9 @@ def thread_count(options: ThreadOptions) -> int:
 
 def in_threads(function: Callable[[Piece], Output], pieces: Iterable[Piece], threads: int) -> list[Output]:
     """For a few large pieces of work that stay on this machine."""
+    pieces = list(pieces)
+    if min(threads, len(pieces)) < 2:
+        return list(map(function, pieces))
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, pieces))
 
@@ -92,6 +96,18 @@ def map_blocks(
 ) -> list[Output]:
     """`function` of each block of the table, in order."""
     return list(stream(function, split(values), options, doing, total=values.shape[1]))
+
+
+def map_samples(
+    function: Callable[[sparse.csr_matrix, slice], sparse.spmatrix], values: sparse.spmatrix, options: ThreadOptions
+) -> sparse.csc_matrix:
+    """For a step that treats each sample by itself. `function` gets a copy of some rows, and which they are."""
+    parts = int(np.clip(values.nnz // _MOST_CELLS, 1, min(thread_count(options), values.shape[0])))
+    if parts == 1:
+        return function(values.tocsr(copy=True), slice(None)).tocsc()
+    slices = [slice(*pair) for pair in pairwise(np.arange(parts + 1) * values.shape[0] // parts)]
+    pieces = in_threads(lambda rows: function(values[rows].tocsr(), rows).tocsc(), slices, parts)
+    return sparse.vstack(pieces, format="csc")
 
 
 def stream(

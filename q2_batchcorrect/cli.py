@@ -1,6 +1,7 @@
 """The `batchcorrect` command, for plain files. It imports the engine only to run it."""
 
 import argparse
+import gc
 import logging
 import signal
 import sys
@@ -47,6 +48,7 @@ def run_for_user(job: Callable[[], str]) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger(__package__).setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a cancelled job cleans up too.
+    gc.set_threshold(100_000)  # Imports and figures make many objects and little garbage.
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DesignWarning)  # They are among the notes.

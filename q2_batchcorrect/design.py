@@ -113,15 +113,23 @@ class Design:
         self._refuse_confounding()
 
     def cautions(self) -> list[str]:
-        """One for each covariate that the batches almost determine."""
+        """For each covariate that the batches almost determine, and each label that may be a missing value."""
         shares = [(each, self.overlap(each.matrix())) for each in self.covariates]
+        doubtful = [
+            f"'{label}' in column '{each.name}' was taken as a group of {counted(size, 'sample')}. If it marks a "
+            "missing value, fill it in or filter those samples out."
+            for each in (self.batch, *self.covariates)
+            if not each.is_numeric
+            for label, size in zip(each.levels or (), each.sizes, strict=True)
+            if label.casefold() in ("na", "n/a", "#n/a", "nan")
+        ]
         return [
             f"'{each.name}' is nearly confounded with '{self.batch.name}': only {share:.0%} of its variation lies "
             f"within batches, so batch and biology are told apart by {self._bridge(each, share)}. "
             f"Treat findings on it with care.\n\n{self._show(each)}"
             for each, share in shares
             if share < THIN_OVERLAP
-        ]
+        ] + doubtful
 
     def _bridge(self, covariate: Variable, share: float) -> str:
         if len(covariate.levels or ()) != 2:

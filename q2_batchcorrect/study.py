@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from q2_batchcorrect.columns import marked
 from q2_batchcorrect.design import Design, warn_of
 from q2_batchcorrect.errors import DesignError, InputError, counted, listed
+from q2_batchcorrect.joining import as_frame, excluded_samples, join_metadata
 from q2_batchcorrect.options import DesignOptions
 from q2_batchcorrect.table import Table, UserTable
 
@@ -94,58 +94,14 @@ class Study:
 def read_samples(
     table: UserTable, metadata: Any, exclude_column: str | None, exclude_values: list[str] | None, strict: bool = True
 ) -> tuple[Table, pd.DataFrame, list[str]]:
-    """The table and its metadata without the excluded samples, and a note on those."""
+    """The table and its metadata without the excluded samples, and notes."""
     values = Table.from_user(table)
-    joined = join_metadata(as_frame(metadata), values.sample_ids, values.feature_ids)
+    joined, matching = join_metadata(as_frame(metadata), values.sample_ids, values.feature_ids)
     excluded, notes = excluded_samples(joined, exclude_column, exclude_values, strict)
     if excluded.any():
         values, joined = values.take(np.flatnonzero(~excluded)), joined[~excluded]
     refuse_empty_samples(values)
-    return values, joined, notes
-
-
-def excluded_samples(
-    metadata: pd.DataFrame, column: str | None, values: list[str] | None, strict: bool = True
-) -> tuple[np.ndarray, list[str]]:
-    """Unless `strict`, the metadata need not have the column or the values that mark them."""
-    if bool(column) != bool(values):
-        raise InputError("Give exclude_column and exclude_values together: the column, and what marks a sample in it.")
-    if not (column and values and (strict or column in metadata)):
-        return np.zeros(len(metadata), bool), []
-    excluded = marked(metadata, column, values, strict)
-    if excluded.all():
-        raise InputError(f"Every sample is excluded by '{column}', so there is nothing to correct.")
-    note = f"Left as they were: {counted(excluded.sum(), 'sample')}, {listed(metadata.index[excluded])}."
-    return excluded, [note] if excluded.any() else []
-
-
-def as_frame(metadata: Any) -> pd.DataFrame:
-    if hasattr(metadata, "to_dataframe"):  # qiime2.Metadata
-        metadata = metadata.to_dataframe()
-        # There, numbers are text only if the user declared them categorical.
-        codes = [name for name, column in metadata.select_dtypes(object).items() if _all_numbers(column)]
-        metadata = metadata.astype(dict.fromkeys(codes, "category"))
-    if not isinstance(metadata, pd.DataFrame):
-        raise InputError(f"The metadata must be a DataFrame indexed by sample ID, not {type(metadata).__name__}.")
-    return metadata
-
-
-def join_metadata(metadata: pd.DataFrame, sample_ids: pd.Index, feature_ids: pd.Index) -> pd.DataFrame:
-    """The metadata's rows for these samples, in their order. Rows for other samples are ignored."""
-    ids = pd.Index([str(name) for name in metadata.index], dtype=object)
-    if ids.has_duplicates:
-        repeated = listed(ids[ids.duplicated()].unique())
-        raise InputError(f"The metadata repeats the sample IDs {repeated}. Keep one row for each.")
-    rows = ids.get_indexer(sample_ids)
-    if (rows < 0).any():
-        missing = sample_ids[rows < 0]
-        fix = "Add them to the metadata, or filter them out of the table."
-        if len(missing) == len(rows):
-            fix = f"The metadata's IDs are {listed(ids, 3)}. Both must spell sample IDs alike."
-            if feature_ids.isin(ids).mean() > 0.5:
-                fix = "The table's columns match the metadata instead. Transpose it, so that samples are rows."
-        raise InputError(f"The metadata lacks {counted(len(missing), 'sample')} of the table: {listed(missing)}. {fix}")
-    return metadata.iloc[rows].set_axis(sample_ids, axis=0)
+    return values, joined, [*matching, *notes]
 
 
 def refuse_empty_samples(table: Table) -> None:
@@ -155,7 +111,3 @@ def refuse_empty_samples(table: Table) -> None:
             f"The table has {counted(len(empty), 'sample')} with no reads: {listed(empty)}. Filter them out, for "
             "example with `qiime feature-table filter-samples --p-min-frequency 1`."
         )
-
-
-def _all_numbers(column: pd.Series) -> bool:
-    return bool(pd.to_numeric(column.dropna(), errors="coerce").notna().all())

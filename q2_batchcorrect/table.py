@@ -154,7 +154,8 @@ def sample_totals(values: sparse.spmatrix) -> np.ndarray:
 
 
 def proportions(values: sparse.csc_matrix) -> sparse.csc_matrix:
-    shares = values.data / sample_totals(values)[values.indices]
+    shares = sample_totals(values).take(values.indices).astype(float, copy=False)
+    np.divide(values.data, shares, out=shares)
     return sparse.csc_matrix((shares, values.indices, values.indptr), values.shape)
 
 

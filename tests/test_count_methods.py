@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import q2_batchcorrect
+from q2_batchcorrect import blocks
 from tests.studies import bray_curtis_r2, small_study
 
 METHODS = [
@@ -54,6 +55,16 @@ def test_threads_and_order_do_not_matter(method, study):
     result = run(method, shuffled, metadata[::-1], threads=3)
     assert result.table.equals(expected.table.loc[shuffled.index, shuffled.columns])
     assert result.status.equals(expected.status.loc[shuffled.columns])
+
+
+@pytest.mark.parametrize("name", ["correct", "conqur"])
+def test_sharing_samples_among_threads_changes_nothing(name, study, monkeypatch):
+    table, metadata = study
+    table.loc[["s1", "s88"]] //= 300
+    expected = run((name, {}), table, metadata, threads=1).table
+    monkeypatch.setattr(blocks, "_MOST_CELLS", 500)
+    monkeypatch.setattr("q2_batchcorrect.methods.correct.bias._CELLS_AT_ONCE", 500)
+    assert run((name, {}), table, metadata, threads=3).table.equals(expected)
 
 
 @any_mode
@@ -128,6 +139,35 @@ def test_a_feature_in_three_cases_is_not_spread_among_cases(method):
     table["rare"] = 50 * table.index.isin(cases)
     present = run(method, table, metadata).table["rare"] > 0
     assert present[metadata["group"] == "case"].sum() - present[metadata["group"] == "control"].sum() <= 5
+
+
+@default
+def test_a_table_of_mostly_rare_features_keeps_them_all(method):
+    table, metadata = small_study(n_features=120)
+    table.iloc[:, 10:] *= np.random.default_rng(0).random((90, 110)) < 0.12
+    result = run(method, table, metadata)
+    assert ((table > 0).mean() < 0.2).mean() > 0.8
+    assert result.table.columns.equals(table.columns) and result.table.any().equals(table.any())
+    assert result.status["detail"].str.len().min() > 0
+
+
+@pytest.mark.parametrize("name", ["correct", "conqur", "nb_cqr"])
+def test_any_of_three_uneven_batches_can_be_the_reference(name):
+    table, metadata = small_study()
+    sizes = {"run0": 30, "run1": 10, "run2": 5}
+    table = table[metadata.groupby("run").cumcount() < metadata["run"].map(sizes)]
+    assert any(note.startswith(("Target: all", "Reference batch")) for note in run((name, {}), table, metadata).notes)
+    for reference in sizes:
+        changed = (run((name, {}), table, metadata, reference_batch=reference).table != table).any(axis=1)
+        assert list(changed) == list(metadata.loc[table.index, "run"] != reference)
+
+
+@pytest.mark.parametrize("name", ["correct", "conqur", "tune_conqur"])
+def test_ninety_thousand_features_in_32_samples(name):
+    table, metadata = small_study(32, 90_000, n_batches=2)
+    table = biom.Table(table.T.to_numpy(), table.columns, table.index)
+    one, two = (run((name, {}), table, metadata, threads=threads).table for threads in (1, 2))
+    assert one == two != table and np.array_equal(one.sum("sample"), table.sum("sample"))
 
 
 @default

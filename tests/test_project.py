@@ -25,7 +25,7 @@ LAYERS = [
     "methods simulation methylation",
     "metrics reference report.figures",
     "study result",
-    "design linear_model",
+    "design linear_model joining",
     "table columns model report.page blocks public",
     "solvers cluster keys actions",
     "options option limits errors blas citing",

@@ -121,11 +121,35 @@ def test_missing_and_repeated_ids_are_named(study):
     assert "Transpose it" in refusal(table.T, metadata)
 
 
+def test_sample_ids_match_in_any_letter_case_unless_that_is_ambiguous(study):
+    table, metadata = study
+    result = conqur(table, metadata.rename(index=str.upper), "run")
+    assert result.table.equals(conqur(table, metadata, "run").table)
+    assert any("90 samples" in note and "'s0' with 'S0'" in note for note in result.notes)
+    assert mentions(refusal(table.rename(index={"s1": "S2"}), metadata), "'S2' may be the metadata's 's2'")
+    assert "lacks 1 sample" in refusal(
+        table.rename(index={"s1": "ab"}),
+        metadata.rename(index={"s1": "Ab", "s2": "AB"}).reindex(["Ab", "AB", *metadata.index.drop("s1")]),
+    )
+
+
+def test_lost_leading_zeros_are_named(study):
+    table, metadata = study
+    table.index, metadata.index = [f"{number:02}" for number in range(1, 91)], range(1, 91)
+    assert mentions(refusal(table, metadata), "'01' may be the metadata's '1'", "leading zeros")
+
+
 @pytest.mark.parametrize(("column", "blank"), [("run", None), ("run", " "), ("group", ""), ("age", np.nan)])
 def test_blank_cells_are_named(study, column, blank):
     table, metadata = study
     metadata.loc["s5", column] = blank
     assert mentions(refusal(table, metadata, covariates=["group", "age"]), f"'{column}'", "'s5'", "Fill in")
+
+
+def test_na_is_a_label_but_never_in_silence(study):
+    table, metadata = study
+    with pytest.warns(DesignWarning, match="'NA' in column 'run' was taken as a group of 30 samples"):
+        conqur(table, metadata.assign(run=["EU", "NA", "SA"] * 30), "run")
 
 
 def test_a_mistyped_column_gets_a_suggestion(study):

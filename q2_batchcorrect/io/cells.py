@@ -1,16 +1,18 @@
 """Numbers and IDs as spreadsheets write them, and text that a spreadsheet must not run."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
+import orjson
 
 from q2_batchcorrect.errors import InputError
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"})
 
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(e[+-]?\d+)?")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '\u00a0\u202f])\d{3}(\1\d{3})*(\.\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '])\d{3}(\1\d{3})*(\.\d+)?")
 _FORMULA = re.compile(r"\s*([=@]|[+-].*[(|!=+*])", re.DOTALL)
 
 
@@ -37,7 +39,7 @@ class NumberReader:
         try:
             return float(text)
         except ValueError:
-            plain = text.strip().casefold().replace("\u2212", "-")
+            plain = unicodedata.normalize("NFKC", text).strip().casefold().replace("\u2212", "-")
         if plain in MISSING:
             return np.nan
         grouped = _GROUPED.fullmatch(plain)
@@ -77,7 +79,28 @@ def read_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
 
 
+def is_number(cell: str) -> bool:
+    try:
+        return not np.isnan(NumberReader("").cell(cell, 0, ""))
+    except InputError:
+        return False
+
+
+def is_text(cell: str) -> bool:
+    return cell.strip().casefold() not in MISSING and not is_number(cell)
+
+
 def quoted(value: str) -> str:
     """As a cell of a TSV file."""
     value = as_text(value)
     return '"' + value.replace('"', '""') + '"' if re.search(r'[\t\r\n"]', value) else value
+
+
+def number_cells(numbers: np.ndarray) -> str:
+    """As cells of a TSV file, each in the fewest digits that read back exactly. orjson is several times `repr`'s speed.
+
+    >>> number_cells(np.array([0.25, 3.0, np.nan, 10.0])).split()
+    ['0.25', '3', 'NA', '10']
+    """
+    text = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode() + ","
+    return text.replace(".0,", ",").replace("null", "NA").replace(",", "\t")[:-1]

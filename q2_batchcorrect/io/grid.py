@@ -27,6 +27,7 @@ class Grid:
     name: str
     header: list[str]
     rows: Iterator[Row]  # Each as long as the header. Cells are not stripped.
+    top: list[Row]  # The first few of them.
 
 
 @contextmanager
@@ -114,7 +115,9 @@ def _grid(name: str, rows: Iterator[Row], whole_rows: bool) -> Grid:
     margin = 0
     while not header[margin] and not any("".join(cells[margin : margin + 1]).strip() for _, cells in body):
         margin += 1
-    return Grid(name, header[margin:], _even_rows(name, chain(body, rows), margin, len(header), whole_rows))
+    rows = _even_rows(name, chain(body, rows), margin, len(header), whole_rows)
+    body = list(islice(rows, len(body)))
+    return Grid(name, header[margin:], chain(body, rows), body)
 
 
 def _is_r_header(cells: list[str], usual: int) -> bool:

@@ -10,7 +10,7 @@ from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io import extras
 from q2_batchcorrect.io.metadata import read_metadata
 from q2_batchcorrect.io.model import load_model
-from q2_batchcorrect.io.output import output_folder, refuse_overwriting, write_account, write_frame
+from q2_batchcorrect.io.output import output_folder, refuse_overwriting, write_account, write_frame, write_numbers
 from q2_batchcorrect.io.probes import ProbeFile
 from q2_batchcorrect.io.tables import TableFile, is_biom, read_table
 from q2_batchcorrect.limits import LIMITS
@@ -57,7 +57,7 @@ def _read_inputs(
     else:
         layout = read_table(paths["table"])
         metadata = read_metadata(paths["metadata"], labels := layout.labels)
-        layout = layout.oriented(metadata.index)
+        layout = layout.oriented(metadata.index, metadata.columns)
         table = layout.to_biom()
     readers: dict[str, Any] = {
         "any_table": ProbeFile if layout is None else lambda path: read_table(path).oriented(metadata.index).to_biom(),
@@ -94,7 +94,7 @@ def _write(port: Port, result: Any, layout: TableFile | None, folder: Path) -> l
     elif port.kind == "simulated_table":
         for name in ("table", "batch_free_table", "methylated", "coverage"):
             if getattr(result, name) is not None:
-                write_frame(getattr(result, name).T, folder / f"{name.replace('_', '-')}.tsv")
+                write_numbers(getattr(result, name).T, "feature-id", folder / f"{name.replace('_', '-')}.tsv")
     elif port.kind.startswith("simulated"):
         write_frame(getattr(result, port.name), folder / _main_file(port))
     elif layout is not None:  # A methylation table was written as it was corrected.
@@ -104,5 +104,5 @@ def _write(port: Port, result: Any, layout: TableFile | None, folder: Path) -> l
             and len(layout.row_ids) * len(layout.column_ids) <= LIMITS["cells in a dense table"][0]
         ):
             ratios = result.log_ratios if layout.samples_in_rows else result.log_ratios.T
-            write_frame(ratios.round(6).rename_axis(layout.corner), folder / "log-ratios.tsv")
+            write_numbers(ratios.round(6), layout.corner, folder / "log-ratios.tsv")
     return []

@@ -3,14 +3,16 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.errors import InputError, listed
-from q2_batchcorrect.io.cells import as_text, read_text
+from q2_batchcorrect.io.cells import as_text, number_cells, quoted, read_text
 from q2_batchcorrect.result import Result
 
 
@@ -44,6 +46,19 @@ def output_folder(folder: Path, overwrite: bool = False) -> Iterator[Path]:
             os.replace(written, folder / written.name)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_rows(path: Path, header: Iterable[str], rows: Iterable[tuple[str, np.ndarray, Sequence[str]]]) -> None:
+    """A table of numbers as TSV. Each row is an ID, its numbers, and any text to follow them."""
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        file.write("\t".join(map(quoted, header)) + "\n")
+        for name, numbers, texts in rows:
+            file.write("\t".join([quoted(name), number_cells(numbers), *map(quoted, texts)]) + "\n")
+
+
+def write_numbers(frame: pd.DataFrame, corner: str, path: Path) -> None:
+    rows = zip(map(str, frame.index), frame.to_numpy(), repeat(()))
+    write_rows(path, [corner, *map(str, frame.columns)], rows)
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:

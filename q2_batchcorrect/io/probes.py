@@ -4,16 +4,17 @@ import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.errors import InputError
-from q2_batchcorrect.io.cells import NumberReader, quoted, read_text
-from q2_batchcorrect.io.grid import Row, open_grid
-from q2_batchcorrect.io.tables import samples_are_rows
+from q2_batchcorrect.io.cells import NumberReader
+from q2_batchcorrect.io.grid import open_grid
+from q2_batchcorrect.io.layout import Layout, Record, account_for_text, samples_are_rows
+from q2_batchcorrect.io.output import write_rows
 from q2_batchcorrect.keys import id_keys
 from q2_batchcorrect.methylation.probes import BLOCK_CELLS, FrameSource, Probes, Source
 
@@ -27,13 +28,16 @@ class ProbeFile:
     destination: Path | None = None  # Where `collect` writes.
 
     @cached_property
-    def header(self) -> list[str]:
+    def layout(self) -> Layout:
         with open_grid(self.path) as grid:
-            return [read_text(cell) for cell in grid.header]
+            layout = Layout.of(grid)
+        if not layout.number_headings:
+            raise InputError(f"{self.path.name} has no numbers under its header.")
+        return layout
 
-    @property
+    @cached_property
     def sample_ids(self) -> list[str]:
-        return self.header[1:]
+        return self.layout.number_headings
 
     @cached_property
     def first_block(self) -> Probes:
@@ -44,9 +48,10 @@ class ProbeFile:
         return {*self.sample_ids, *self.first_block.ids}
 
     def oriented(self, known_samples: pd.Index) -> Source:
-        if samples_are_rows(self.path.name, self.header[0], self.first_block.ids, self.sample_ids, known_samples):
-            return _TurnedFile(self.to_frame().T, self.scale, self)
-        return self
+        name, layout = self.path.name, self.layout
+        turned = samples_are_rows(name, layout.corner, self.first_block.ids, self.sample_ids, known_samples)
+        account_for_text(name, layout.corner, layout.text_headings, () if turned else known_samples)
+        return _TurnedFile(self.to_frame().T, self.scale, self) if turned else self
 
     def to_frame(self) -> pd.DataFrame:
         """The file's columns as rows."""
@@ -57,7 +62,7 @@ class ProbeFile:
     def blocks(self) -> Iterator[Probes]:
         reader = NumberReader(self.path.name)
         for ids, rows in self._chunks():
-            yield Probes(ids, np.array([reader.row(cells[1:], line, self.sample_ids) for line, cells in rows]))
+            yield Probes(ids, np.array([reader.row(row.numbers, row.line, self.sample_ids) for row in rows]))
         reader.finish()
 
     def draw(self, most: int, seed: int) -> tuple[Probes, int]:
@@ -65,26 +70,30 @@ class ProbeFile:
         reader, seen = NumberReader(self.path.name), set()
         kept: list[tuple[int, str, np.ndarray]] = []  # A heap, with the largest key on top.
         for ids, rows in self._chunks():
-            for name, key, (line, cells) in zip(ids, id_keys(ids, seed, "probes").tolist(), rows, strict=True):
+            for name, key, (line, _, _, cells) in zip(ids, id_keys(ids, seed, "probes").tolist(), rows, strict=True):
                 if name in seen or not name:
                     fault = f"probe '{name}' is there twice. Merge or rename them" if name else "no probe ID. Add one"
                     raise InputError(f"{self.path.name}, line {line}: {fault}.")
                 seen.add(name)
                 if len(kept) < most or -key > kept[0][0]:
-                    entry = -key, name, reader.row(cells[1:], line, self.sample_ids)
+                    entry = -key, name, reader.row(cells, line, self.sample_ids)
                     (heapq.heappush if len(kept) < most else heapq.heapreplace)(kept, entry)
         kept.sort(key=lambda entry: entry[1])
         return Probes([name for _, name, _ in kept], np.array([values for _, _, values in kept])), len(seen)
 
     def collect(self, blocks: Iterable[Probes]) -> "ProbeFile":
         assert self.destination is not None
-        write_probes(self.destination, self.header, blocks)
+        layout = self.layout
+        texts = (row.texts for _, rows in self._chunks() for row in rows) if layout.text_places else repeat([])
+        rows = (row for block in blocks for row in zip(block.ids, block.values, texts, strict=False))
+        write_rows(self.destination, [layout.corner, *self.sample_ids, *layout.text_headings], rows)
         return replace(self, path=self.destination, destination=None)
 
-    def _chunks(self) -> Iterator[tuple[list[str], list[Row]]]:
+    def _chunks(self) -> Iterator[tuple[list[str], list[Record]]]:
         with open_grid(self.path, whole_rows=True) as grid:
-            while rows := list(islice(grid.rows, max(1, BLOCK_CELLS // len(self.sample_ids)))):
-                yield [read_text(cells[0]) for _, cells in rows], rows
+            records = self.layout.records(grid.rows)
+            while rows := list(islice(records, max(1, BLOCK_CELLS // len(self.sample_ids)))):
+                yield [row.name for row in rows], rows
 
 
 @dataclass(frozen=True)
@@ -94,20 +103,3 @@ class _TurnedFile(FrameSource):
     def collect(self, blocks: Iterable[Probes]) -> ProbeFile:
         assert self.file is not None
         return self.file.collect([Probes(self.sample_ids, super().collect(blocks).to_numpy(float))])
-
-
-def write_probes(path: Path, header: list[str], blocks: Iterable[Probes]) -> None:
-    """As TSV, with NA for a missing value."""
-    with open(path, "w", encoding="utf-8", newline="") as file:
-        file.write("\t".join(map(quoted, header)) + "\n")
-        for block in blocks:
-            for name, row in zip(block.ids, block.values.tolist(), strict=True):
-                numbers = "\t".join(map(repr, row)) + "\t"
-                numbers = numbers.replace("nan", "NA").replace(".0\t", "\t")
-                file.write(f"{quoted(name)}\t{numbers[:-1]}\n")
-
-
-def write_probe_frame(frame: pd.DataFrame, path: Path) -> None:
-    """A DataFrame with samples in rows, written with probes in rows."""
-    source = FrameSource(frame)
-    write_probes(path, ["probe-id", *source.sample_ids], source.blocks())

@@ -1,8 +1,6 @@
 """Read an abundance table from a file, and write one back the same way round."""
 
-import csv
 import logging
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,16 +13,12 @@ from scipy import sparse
 
 from q2_batchcorrect import limits
 from q2_batchcorrect.errors import InputError, counted, listed
-from q2_batchcorrect.io.cells import NumberReader, as_text, read_text
+from q2_batchcorrect.io.cells import NumberReader, is_number
 from q2_batchcorrect.io.grid import Grid, open_grid, reading
+from q2_batchcorrect.io.layout import ANNOTATION, SAMPLE_HEADING, Layout, account_for_text, samples_are_rows
+from q2_batchcorrect.io.output import write_rows
+from q2_batchcorrect.joining import folded
 from q2_batchcorrect.table import sorted_ids
-
-_ANNOTATION = re.compile(
-    r"taxonomy|taxon|(consensus ?)?lineage|sequence|domain|kingdom|phylum|class|order|family|genus|species"
-    r"|(?P<numeric>ncbi_tax_id|clade_taxid|confidence)"
-)
-_SAMPLE_HEADING = re.compile(r"#?sample[-_ ]?(id|name)?s?")
-_FEATURE_HEADING = re.compile(r"#?(feature|otu|asv|taxon|clade|probe|cpg)[-_ ]?(id|name)?s?")
 
 
 @dataclass(frozen=True)
@@ -36,7 +30,8 @@ class TableFile:
     row_ids: list[str]
     column_ids: list[str]
     values: sparse.csr_matrix
-    annotations: dict[str, list[str]] = field(default_factory=dict)  # Text columns, such as the taxonomy.
+    annotations: list[tuple[str, list[str]]] = field(default_factory=list)  # Text columns, such as the taxonomy.
+    text_among_numbers: Collection[str] = ()
     samples_in_rows: bool = False
     original: biom.Table | None = None
     is_hdf5: bool = False
@@ -47,12 +42,17 @@ class TableFile:
 
     @property
     def headed_by_samples(self) -> bool:
-        return bool(_SAMPLE_HEADING.fullmatch(self.corner.casefold()))
+        return bool(SAMPLE_HEADING.fullmatch(self.corner.casefold()))
 
-    def oriented(self, sample_ids: Collection[str]) -> "TableFile":
+    def oriented(self, sample_ids: Collection[str], metadata_columns: Collection[str] = ()) -> "TableFile":
         if self.original is not None:
             return self
         in_rows = samples_are_rows(self.name, self.corner, self.row_ids, self.column_ids, sample_ids)
+        if in_rows:
+            _refuse_metadata(self, metadata_columns)
+        account_for_text(
+            self.name, self.corner, [heading for heading, _ in self.annotations], () if in_rows else sample_ids
+        )
         return _one_rank(replace(self, samples_in_rows=in_rows))
 
     def to_biom(self) -> biom.Table:
@@ -78,19 +78,21 @@ class TableFile:
         rows, columns = (samples, features) if self.samples_in_rows else (features, samples)
         values = sparse.csr_matrix(table.matrix_data.T if self.samples_in_rows else table.matrix_data)
         places = pd.Index(self.row_ids).get_indexer(rows)
-        annotations = {heading: [column[place] for place in places] for heading, column in self.annotations.items()}
-        return replace(self, row_ids=rows, column_ids=columns, values=values, annotations=annotations)
+        return replace(self, row_ids=rows, column_ids=columns, values=values, annotations=self.annotations_of(places))
+
+    def annotations_of(self, rows: Collection[int]) -> list[tuple[str, list[str]]]:
+        return [(heading, [column[row] for row in rows]) for heading, column in self.annotations]
 
     def write_tsv(self, path: Path) -> None:
         values = self.values.astype(np.int64) if (self.values.data % 1 == 0).all() else self.values
-        notes = list(self.annotations.values())
-        with open(path, "w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-            writer.writerow(map(as_text, [self.corner, *self.column_ids, *self.annotations]))
-            for row, name in enumerate(self.row_ids):
-                cells, stored = np.full(values.shape[1], "0", object), slice(*values.indptr[row : row + 2])
-                cells[values.indices[stored]] = values.data[stored].tolist()
-                writer.writerow([as_text(name), *cells.tolist(), *(as_text(column[row]) for column in notes)])
+
+        def row(place: int) -> tuple[str, np.ndarray, list[str]]:
+            numbers, stored = np.zeros(values.shape[1], values.dtype), slice(*values.indptr[place : place + 2])
+            numbers[values.indices[stored]] = values.data[stored]
+            return self.row_ids[place], numbers, [column[place] for _, column in self.annotations]
+
+        header = [self.corner, *self.column_ids, *(heading for heading, _ in self.annotations)]
+        write_rows(path, header, map(row, range(len(self.row_ids))))
 
 
 def is_biom(path: Path) -> bool:
@@ -102,25 +104,6 @@ def read_table(path: Path) -> TableFile:
         return _read_biom(path)
     with open_grid(path) as grid:
         return _read_grid(grid)
-
-
-def samples_are_rows(name: str, corner: str, rows: list[str], columns: list[str], sample_ids: Collection[str]) -> bool:
-    """The samples lie along whichever side the metadata names."""
-    known = set(sample_ids)
-    row_share, column_share = (np.mean([label in known for label in labels]) for labels in (rows, columns))
-    if row_share == column_share == 0:
-        raise InputError(
-            f"{name} names none of the metadata's samples ({listed(sample_ids, 3)}). Its rows are {listed(rows, 3)} "
-            f"and its columns {listed(columns, 3)}. Both files must spell sample IDs alike, in the same letter case."
-        )
-    if row_share != column_share:
-        return bool(row_share > column_share)
-    if not (_SAMPLE_HEADING.fullmatch(corner.casefold()) or _FEATURE_HEADING.fullmatch(corner.casefold())):
-        raise InputError(
-            f"Both the rows and the columns of {name} look like sample IDs. "
-            "Head its first column 'sample-id' or 'feature-id' to say what the rows are."
-        )
-    return bool(_SAMPLE_HEADING.fullmatch(corner.casefold()))
 
 
 def _read_biom(path: Path) -> TableFile:
@@ -145,24 +128,15 @@ def _read_biom(path: Path) -> TableFile:
 
 
 def _read_grid(grid: Grid) -> TableFile:
-    header = [read_text(cell) for cell in grid.header]
-    reader, places, stored = NumberReader(grid.name), [], []
-    row_ids: list[str] = []
-    annotations: dict[int, list[str]] = {}
-    headings = header[1:]
+    layout, reader, places, stored = Layout.of(grid), NumberReader(grid.name), [], []
+    headings, row_ids, texts = layout.number_headings, [], []
     limits.check("features", len(headings))
-    for line, cells in grid.rows:
-        if cells[0].startswith("#") and not "".join(cells[1:]).strip():
-            continue
-        if not row_ids:
-            annotations = {place: [] for place in _annotation_places(header, cells)[::-1]}
-            headings = [name for place, name in enumerate(header) if place and place not in annotations]
-        for place, column in annotations.items():
-            column.append(read_text(cells.pop(place)))
-        row_ids.append(read_text(cells[0]))
-        numbers = reader.row(cells[1:], line, headings)
+    for line, name, own_texts, cells in layout.records(grid.rows):
+        row_ids.append(name)
+        texts.append(own_texts)
+        numbers = reader.row(cells, line, headings)
         if np.isnan(numbers).any() or not row_ids[-1]:
-            heading = headings[np.isnan(numbers).argmax()] if row_ids[-1] else header[0]
+            heading = headings[np.isnan(numbers).argmax()] if row_ids[-1] else layout.corner
             raise InputError(
                 f"{grid.name}, line {line} ('{row_ids[-1]}'), column '{heading}' has no value. "
                 "Write 0 where a feature was not seen, and delete lines that are not part of the table."
@@ -177,14 +151,41 @@ def _read_grid(grid: Grid) -> TableFile:
     values = sparse.csr_matrix((np.concatenate(stored), np.concatenate(places), starts), (len(row_ids), len(headings)))
     for labels, lines in ((row_ids, values), (headings, values.T)):
         _refuse_totals(grid.name, labels, lines)
-    named = {header[place]: annotations[place] for place in sorted(annotations)}
-    return TableFile(grid.name, header[0], row_ids, headings, values, named)
+    _refuse_thousands_points(grid.name, values.data)
+    annotations = list(zip(layout.text_headings, map(list, zip(*texts, strict=True)), strict=True))
+    return TableFile(grid.name, layout.corner, row_ids, headings, values, annotations, layout.text_among_numbers)
 
 
-def _annotation_places(header: list[str], cells: list[str]) -> list[int]:
-    matches = {place: _ANNOTATION.fullmatch(name.casefold()) for place, name in enumerate(header) if place}
-    is_number = pd.to_numeric(pd.Series(cells), errors="coerce").notna()
-    return [place for place, match in matches.items() if match and (match["numeric"] or not is_number[place])]
+def _refuse_metadata(file: TableFile, metadata_columns: Collection[str]) -> None:
+    """With samples in rows, a column of ages would pass for a feature."""
+    known = set(map(folded, metadata_columns))
+    shared = [heading for heading in file.column_ids if folded(heading) in known]
+    if shared:
+        raise InputError(
+            f"{file.name} and the metadata both have the columns {listed(shared)}, which would be corrected as "
+            "features. Delete them from the table or, if they are features, rename them in the metadata."
+        )
+    for heading, column in file.annotations:
+        if heading in file.text_among_numbers or (
+            any(map(is_number, column)) and not ANNOTATION.fullmatch(folded(heading))
+        ):
+            raise InputError(
+                f"In {file.name}, column '{heading}' holds text ('{max(column, key=len)}') among numbers, so it is "
+                "unclear which columns are features. Correct it, or move what describes the samples to the metadata."
+            )
+
+
+def _refuse_thousands_points(name: str, values: np.ndarray) -> None:
+    """Counts saved as 57 and 3.301 are whole below 1,000, and have three decimals above it."""
+    whole = values % 1 == 0
+    if whole.all() or whole.mean() < 0.02 or values.min() < 1 or values.max() >= 1000:
+        return
+    if (values == values.round(3)).all() and (values != values.round(2)).any():
+        raise InputError(
+            f"In {name}, values such as {values[values != values.round(2)][0]:.3f} look like counts with a point "
+            "between the thousands. Save the file without thousands separators or, if they are decimals, as "
+            "proportions."
+        )
 
 
 def _refuse_totals(name: str, labels: list[str], lines: sparse.spmatrix) -> None:
@@ -217,5 +218,4 @@ def _one_rank(file: TableFile) -> TableFile:
     names = [features[place] for place in kept]
     if file.samples_in_rows:
         return replace(file, column_ids=names, values=file.values[:, kept])
-    annotations = {heading: [column[place] for place in kept] for heading, column in file.annotations.items()}
-    return replace(file, row_ids=names, values=file.values[kept], annotations=annotations)
+    return replace(file, row_ids=names, values=file.values[kept], annotations=file.annotations_of(kept))

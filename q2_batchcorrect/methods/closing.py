@@ -1,24 +1,36 @@
 """The last step of a count correction: whole reads again, at each sample's own depth."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
+from q2_batchcorrect.blocks import map_samples
+from q2_batchcorrect.options import ThreadOptions
 from q2_batchcorrect.solvers.rounding import apportion
 from q2_batchcorrect.table import sample_totals
 
 KEPT_ONE_READ = "; the target lacks it, so only one read was kept"
 
 
-def whole_reads(weights: sparse.spmatrix, reads: np.ndarray, seen: sparse.spmatrix | None = None) -> sparse.csr_matrix:
+def whole_reads(
+    weights: sparse.spmatrix, reads: np.ndarray, seen: sparse.spmatrix, options: ThreadOptions
+) -> sparse.csc_matrix:
     """Counts that sum to `reads`, with one or more for each positive weight as far as the reads go.
 
     Where they do not go far enough, the cells that are non-zero in `seen` come first.
     """
-    weights = sparse.csr_matrix(weights, copy=True)
+    return map_samples(partial(_whole_reads, reads, seen), weights, options)
+
+
+def _whole_reads(
+    reads: np.ndarray, seen: sparse.spmatrix, weights: sparse.csr_matrix, rows: slice
+) -> sparse.csr_matrix:
     weights.eliminate_zeros()
     weights.sort_indices()
+    reads = reads[rows]
     shallow = np.flatnonzero(weights.getnnz(axis=1) > reads)
-    observed = weights if seen is None or not len(shallow) else seen.tocsr()
+    observed = seen[rows].tocsr() if len(shallow) else weights
     for sample in shallow:
         cells, own = slice(*weights.indptr[sample : sample + 2]), slice(*observed.indptr[sample : sample + 2])
         row, filled = weights.data[cells], ~np.isin(weights.indices[cells], observed.indices[own])
@@ -33,6 +45,7 @@ def keep_totals(
     proposed: sparse.spmatrix,
     movable: np.ndarray,
     fixed_samples: np.ndarray,
+    options: ThreadOptions,
     totals: np.ndarray | None = None,
 ) -> tuple[sparse.csc_matrix, np.ndarray]:
     """Scale `proposed` to each sample's total (or to `totals`), so that a failed library never passes for a deep one.
@@ -47,7 +60,7 @@ def keep_totals(
     fixed, rescued = counts - free, np.zeros(len(movable), bool)
     while True:
         reads = ((sample_totals(counts) if totals is None else totals) - sample_totals(fixed)).clip(0)
-        closed = (fixed + whole_reads(proposed, reads, free)).tocsc()
+        closed = (fixed + whole_reads(proposed, reads, free, options)).tocsc()
         erased = np.flatnonzero((closed.getnnz(axis=0) == 0) & (counts.getnnz(axis=0) > 0))
         if not len(erased):
             return closed, rescued

@@ -81,7 +81,7 @@ def correct(study: Study, options: MethodRunOptions) -> Corrected:
     values = (widen(sparse.hstack(pieces), shared) + select(table.values, everyone, ~shared)).tocsc()
     values.data = values.data.clip(max=table.totals.max())
     return Corrected(
-        values if options.as_published else keep_totals(table.values, values, shared, ~everyone)[0], details
+        values if options.as_published else keep_totals(table.values, values, shared, ~everyone, options)[0], details
     )
 
 

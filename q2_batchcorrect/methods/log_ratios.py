@@ -66,7 +66,8 @@ def correct_log_ratios(
     pieces, obstacles = zip(*map_blocks(work.proposed, counts, options, "Correcting log-ratios"), strict=True)
     details = np.concatenate(obstacles)
     details[counts.getnnz(axis=0) < _FEWEST_NON_ZEROS] = f"in fewer than {_FEWEST_NON_ZEROS} samples"
-    values = keep_totals(counts, sparse.hstack(pieces, format="csc"), details == "", np.zeros(counts.shape[0], bool))[0]
+    proposed, nobody = sparse.hstack(pieces, format="csc"), np.zeros(counts.shape[0], bool)
+    values = keep_totals(counts, proposed, details == "", nobody, options)[0]
 
     def log_ratios() -> np.ndarray:
         limits.check("cells in a dense table", counts.shape[0] * counts.shape[1])

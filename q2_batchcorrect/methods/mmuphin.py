@@ -26,7 +26,7 @@ def correct(study: Study, options: MethodRunOptions) -> Corrected:
     if options.as_published:
         values = with_no_empty_sample((sparse.diags(table.totals) @ proportions(values)).rint(), counts)
     else:
-        values = keep_totals(counts, values, obstacles == "", np.zeros(len(table.totals), bool))[0]
+        values = keep_totals(counts, values, obstacles == "", np.zeros(len(table.totals), bool), options)[0]
     return Corrected(
         values, np.where(obstacles == "", "ComBat on non-zeros with " + name_covariates(design, used), obstacles)
     )

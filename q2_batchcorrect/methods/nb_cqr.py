@@ -83,7 +83,8 @@ def correct(study: Study, options: NbCqrOptions) -> Corrected:
     )
     adjusted = sparse.csc_matrix((values, table.values.indices, table.values.indptr), table.values.shape)
     if not options.as_published:
-        adjusted = keep_totals(table.values, adjusted, outcomes <= SHARED, np.zeros(len(table.totals), bool))[0]
+        named = -1 if options.reference_batch is None else choose_reference(study, options)[0]
+        adjusted = keep_totals(table.values, adjusted, outcomes <= SHARED, design.batch.values == named, options)[0]
 
     second = replace(study, table=replace(table, values=adjusted))
     reference, note = choose_reference(second, options, default_rule="kruskal-wallis")

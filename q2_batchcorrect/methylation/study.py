@@ -13,8 +13,9 @@ import pandas as pd
 from q2_batchcorrect import limits
 from q2_batchcorrect.design import Design
 from q2_batchcorrect.errors import DesignError, InputError, listed
+from q2_batchcorrect.joining import as_frame, excluded_samples, join_metadata
 from q2_batchcorrect.methylation.probes import READS, FrameSource, Probes, Source, with_coverage
-from q2_batchcorrect.study import Study, as_frame, excluded_samples, join_metadata
+from q2_batchcorrect.study import Study
 from q2_batchcorrect.table import sorted_ids
 
 # What needs every probe at once (priors, evidence, reports) is estimated from a seeded draw of this size.
@@ -83,7 +84,7 @@ class MethylationStudy(Study):
         assert source is not None
         limits.check("samples", len(source.sample_ids))
         ids, order = sorted_ids(source.sample_ids, "sample")
-        joined = join_metadata(metadata, ids, pd.Index(getattr(table, "columns", [])[:50]))
+        joined, matching = join_metadata(metadata, ids, pd.Index(getattr(table, "columns", [])[:50]))
         if reads is not None and not sorted_ids(reads.sample_ids, "sample")[0].equals(ids):
             differing = listed(ids.symmetric_difference(reads.sample_ids))
             raise InputError(f"Samples {differing} are in only one of the table and the coverage. Filter both alike.")
@@ -93,7 +94,7 @@ class MethylationStudy(Study):
         scale = READS if reads is not None else getattr(options, "scale", None) or source.scale or "beta"
         probes = ProbeTable(source, reads, scale, ids[~excluded], order[~excluded], options.random_seed)
         design = Design.read(joined[~excluded], options)
-        return cls(probes, joined[~excluded], design, (*design.notes, *notes))
+        return cls(probes, joined[~excluded], design, (*design.notes, *matching, *notes))
 
     def require_correctable(self) -> None:
         self.design.require_correctable(lone_samples=None)

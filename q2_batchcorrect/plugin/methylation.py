@@ -92,10 +92,12 @@ def _transformers(stored_as: Any) -> list[Any]:
         return stored.file().to_frame()
 
     def from_frame(frame: pd.DataFrame) -> stored_as:
-        from q2_batchcorrect.io.probes import write_probe_frame
+        from q2_batchcorrect.io.output import write_numbers
+        from q2_batchcorrect.table import require_numeric
 
+        require_numeric(frame)
         stored = stored_as()
-        write_probe_frame(frame, stored.path)
+        write_numbers(frame.astype(float).T, "probe-id", stored.path)
         return stored
 
     def from_any(view: AnyTable) -> stored_as:

@@ -7,18 +7,16 @@ from q2_batchcorrect.solvers.compiled import kernel
 
 @kernel
 def rescale(
-    starts: np.ndarray, rows: np.ndarray, shares: np.ndarray, batch: np.ndarray, factors: np.ndarray
+    starts: np.ndarray, rows: np.ndarray, shares: np.ndarray, batch: np.ndarray, factors: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
-    """Multiply by `factors` (features by batches), and bring each sample back to its total."""
-    totals, values = np.zeros((len(batch), 2)), np.zeros(len(shares))
+    """Fill `values` with shares times `factors` (features by batches). Returns each sample's sum before and after."""
+    totals = np.zeros((len(batch), 2))
     for feature in range(len(factors)):
         for cell in range(starts[feature], starts[feature + 1]):
             values[cell] = shares[cell] * factors[feature, batch[rows[cell]]]
             totals[rows[cell], 0] += shares[cell]
             totals[rows[cell], 1] += values[cell]
-    for cell in range(len(values)):
-        values[cell] *= totals[rows[cell], 0] / totals[rows[cell], 1]
-    return values
+    return totals
 
 
 @kernel

@@ -13,6 +13,7 @@ from q2_batchcorrect.solvers.targets import quantile_at
 ZEROS = -2000.0
 KEEP_ZEROS = -1000.0  # A cut between the zeros and any log share.
 MOST_KNOTS = 12  # For the non-zeros of one map, and again for its filled zeros.
+LEAST_ROOM = 0.2  # If corrected features hold less of a sample than this, the others help to close it.
 PER_KNOT = 4  # A knot is the mean of this many samples or more, so a map follows the batch and not its samples.
 
 
@@ -118,17 +119,33 @@ def apply_maps(
 
 
 @kernel
-def close_shares(starts: np.ndarray, shares: np.ndarray, give: np.ndarray, totals: np.ndarray) -> None:
-    """Scale each row's `shares` by exp(t * give), with the t that makes them sum to its total."""
+def close_shares(
+    starts: np.ndarray,
+    features: np.ndarray,
+    shares: np.ndarray,
+    weights: np.ndarray,
+    batch: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Scale each row's `shares` by exp(t * give), with the t that makes them sum to its total.
+
+    Plain renormalising would hand a batch effect to the features that had none, so a feature gives
+    way by its weight (batches by features) in the sample's batch.
+    """
     for sample in range(len(totals)):
-        first, last, tilt = starts[sample], starts[sample + 1], 0.0
+        first, last, own = starts[sample], starts[sample + 1], weights[batch[sample]]
+        room = tilt = 0.0
+        for cell in range(first, last):
+            room += own[features[cell]] * shares[cell]
+        least = LEAST_ROOM - room / totals[sample] if totals[sample] > 0 else LEAST_ROOM
         for _ in range(100):
             total = slope = 0.0
             for cell in range(first, last):
-                share = shares[cell] * np.exp(tilt * give[cell])
-                total, slope = total + share, slope + share * give[cell]
+                give = max(own[features[cell]], least)
+                share = shares[cell] * np.exp(tilt * give)
+                total, slope = total + share, slope + share * give
             if slope <= 0 or abs(total - totals[sample]) < 1e-13:
                 break
             tilt += max(-2.0, min(np.log(totals[sample] / total) * total / slope, 2.0))
         for cell in range(first, last):
-            shares[cell] *= np.exp(tilt * give[cell])
+            shares[cell] *= np.exp(tilt * max(own[features[cell]], least))

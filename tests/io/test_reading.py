@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from q2_batchcorrect import InputError
+from q2_batchcorrect.io.cells import number_cells
 from q2_batchcorrect.io.metadata import read_metadata
 from q2_batchcorrect.io.tables import read_table
 
@@ -27,6 +28,7 @@ SAVED = {
     "stray spaces": lambda frame: frame.to_csv(sep="\t").replace("\t", " \t "),
     "empty columns": lambda frame: "".join(f",{line},,\n" for line in frame.to_csv().splitlines()),
     "from R": lambda frame: frame.to_csv(sep="\t", index_label=False),
+    "row numbers": lambda frame: frame.reset_index().to_csv(),
     "no corner": lambda frame: frame.rename_axis(None).to_csv(),
 }
 
@@ -55,6 +57,53 @@ def test_table(tmp_path, how, frame):
 def test_metadata(tmp_path, how):
     found = read_metadata(save(tmp_path, SAVED[how](METADATA)), set(SAMPLES))
     assert found.to_dict() == METADATA.to_dict()
+
+
+WIDE = pd.DataFrame(np.arange(12).reshape(4, 3) % 5, pd.Index(["a", "b", "c", "d"], name="taxa"), SAMPLES)
+LINEAGES = ["k__A", "k__B", "k__C", "k__D"]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        WIDE.assign(notes=["", "checked", "", ""]).reset_index(),
+        WIDE.reset_index().iloc[:, [1, 2, 3, 0]],
+        WIDE.reset_index().iloc[:, [1, 0, 2, 3]],
+        WIDE.reset_index().assign(Taxonomy=LINEAGES).iloc[:, [4, 0, 1, 2, 3]],
+        WIDE.reset_index().assign(source="gut").iloc[:, [4, 1, 2, 0, 3]],
+        WIDE.reset_index().rename_axis("No.").rename(lambda row: row + 1).reset_index(),
+        WIDE.T.rename_axis("sample").assign(site="gut").reset_index().iloc[:, [5, 1, 2, 3, 4, 0]],
+        WIDE.T.rename_axis("Group").reset_index().assign(label=0.03, numOtus=4).iloc[:, [5, 0, 6, 1, 2, 3, 4]],
+    ],
+    ids=["notes", "IDs last", "IDs second", "taxonomy first", "label first", "numbered", "samples last", "mothur"],
+)
+def test_ids_and_text_may_stand_anywhere(tmp_path, frame):
+    assert read(save(tmp_path, frame.to_csv(index=False))).to_dict() == WIDE.to_dict()
+
+
+def test_numeric_ids_stay_the_ids_beside_their_taxonomy(tmp_path):
+    table = WIDE.set_axis([4479944, 12, 907, 3]).rename_axis("greengenes").assign(taxonomy=LINEAGES)
+    assert list(read(save(tmp_path, table.to_csv())).index) == ["4479944", "12", "907", "3"]
+
+
+def test_text_is_written_back(tmp_path):
+    table = read_table(save(tmp_path, WIDE.assign(notes=["", "=1", "a\tb", ""]).to_csv())).oriented(SAMPLES)
+    table.write_tsv(tmp_path / "again.tsv")
+    assert read_table(tmp_path / "again.tsv").annotations == [("notes", ["", "=1", "a\tb", ""])]
+
+
+def test_a_table_that_holds_metadata_is_not_corrected_as_features(tmp_path):
+    table = WIDE.T.assign(Age=[41, 30, 7])
+    with pytest.raises(InputError, match="both have the columns 'Age'"):
+        read_table(save(tmp_path, table.to_csv())).oriented(SAMPLES, METADATA.columns)
+    with pytest.raises(InputError, match=r"column 'sex' holds text .* among numbers"):
+        read(save(tmp_path, table.assign(sex="f").iloc[:, [4, 5, 0, 1, 2, 3]].to_csv()))
+
+
+def test_numbers_are_written_exactly():
+    numbers = np.random.default_rng(0).normal(size=5000) * 10.0 ** np.random.default_rng(1).integers(-30, 30, 5000)
+    numbers = np.r_[numbers, numbers.round(), 10, 1e20, 0]
+    assert [float(cell) for cell in number_cells(numbers).split("\t")] == numbers.tolist()
 
 
 def test_gzip_and_excel(tmp_path):
@@ -106,9 +155,13 @@ def test_sample_ids_need_not_come_first(tmp_path):
         (TABLE.to_csv().replace("5000", ""), "line 3.*column '1e5' has no value"),
         (TABLE.to_csv().replace("5000", "5,000"), "line 3: 5 cells, but the header has 4"),
         (TABLE.to_csv(sep="\t").replace("5000", "5,000"), "thousands separator or a decimal comma"),
+        (TABLE.to_csv().replace("5000", "5.001"), "5.001 look like counts with a point between the thousands"),
         (TABLE.to_csv().replace("f4", "f 3"), "repeats the feature IDs 'f 3'"),
         (TABLE.to_csv() + "Total,9,5009,10\n", "'Total' adds up"),
-        (TABLE.add_prefix("X").to_csv(), "names none of the metadata's samples"),
+        (TABLE.add_prefix("run-").to_csv(), "names none of the metadata's samples"),
+        (TABLE.add_prefix("X").to_csv(), "'X001' may be the metadata's '001'. R changes"),
+        (TABLE.assign(NA="failed").to_csv(), "column 'NA' is a sample, but does not read as measurements"),
+        (WIDE.rename_axis("genus").reset_index().iloc[:, ::-1].to_csv(index=False), "column 'NA' is a sample"),
         (TABLE.iloc[:3].set_axis(SAMPLES).to_csv(), "Both the rows and the columns"),
     ],
 )

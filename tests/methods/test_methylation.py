@@ -127,6 +127,7 @@ def test_awkward_probes(method):
         genotype=rng.choice([0.05, 0.5, 0.95], 48) + rng.normal(0, 0.01, 48),
     )
     result = method(table, metadata, "chip", ["group"])
+    assert "keep batch as a term in the model" in result.notes[-1]
     alone = ["constant", "missing", "constant_in_one", "only_in_one", "genotype"]
     assert list(result.status.index[result.status["outcome"] == "unchanged"]) == alone
     assert result.table[alone].equals(table[alone]) and "genotype" in result.status.loc["genotype", "detail"]
@@ -198,6 +199,18 @@ def test_file_to_file_equals_python(tmp_path, monkeypatch, turned):
     )
     assert main("evaluate betas.csv.gz out/table.tsv metadata.csv --batch-column chip --output-dir out".split()) == 0
     assert "a random 100 of the 300 probes" in (tmp_path / "out/report/index.html").read_text()
+
+
+def test_probe_annotations_are_written_back(tmp_path, monkeypatch):
+    table, metadata = chips()
+    monkeypatch.chdir(tmp_path)
+    notes = pd.DataFrame({"chr": 1 + np.arange(300) // 20, "pos": 1000 * np.arange(300), "gene": "TP53"}, table.columns)
+    notes.join(table.T.rename(columns=str.upper)).rename_axis("IlmnID").reset_index().to_csv("betas.csv")
+    metadata.to_csv("metadata.csv")
+    assert main("combat-met betas.csv metadata.csv --batch-column chip --output-dir out".split()) == 0
+    written = pd.read_csv("out/table.tsv", sep="\t", index_col="IlmnID")
+    assert written.iloc[:, 48:].equals(notes)
+    assert np.allclose(written.iloc[:, :48].T, combat_met(table, metadata, "chip").table)
 
 
 def test_reads_go_from_file_to_file(tmp_path, monkeypatch):

@@ -66,6 +66,11 @@ def test_artifact_api_equals_python(study):
     status.validate()
 
 
+def test_percentiles_cannot_pass_for_counts(study):
+    options = {"batch_column": "run", "control_column": "group", "control_level": "control"}
+    assert str(actions()["percentile"](*artifacts(*study), **options)[0].type) == "FeatureTable[PercentileNormalized]"
+
+
 def test_registering_loads_no_heavy_library():
     code = (
         "import sys, qiime2.sdk, q2_types.feature_data, q2_types.feature_table; before = set(sys.modules);"

@@ -57,7 +57,7 @@ def correct(study: Study, options: AbacoOptions) -> Trained:
     if options.as_published:
         values = with_no_empty_sample(values + select(counts, everyone, ~modelled), counts)
     else:
-        values = keep_totals(counts, values, modelled, ~everyone, _aligned_depths(study))[0]
+        values = keep_totals(counts, values, modelled, ~everyone, options, _aligned_depths(study))[0]
         blind = FitOptions(
             batch_column=options.batch_column,
             random_seed=options.random_seed,

@@ -65,7 +65,7 @@ class TableCorrector:
             values = with_no_empty_sample(values, counts)
         else:
             usable = np.concatenate([fitted for _, fitted in pieces])[order]
-            values, rescued = keep_totals(counts, values, usable, design.batch.values == reference)
+            values, rescued = keep_totals(counts, values, usable, design.batch.values == reference, self.options)
             details[rescued] += KEPT_ONE_READ
         return Corrected(values, details)
 

@@ -53,7 +53,7 @@ def apply_model(
     proposed = widen(shares, places >= 0)
     free = select(table.values, changed, places >= 0)
     if table.holds_counts:
-        proposed = whole_reads(proposed, sample_totals(free), seen=free)
+        proposed = whole_reads(proposed, sample_totals(free), free, options)
     details = np.full(len(places), f"not in the model, which needs {FEWEST_NON_ZEROS} non-zero samples", dtype=object)
     details[known] = _details(model, evidence, notes)
     return Corrected((table.values - free + proposed).tocsc(), details, tuple(notes))

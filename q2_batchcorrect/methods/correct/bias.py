@@ -10,13 +10,14 @@ import numpy as np
 from scipy import sparse, special
 from scipy.linalg import helmert
 
-from q2_batchcorrect.blocks import Block, map_blocks
+from q2_batchcorrect.blocks import Block, in_threads, map_blocks, thread_count
 from q2_batchcorrect.design import Design
 from q2_batchcorrect.methods.evidence import effect_probability
 from q2_batchcorrect.options import ThreadOptions
 from q2_batchcorrect.solvers.bias import rescale, response_sums
 
 _ROUNDS = 3  # Removing a bias changes every share in a sample, so the estimate is repeated.
+_CELLS_AT_ONCE = 2**19
 _MOST_SAMPLES, _MOST_CELLS = 400, 2e7  # For borrowing between features, which large studies do not need.
 
 
@@ -30,7 +31,7 @@ def fit_bias(
     columns = np.array(np.c_[np.linalg.pinv(design.within_batches(design.matrix)).T, centred], order="C")
     batch_centres = np.array([centred[rows].mean(axis=0) for rows in design.members])
     for turn in range(_ROUNDS if count > 1 else 0):
-        own = remove_bias(shares, batch, log_bias)
+        own = remove_bias(shares, batch, log_bias, options)
         sums = np.vstack(map_blocks(partial(_sums, batch, count, columns), own, options, "Fitting the bias")).T
         features = np.flatnonzero(sums[:count].all(axis=0))  # A bias cannot explain why a batch lacks a feature.
         totals, gains, slopes, products, (squares, typical) = np.split(
@@ -58,11 +59,26 @@ def fit_bias(
     return log_bias
 
 
-def remove_bias(shares: sparse.csc_matrix, batch: np.ndarray, log_bias: np.ndarray) -> sparse.csc_matrix:
+def remove_bias(
+    shares: sparse.csc_matrix, batch: np.ndarray, log_bias: np.ndarray, options: ThreadOptions
+) -> sparse.csc_matrix:
     """Each sample keeps its total."""
     if not log_bias.any():
         return shares
-    values = rescale(shares.indptr, shares.indices, shares.data, batch, np.exp(-log_bias.T, order="C"))
+    values, factors = np.empty(shares.nnz), np.exp(-log_bias.T, order="C")
+    # The parts do not depend on the threads, and so neither does the rounding of their sum.
+    step = -(-shares.shape[1] // (1 + shares.nnz // _CELLS_AT_ONCE))
+    parts = {first: shares.indptr[first : first + step + 1] for first in range(0, shares.shape[1], step)}
+
+    def scale(first: int) -> np.ndarray:
+        return rescale(parts[first], shares.indices, shares.data, batch, factors[first : first + step], values)
+
+    def restore(starts: np.ndarray) -> None:
+        values[starts[0] : starts[-1]] *= ratios.take(shares.indices[starts[0] : starts[-1]])
+
+    before, after = np.sum(in_threads(scale, parts, thread_count(options)), axis=0).T
+    ratios = before / np.where(after > 0, after, 1)
+    in_threads(restore, parts.values(), thread_count(options))
     return sparse.csc_matrix((values, shares.indices, shares.indptr), shares.shape)
 
 

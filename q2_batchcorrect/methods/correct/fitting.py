@@ -52,7 +52,7 @@ def _fit_step(
     log_bias = fit_bias(shares, design, evidence[1:][design.owners].T, in_target, options)
     batch_weight = evidence[0]
     if log_bias.any():
-        shares = remove_bias(shares, batch, log_bias)
+        shares = remove_bias(shares, batch, log_bias, options)
         evidence = effect_probability(rank_p_values(shares, design, options))
         # The bias may hide a feature's batch effect from the test without removing it from its zeros.
         batch_weight = np.maximum(batch_weight, evidence[0])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from q2_batchcorrect.blocks import Block, map_blocks, to_columns
+from q2_batchcorrect.blocks import Block, map_blocks, map_samples, to_columns
 from q2_batchcorrect.methods.closing import select
 from q2_batchcorrect.methods.correct.bias import remove_bias
 from q2_batchcorrect.methods.correct.target import goal
@@ -18,7 +18,6 @@ from q2_batchcorrect.table import sample_totals
 
 LEAST_WEIGHT = 0.02  # A feature less likely than this to have a batch effect gets no map.
 _CHANCE_GAP = 0.3  # Standard errors of prevalence that are left alone. Every zero changed costs a sample some identity.
-_LEAST_ROOM = 0.2  # If corrected features hold less of a sample than this, the others help to close it.
 
 Keys = tuple[np.ndarray, np.ndarray]  # Of the samples and of the features.
 
@@ -85,16 +84,18 @@ def send_through(
     maps: Maps, shares: sparse.csc_matrix, batch: np.ndarray, keys: Keys, options: ThreadOptions
 ) -> sparse.csc_matrix:
     """Correct each sample by itself. It keeps its total."""
-    shares = remove_bias(shares, batch, maps.log_bias)
+    shares = remove_bias(shares, batch, maps.log_bias, options)
     mapper = _Mapper([np.flatnonzero(batch == level) for level in range(len(maps.index))], maps, keys)
     mapped = sparse.hstack(map_blocks(mapper, shares, options, "Correcting"), format="csc")
-    totals, everything = sample_totals(shares), np.ones(shares.shape[1], bool)
+    totals = sample_totals(shares)
     lost = (sample_totals(mapped) == 0) | (totals == 0)
-    mapped = (select(mapped, ~lost, everything) + select(shares, lost, everything) if lost.any() else mapped).tocsr()
+    if lost.any():
+        everything = np.ones(shares.shape[1], bool)
+        mapped = select(mapped, ~lost, everything) + select(shares, lost, everything)
 
-    # Plain renormalising would hand a batch effect to the features that had none, so the corrected ones give way.
-    rows = np.repeat(np.arange(len(totals)), np.diff(mapped.indptr))
-    give = maps.weights[batch[rows], mapped.indices]
-    room = np.bincount(rows, give * mapped.data, len(totals)) / np.where(totals > 0, totals, 1)
-    close_shares(mapped.indptr.astype(np.int64), mapped.data, np.maximum(give, (_LEAST_ROOM - room)[rows]), totals)
-    return mapped.tocsc()
+    def close(own: sparse.csr_matrix, rows: slice) -> sparse.csr_matrix:
+        starts, features = own.indptr.astype(np.int64), own.indices.astype(np.int64)
+        close_shares(starts, features, own.data, maps.weights, batch[rows], totals[rows])
+        return own
+
+    return map_samples(close, mapped, options)
