@@ -18,6 +18,7 @@ from q2_batchcorrect.options import ThreadOptions
 
 Piece = TypeVar("Piece")
 Output = TypeVar("Output")
+RowStep = Callable[[sparse.csr_matrix, slice], sparse.spmatrix]  # Gets a copy of some rows, and which they are.
 
 _MOST_CELLS = 2**20  # In one dense block.
 _MOST_FEATURES = 256
@@ -98,16 +99,32 @@ def map_blocks(
     return list(stream(function, split(values), options, doing, total=values.shape[1]))
 
 
-def map_samples(
-    function: Callable[[sparse.csr_matrix, slice], sparse.spmatrix], values: sparse.spmatrix, options: ThreadOptions
-) -> sparse.csc_matrix:
-    """For a step that treats each sample by itself. `function` gets a copy of some rows, and which they are."""
-    parts = int(np.clip(values.nnz // _MOST_CELLS, 1, min(thread_count(options), values.shape[0])))
+def map_samples(function: RowStep, values: sparse.spmatrix, options: ThreadOptions) -> sparse.csc_matrix:
+    """For a step that treats each sample by itself."""
+    parts = int(
+        np.clip(2 * values.nnz // _MOST_CELLS, 1, min(max(thread_count(options), _FEWEST_BLOCKS), values.shape[0]))
+    )
     if parts == 1:
         return function(values.tocsr(copy=True), slice(None)).tocsc()
     slices = [slice(*pair) for pair in pairwise(np.arange(parts + 1) * values.shape[0] // parts)]
-    pieces = in_threads(lambda rows: function(values[rows].tocsr(), rows).tocsc(), slices, parts)
-    return sparse.vstack(pieces, format="csc")
+    pieces = in_threads(lambda rows: function(values[rows].tocsr(), rows).tocsc(), slices, thread_count(options))
+    return _stacked(pieces, thread_count(options))
+
+
+def _stacked(pieces: list[sparse.csc_matrix], threads: int) -> sparse.csc_matrix:
+    """One above another. `sparse.vstack` would copy them twice, on one thread."""
+    sizes = np.array([np.diff(piece.indptr) for piece in pieces], np.int64)
+    starts = np.r_[0, np.cumsum(sizes.sum(axis=0))]
+    offsets, tops = starts[:-1] + np.cumsum(sizes, axis=0) - sizes, np.cumsum([0, *(each.shape[0] for each in pieces)])
+    values, rows = np.empty(starts[-1]), np.empty(starts[-1], np.int32)
+
+    def place(number: int) -> None:
+        piece = pieces[number]
+        cells = np.repeat(offsets[number] - piece.indptr[:-1], sizes[number]) + np.arange(piece.nnz)
+        values[cells], rows[cells] = piece.data, piece.indices + tops[number]
+
+    in_threads(place, range(len(pieces)), threads)
+    return sparse.csc_matrix((values, rows, starts), (tops[-1], sizes.shape[1]))
 
 
 def stream(

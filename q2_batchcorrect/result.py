@@ -100,7 +100,7 @@ def build_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Re
         index=table.sample_ids.rename("sample-id"),
     )
     return Result(
-        table.restore(after.astype(np.int64) if table.holds_counts else after),
+        table.restore(after, as_counts=table.holds_counts),
         status.iloc[table.feature_places],
         samples.iloc[table.sample_places],
         (*notes, *corrected.notes, _summary(before, status, samples)),

@@ -84,7 +84,7 @@ class Study:
         """Each feature's share of each batch's reads."""
         batch, samples = self.design.batch.values, np.arange(len(self.table.totals))
         weights = 1 / np.bincount(batch, self.table.totals)[batch]
-        return (sparse.csr_matrix((weights, (batch, samples))) @ self.table.values).tocsc()
+        return sparse.csc_matrix((weights, (batch, samples))) @ self.table.values
 
     @cached_property
     def reads_shared(self) -> np.ndarray:

@@ -76,6 +76,17 @@ class Table:
         shares = proportions(self.values).tocsr()
         return float(1 / np.median(np.minimum.reduceat(shares.data, np.unique(shares.indptr)[:-1])))
 
+    def shares(self, features: np.ndarray) -> sparse.csc_matrix:
+        """Some features' shares of their whole samples. They are kept, since fitting and applying both ask."""
+        if features.tobytes() not in self._shares:
+            shares = self._shares[features.tobytes()] = self.values[:, features]
+            shares.data /= self.totals[shares.indices]
+        return self._shares[features.tobytes()]
+
+    @cached_property
+    def _shares(self) -> dict[bytes, sparse.csc_matrix]:
+        return {}
+
     def require_counts(self) -> None:
         if self.holds_counts:
             return
@@ -87,7 +98,9 @@ class Table:
             "Give the counts from before normalisation, or use `correct`, which also takes relative abundances."
         )
 
-    def restore(self, values: sparse.spmatrix, features: np.ndarray | None = None) -> UserTable:
+    def restore(
+        self, values: sparse.spmatrix, features: np.ndarray | None = None, as_counts: bool = False
+    ) -> UserTable:
         """`values` in the source's form, order and IDs. `features` masks those that it has, if not all."""
         features = np.ones(len(self.feature_ids), bool) if features is None else features
         kept, source = features[self.feature_places], self.source
@@ -102,6 +115,7 @@ class Table:
                 sample_metadata=source.metadata(axis="sample"),
                 type=source.type,
             )
+        values = values.astype(np.int64) if as_counts else values
         if _is_sparse(source):
             return sparse_to_frame(values, source.index, source.columns[kept])
         return pd.DataFrame(values.toarray(), source.index, source.columns[kept])
@@ -154,8 +168,7 @@ def sample_totals(values: sparse.spmatrix) -> np.ndarray:
 
 
 def proportions(values: sparse.csc_matrix) -> sparse.csc_matrix:
-    shares = sample_totals(values).take(values.indices).astype(float, copy=False)
-    np.divide(values.data, shares, out=shares)
+    shares = values.data / sample_totals(values)[values.indices]
     return sparse.csc_matrix((shares, values.indices, values.indptr), values.shape)
 
 

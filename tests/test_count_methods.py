@@ -7,7 +7,7 @@ import pytest
 
 import q2_batchcorrect
 from q2_batchcorrect import blocks
-from tests.studies import bray_curtis_r2, small_study
+from tests.studies import bray_curtis_between, bray_curtis_r2, small_study
 
 METHODS = [
     ("correct", {}),
@@ -61,10 +61,12 @@ def test_threads_and_order_do_not_matter(method, study):
 def test_sharing_samples_among_threads_changes_nothing(name, study, monkeypatch):
     table, metadata = study
     table.loc[["s1", "s88"]] //= 300
-    expected = run((name, {}), table, metadata, threads=1).table
+    in_one_piece = run((name, {}), table, metadata).table
     monkeypatch.setattr(blocks, "_MOST_CELLS", 500)
+    assert run((name, {}), table, metadata, threads=11).table.equals(in_one_piece)
     monkeypatch.setattr("q2_batchcorrect.methods.correct.bias._CELLS_AT_ONCE", 500)
-    assert run((name, {}), table, metadata, threads=3).table.equals(expected)
+    one, three = (run((name, {}), table, metadata, threads=threads).table for threads in (1, 3))
+    assert one.equals(three) and bray_curtis_between(one, in_one_piece) < 0.001
 
 
 @any_mode

@@ -1,7 +1,5 @@
 """The last step of a count correction: whole reads again, at each sample's own depth."""
 
-from functools import partial
-
 import numpy as np
 from scipy import sparse
 
@@ -13,24 +11,15 @@ from q2_batchcorrect.table import sample_totals
 KEPT_ONE_READ = "; the target lacks it, so only one read was kept"
 
 
-def whole_reads(
-    weights: sparse.spmatrix, reads: np.ndarray, seen: sparse.spmatrix, options: ThreadOptions
-) -> sparse.csc_matrix:
-    """Counts that sum to `reads`, with one or more for each positive weight as far as the reads go.
+def whole_reads(weights: sparse.csr_matrix, reads: np.ndarray, seen: sparse.spmatrix) -> sparse.csr_matrix:
+    """Turn `weights`, in place, into counts that sum to `reads`, with one or more each as far as the reads go.
 
     Where they do not go far enough, the cells that are non-zero in `seen` come first.
     """
-    return map_samples(partial(_whole_reads, reads, seen), weights, options)
-
-
-def _whole_reads(
-    reads: np.ndarray, seen: sparse.spmatrix, weights: sparse.csr_matrix, rows: slice
-) -> sparse.csr_matrix:
     weights.eliminate_zeros()
     weights.sort_indices()
-    reads = reads[rows]
     shallow = np.flatnonzero(weights.getnnz(axis=1) > reads)
-    observed = seen[rows].tocsr() if len(shallow) else weights
+    observed = seen.tocsr() if len(shallow) else weights
     for sample in shallow:
         cells, own = slice(*weights.indptr[sample : sample + 2]), slice(*observed.indptr[sample : sample + 2])
         row, filled = weights.data[cells], ~np.isin(weights.indices[cells], observed.indices[own])
@@ -53,19 +42,24 @@ def keep_totals(
     Only `movable` features of samples that are not `fixed_samples` change. Also returns the
     features that would have vanished, and keep one read.
     """
-    free = select(counts, ~fixed_samples, movable)
     proposed = select(proposed, ~fixed_samples, movable)
-    emptied = sample_totals(proposed) == 0
-    proposed = proposed + select(free, emptied, movable) if emptied[~fixed_samples].any() else proposed
-    fixed, rescued = counts - free, np.zeros(len(movable), bool)
+    emptied = (sample_totals(proposed) == 0) & ~fixed_samples
+    proposed = proposed + select(counts, emptied, movable) if emptied.any() else proposed
+    totals = sample_totals(counts) if totals is None else totals
+    kept_reads, rescued = sparse.csc_matrix(counts.shape), np.zeros(len(movable), bool)
+
+    def close(weights: sparse.csr_matrix, rows: slice) -> sparse.csc_matrix:
+        free = select(own := counts[rows], ~fixed_samples[rows], movable)
+        fixed = own - free + kept_reads[rows]
+        return fixed + whole_reads(weights, (totals[rows] - sample_totals(fixed)).clip(0), free)
+
     while True:
-        reads = ((sample_totals(counts) if totals is None else totals) - sample_totals(fixed)).clip(0)
-        closed = (fixed + whole_reads(proposed, reads, free, options)).tocsc()
+        closed = map_samples(close, proposed, options)
         erased = np.flatnonzero((closed.getnnz(axis=0) == 0) & (counts.getnnz(axis=0) > 0))
         if not len(erased):
             return closed, rescued
         holders = np.asarray(counts[:, erased].argmax(axis=0)).ravel()
-        fixed = fixed + sparse.csc_matrix((np.ones(len(erased)), (holders, erased)), counts.shape)
+        kept_reads += sparse.csc_matrix((np.ones(len(erased)), (holders, erased)), counts.shape)
         rescued[erased] = True
 
 

@@ -3,12 +3,11 @@ import pytest
 from scipy import sparse
 
 from q2_batchcorrect.methods.closing import whole_reads
-from q2_batchcorrect.options import ThreadOptions
 
 
-def shared_out(weights, reads, threads=1):
-    weights = sparse.csc_matrix(weights)
-    return whole_reads(weights, reads, weights, ThreadOptions(threads=threads)).toarray()
+def shared_out(weights, reads):
+    weights = sparse.csr_matrix(weights)
+    return whole_reads(weights, reads, weights.copy()).toarray()
 
 
 @pytest.mark.parametrize("seed", range(5))

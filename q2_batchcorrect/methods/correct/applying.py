@@ -1,6 +1,7 @@
 """Correct samples with a model. For batches that it knows, only the batch column is read."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,14 @@ from scipy import sparse
 from q2_batchcorrect.columns import Variable, read_batch, refuse_respellings
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.keys import cell_keys
-from q2_batchcorrect.methods.closing import select, whole_reads, widen
+from q2_batchcorrect.methods.closing import select, whole_reads
 from q2_batchcorrect.methods.correct.fitting import FEWEST_NON_ZEROS
 from q2_batchcorrect.methods.correct.mapping import send_through
 from q2_batchcorrect.methods.correct.new_batches import fit_new_batches
 from q2_batchcorrect.model import BatchModel, Maps, Step
 from q2_batchcorrect.options import ThreadOptions
 from q2_batchcorrect.result import Corrected
-from q2_batchcorrect.table import Table, proportions, sample_totals
+from q2_batchcorrect.table import Table, sample_totals
 
 LEAST_OVERLAP = 0.5  # Of the table's reads in the model, and of the model's in the table.
 _MANY_SAMPLES = 10  # Fewer than this may well lack features that the model has.
@@ -27,7 +28,7 @@ def apply_model(
 ) -> Corrected:
     places = model.feature_ids.get_indexer(table.feature_ids)
     known = np.flatnonzero(places >= 0)
-    shares = proportions(table.values)[:, known]
+    shares = table.shares(known)
     _require_overlap(model, table, shares, places[known])
     evidence, changed, notes = np.zeros(len(known)), np.zeros(shares.shape[0], bool), []
     for number, whole in enumerate(model.steps):
@@ -45,18 +46,25 @@ def apply_model(
             )
             maps, batch[new] = _joined(maps, extra), len(step.batches) + own.values
             notes.append(note)
-        shares = send_through(maps, shares, batch, keys, options)
         changed |= (maps.weights.any(axis=1) | maps.log_bias.any(axis=1))[batch]
+        finish = partial(_on_own_scale, table, places >= 0, changed) if whole is model.steps[-1] else None
+        shares = send_through(maps, shares, batch, keys, options, finish)
         evidence = np.maximum(evidence, np.maximum(maps.weights, maps.log_bias != 0).max(axis=0))
 
-    shares.data *= (table.totals * changed)[shares.indices]
-    proposed = widen(shares, places >= 0)
-    free = select(table.values, changed, places >= 0)
-    if table.holds_counts:
-        proposed = whole_reads(proposed, sample_totals(free), free, options)
     details = np.full(len(places), f"not in the model, which needs {FEWEST_NON_ZEROS} non-zero samples", dtype=object)
     details[known] = _details(model, evidence, notes)
-    return Corrected((table.values - free + proposed).tocsc(), details, tuple(notes))
+    return Corrected(shares, details, tuple(notes))
+
+
+def _on_own_scale(
+    table: Table, known: np.ndarray, changed: np.ndarray, shares: sparse.csr_matrix, rows: slice
+) -> sparse.csc_matrix:
+    """Some samples' `shares` of the known features, as rows of the table. Everything else stays as it came."""
+    own = table.values[rows]
+    free = select(own, changed[rows], known)
+    shares.data *= np.repeat((table.totals * changed)[rows], np.diff(shares.indptr))
+    proposed = sparse.csr_matrix((shares.data, np.flatnonzero(known)[shares.indices], shares.indptr), own.shape)
+    return own - free + (whole_reads(proposed, sample_totals(free), free) if table.holds_counts else proposed)
 
 
 def _details(model: BatchModel, evidence: np.ndarray, notes: list[str]) -> np.ndarray:

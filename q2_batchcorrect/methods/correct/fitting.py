@@ -19,7 +19,6 @@ from q2_batchcorrect.methods.kinds import Kinds
 from q2_batchcorrect.model import BatchModel, Step, Target
 from q2_batchcorrect.options import FitOptions
 from q2_batchcorrect.study import Study
-from q2_batchcorrect.table import proportions
 
 FEWEST_NON_ZEROS = 3
 _CASE_MIX_ROWS = 256
@@ -30,7 +29,7 @@ def fit_model(study: Study, options: FitOptions) -> BatchModel:
     features = np.flatnonzero(table.values.getnnz(axis=0) >= FEWEST_NON_ZEROS)
     if not len(features):
         raise DesignError(f"No feature is in {FEWEST_NON_ZEROS} or more samples. Collapse the table to a higher rank.")
-    shares, steps = proportions(table.values)[:, features], []
+    shares, steps = table.shares(features), []
     mean_shares = np.asarray(shares.mean(axis=0)).ravel()
     for number, design in enumerate(plan.designs):
         keys = cell_keys(table.sample_ids, table.feature_ids[features], options.random_seed + number)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from q2_batchcorrect.blocks import Block, map_blocks, map_samples, to_columns
+from q2_batchcorrect.blocks import Block, RowStep, map_blocks, map_samples, to_columns
 from q2_batchcorrect.methods.closing import select
 from q2_batchcorrect.methods.correct.bias import remove_bias
 from q2_batchcorrect.methods.correct.target import goal
@@ -81,9 +81,14 @@ class _Mapper:
 
 
 def send_through(
-    maps: Maps, shares: sparse.csc_matrix, batch: np.ndarray, keys: Keys, options: ThreadOptions
+    maps: Maps,
+    shares: sparse.csc_matrix,
+    batch: np.ndarray,
+    keys: Keys,
+    options: ThreadOptions,
+    finish: RowStep | None = None,
 ) -> sparse.csc_matrix:
-    """Correct each sample by itself. It keeps its total."""
+    """Correct each sample by itself. It keeps its total, and then goes through `finish` in the same pass."""
     shares = remove_bias(shares, batch, maps.log_bias, options)
     mapper = _Mapper([np.flatnonzero(batch == level) for level in range(len(maps.index))], maps, keys)
     mapped = sparse.hstack(map_blocks(mapper, shares, options, "Correcting"), format="csc")
@@ -96,6 +101,6 @@ def send_through(
     def close(own: sparse.csr_matrix, rows: slice) -> sparse.csr_matrix:
         starts, features = own.indptr.astype(np.int64), own.indices.astype(np.int64)
         close_shares(starts, features, own.data, maps.weights, batch[rows], totals[rows])
-        return own
+        return finish(own, rows) if finish else own
 
     return map_samples(close, mapped, options)
