@@ -1,8 +1,9 @@
-"""Every action through Python, the plain command and `qiime`.
+"""Every action through Python, the plain command, `qiime`, and the command that a Galaxy job runs.
 
 Give `small` or `large`, or `start` to time start-up and compiling.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -59,20 +60,27 @@ def commands(action, inputs, folder):
     return python, *([*each, "--output-dir", Path(tempfile.mkdtemp(dir=folder), "out")] for each in (plain, plugin))
 
 
+def galaxy_command(action, inputs, folder):
+    """In a folder of its own, as a job is. Galaxy names a column by its number."""
+    job, numbers = Path(tempfile.mkdtemp(dir=folder)), {"batch": 2, "group": 3}
+    form = {name: numbers.get(value, value) for name, value in OPTIONS.get(action.name, DESIGN).items()}
+    (job / "form.json").write_text(json.dumps(form))
+    command = ["env", "-C", job, BIN / "batchcorrect-galaxy", action.name, "form.json", "--threads", 2]
+    for port in (port for port in action.inputs if not port.optional):
+        path = Path(inputs.get(port.kind, inputs["counts"])[2 if port.kind == "model" else 1])
+        command += ["--input", port.name, path, path.suffix[1:].replace("biom", "biom2")]
+    return command
+
+
 def sweep(folder, size, names):
     inputs = make_inputs(folder, SHAPES[size])
+    print("| Action | Python | `batchcorrect` | `qiime` | Galaxy job |")
     for name in names or ACTIONS:
         python, plain, plugin = commands(ACTIONS[name], inputs, folder)
-        row = {
-            "action": name,
-            "plain": command_cost(*plain)[0],
-            "qiime": command_cost(*plugin)[0],
-            "Python": once(python),
-        }
+        python()  # Compiles, and imports what a Python user imports once.
+        others = (command_cost(*each)[0] for each in (plain, plugin, galaxy_command(ACTIONS[name], inputs, folder)))
         print(
-            *(value if isinstance(value, str) else f"{key} {value:.1f}" for key, value in row.items()),
-            sep="\t",
-            flush=True,
+            f"| `{name}` | {once(python):.2f}", *(f"{each:.1f}" for each in others), sep=" | ", end=" |\n", flush=True
         )
 
 

@@ -66,7 +66,12 @@ def _reader(lines: Iterable[str], separator: str) -> "csv._reader":  # type: ign
 
 def _regularity(lines: list[str], separator: str) -> float:
     """The share of lines that the separator splits into the usual number of cells, coarsely, so that order decides."""
-    widths = [len(cells) for cells in _reader([line for line in lines if line.strip()], separator)]
+    if not any(separator in line for line in lines):
+        return 0
+    try:
+        widths = [len(cells) for cells in _reader([line for line in lines if line.strip()], separator)]
+    except csv.Error:  # A wide table's line is too long to be one cell.
+        return 0
     usual = statistics.mode(widths[::-1] or [0])
     split = [width for width in widths if width > 1]
     return 0 if usual < 2 else 1 + (separator == "\t" or widths.count(usual) >= len(split) / 2)

@@ -8,34 +8,29 @@ import pandas as pd
 from scipy import sparse
 
 from q2_batchcorrect.errors import InputError, counted, listed
-from q2_batchcorrect.solvers.pairs import mirrored, shared_sums
-from q2_batchcorrect.table import sample_totals
+from q2_batchcorrect.solvers.pairs import fill_distances
 
 PSEUDOCOUNT = 0.5
-NAMES = ("Bray-Curtis", "Aitchison", "Jaccard", "Canberra", "Manhattan")
+NAMES = ("Bray-Curtis", "Aitchison", "Jaccard", "Canberra", "Manhattan")  # In the order of `fill_distances`.
 
 
 def table_distances(
     values: sparse.spmatrix, pseudocount: float = PSEUDOCOUNT, names: Sequence[str] = NAMES
 ) -> dict[str, np.ndarray]:
     """Canberra is averaged over the features in either sample, as in vegan and the papers."""
-    shared, smaller, relative, products = _shared_sums(values, pseudocount)
-    richness, totals = _pair_sums(np.diag(shared)), _pair_sums(np.diag(smaller))
-    log_totals = sample_totals(sparse.csr_matrix(values / pseudocount).log1p())
-    manhattan = (totals - 2 * smaller).clip(0)
-    recipes = {
-        "Bray-Curtis": lambda: _ratio(manhattan, totals),
-        "Aitchison": lambda: euclidean(products - np.outer(log_totals, log_totals / values.shape[1])),
-        "Jaccard": lambda: _ratio(richness - 2 * shared, richness - shared),
-        "Canberra": lambda: _ratio(richness - 2 * shared + relative, richness - shared),
-        "Manhattan": lambda: manhattan,
-    }
-    return {name: recipes[name]() for name in names}
+    by_row = sparse.csr_matrix(values, dtype=float, copy=True)
+    by_row.eliminate_zeros()
+    by_column, matrices = by_row.tocsc(), np.empty((len(names), values.shape[0], values.shape[0]))
+    indices = (each.astype(np.int64) for each in (by_row.indptr, by_row.indices, by_column.indptr, by_column.indices))
+    row_starts, features, starts, rows = indices
+    logs, wanted = np.log1p(by_column.data / pseudocount), np.array([NAMES.index(name) for name in names])
+    fill_distances(row_starts, features, starts, rows, by_column.data, logs, wanted, matrices)
+    return dict(zip(names, matrices, strict=True))
 
 
 def euclidean(products: np.ndarray) -> np.ndarray:
     """From inner products."""
-    return np.sqrt((_pair_sums(np.diag(products)) - 2 * products).clip(0))
+    return np.sqrt((np.diag(products)[:, None] + np.diag(products) - 2 * products).clip(0))
 
 
 def unifrac(shares: sparse.spmatrix, feature_ids: pd.Index, tree: Any) -> dict[str, np.ndarray]:
@@ -56,28 +51,9 @@ def unifrac(shares: sparse.spmatrix, feature_ids: pd.Index, tree: Any) -> dict[s
     above = sparse.csr_matrix((lengths, places, np.cumsum([0, *map(len, paths)])))
     weighted = sparse.csr_matrix(shares @ above)
     covered = (weighted > 0).multiply(above.max(axis=0).toarray())
-    common, carried = (_shared_sums(each, 1.0)[1] for each in (covered, weighted))
-    spanned = _pair_sums(np.diag(common))
+    # On branch lengths, Bray-Curtis counts a shared branch twice, and UniFrac once.
+    apart = table_distances(covered, names=["Bray-Curtis"])["Bray-Curtis"]
     return {
-        "Unweighted UniFrac": _ratio((spanned - 2 * common).clip(0), spanned - common),
-        "Weighted UniFrac": (_pair_sums(np.diag(carried)) - 2 * carried).clip(0),
+        "Unweighted UniFrac": 2 * apart / (1 + apart),
+        "Weighted UniFrac": table_distances(weighted, names=["Manhattan"])["Manhattan"],
     }
-
-
-def _shared_sums(values: sparse.spmatrix, pseudocount: float) -> list[np.ndarray]:
-    by_row = sparse.csr_matrix(values, dtype=float, copy=True)
-    by_row.eliminate_zeros()
-    by_column, sums = by_row.tocsc(), np.zeros((values.shape[0], values.shape[0], 4))
-    indices = (each.astype(np.int64) for each in (by_row.indptr, by_row.indices, by_column.indptr, by_column.indices))
-    row_starts, features, starts, rows = indices
-    shared_sums(row_starts, features, starts, rows, by_column.data, np.log1p(by_column.data / pseudocount), sums)
-    return list(mirrored(sums))
-
-
-def _pair_sums(values: np.ndarray) -> np.ndarray:
-    return values[:, None] + values
-
-
-def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    """Two empty samples are alike."""
-    return top / np.where(bottom > 0, bottom, 1)

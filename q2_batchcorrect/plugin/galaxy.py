@@ -78,9 +78,8 @@ def _given(value: Any) -> list[Any]:
 
 def _run_plugin(action: Action, options: dict[str, Any], inputs: Inputs) -> str:
     import qiime2
-    from qiime2.sdk import PluginManager
 
-    plugin_action = PluginManager().plugins["batchcorrect"].actions[action.name]
+    plugin_action = _actions()[action.name]
     try:
         arguments: dict[str, Any] = {"metadata": qiime2.Metadata.load(str(inputs["metadata"][0][0]))}
     except qiime2.metadata.MetadataFileError as error:
@@ -103,9 +102,6 @@ def _run_plugin(action: Action, options: dict[str, Any], inputs: Inputs) -> str:
 
 
 def _run_plain(action: Action, options: dict[str, Any], inputs: Inputs) -> str:
-    import qiime2
-    from qiime2.sdk import PluginManager
-
     from q2_batchcorrect.io.job import run_job
 
     kinds = {port.name: port.kind for port in action.inputs}
@@ -115,13 +111,25 @@ def _run_plain(action: Action, options: dict[str, Any], inputs: Inputs) -> str:
         paths[name] = files if kinds[name] == "distances" else files[0]
     said = run_job(action, paths, options, OUT, overwrite=False).rpartition("\nWrote ")[0]
     if (OUT / "model").exists():
-        qiime2.Artifact.import_data("BatchModel", OUT / "model").save(str(OUT / "model.qza"))
+        _imported("BatchModel", OUT / "model").save(str(OUT / "model.qza"))
     if (OUT / "report").exists():
-        view = PluginManager().plugins["batchcorrect"].actions["view_report"]
-        view(qiime2.Artifact.import_data("SavedReport", OUT / "report")).visualization.save(str(OUT / "report.qzv"))
+        _actions()["view_report"](_imported("SavedReport", OUT / "report")).visualization.save(str(OUT / "report.qzv"))
     if action.outputs[0].name == "corrected_table":
         _write_as(*inputs["table"][0], percentiles=action.outputs[0].kind == "percentiles")
     return said
+
+
+def _actions() -> Any:
+    """Loading QIIME 2 takes longer than most corrections, so only the jobs that need it do."""
+    from qiime2.sdk import PluginManager
+
+    return PluginManager().plugins["batchcorrect"].actions
+
+
+def _imported(semantic_type: Any, path: Path) -> Any:
+    import qiime2
+
+    return qiime2.Artifact.import_data(semantic_type, path)
 
 
 def _load(path: Path) -> Any:
@@ -147,14 +155,10 @@ def _plain_file(path: Path, datatype: str, folder: Path, name: str) -> Path:
 
 def _write_as(original: Path, datatype: str, percentiles: bool) -> None:
     """The corrected table, in the datatype that the input had."""
-    import qiime2
-
     target, tsv, biom = OUT / "table.data", OUT / "table.tsv", OUT / "table.biom"
     if datatype == "qza":
         semantic_type = "FeatureTable[PercentileNormalized]" if percentiles else _load(original).type
-        Path(qiime2.Artifact.import_data(semantic_type, biom if biom.exists() else tsv).save(str(target))).rename(
-            target
-        )
+        Path(_imported(semantic_type, biom if biom.exists() else tsv).save(str(target))).rename(target)
     elif datatype == "csv":
         with open(tsv, encoding="utf-8", newline="") as source, open(target, "w", encoding="utf-8", newline="") as copy:
             csv.writer(copy, lineterminator="\n").writerows(csv.reader(source, delimiter="\t"))

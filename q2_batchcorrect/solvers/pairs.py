@@ -6,44 +6,53 @@ from q2_batchcorrect.solvers.compiled import kernel
 
 
 @kernel
-def shared_sums(
+def fill_distances(
     row_starts: np.ndarray,
     row_features: np.ndarray,
     starts: np.ndarray,
     rows: np.ndarray,
     values: np.ndarray,
     logs: np.ndarray,
-    sums: np.ndarray,
+    wanted: np.ndarray,
+    matrices: np.ndarray,
 ) -> None:
-    """Over the features that two samples share, add up 1, min(x, y), |x - y| / (x + y) and the product of `logs`.
+    """Fill a matrix for each of the `wanted`: 0 Bray-Curtis, 1 Aitchison, 2 Jaccard, 3 Canberra, 4 Manhattan.
 
-    Every distance follows from these, at a cost that ignores zeros. The table is given by rows and
-    by columns. `sums` is samples by samples by 4, and its upper triangle is filled.
+    Each follows from four sums over the features that two samples share, so zeros cost nothing: of 1,
+    min(x, y), |x - y| / (x + y) and the product of `logs`. The table is given by rows and by columns.
     """
-    reached = starts[:-1].copy()
-    for sample in range(len(row_starts) - 1):
-        own = sums[sample]
+    length, reached = len(row_starts) - 1, starts[1:].copy()
+    sums, own, found = np.zeros((length, 4)), np.zeros((length, 4)), np.zeros(5)
+    for sample in range(length - 1, -1, -1):
+        log_total = 0.0
         for feature in row_features[row_starts[sample] : row_starts[sample + 1]]:
-            first = reached[feature]
-            reached[feature] += 1
-            value, log = values[first], logs[first]
-            for cell in range(np.uint64(first), np.uint64(starts[feature + 1])):
+            reached[feature] -= 1
+            value, log = values[reached[feature]], logs[reached[feature]]
+            log_total += log
+            for cell in range(np.uint64(reached[feature]), np.uint64(starts[feature + 1])):
                 other, row = values[cell], np.uint64(rows[cell])
-                own[row, 0] += 1.0
-                own[row, 1] += min(value, other)
-                own[row, 2] += abs(value - other) / (value + other)
-                own[row, 3] += log * logs[cell]
-
-
-@kernel
-def mirrored(sums: np.ndarray) -> np.ndarray:
-    """The symmetric matrices whose upper triangles `shared_sums` filled."""
-    matrices = np.empty((sums.shape[2], len(sums), len(sums)))
-    for i in range(len(sums)):
-        for j in range(len(sums)):
-            for part in range(sums.shape[2]):
-                matrices[part, i, j] = sums[min(i, j), max(i, j), part]
-    return matrices
+                sums[row, 0] += 1.0
+                sums[row, 1] += min(value, other)
+                sums[row, 2] += abs(value - other) / (value + other)
+                sums[row, 3] += log * logs[cell]
+        own[sample, 0], own[sample, 1] = sums[sample, 0], sums[sample, 1]
+        own[sample, 2], own[sample, 3] = log_total, sums[sample, 3]
+        for row in range(sample, length):
+            either, total = own[sample, 0] + own[row, 0] - sums[row, 0], own[sample, 1] + own[row, 1]
+            squares = own[sample, 3] + own[row, 3] - 2 * sums[row, 3] - (log_total - own[row, 2]) ** 2 / len(reached)
+            found[4] = max(total - 2 * sums[row, 1], 0.0)
+            found[0] = found[4] / total if total > 0 else 0.0  # Two empty samples are alike.
+            found[1] = np.sqrt(max(squares, 0.0))
+            found[2] = (either - sums[row, 0]) / max(either, 1.0)
+            found[3] = (either - sums[row, 0] + sums[row, 2]) / max(either, 1.0)
+            for place in range(len(wanted)):
+                matrices[place, sample, row] = found[wanted[place]] if row > sample else 0.0
+            sums[row, 0] = sums[row, 1] = sums[row, 2] = sums[row, 3] = 0.0
+    for place in range(len(wanted)):
+        for first in range(0, length, 16):  # In bands, to stay in the cache.
+            for row in range(first, length):
+                for sample in range(first, min(first + 16, row)):
+                    matrices[place, row, sample] = matrices[place, sample, row]
 
 
 @kernel

@@ -100,6 +100,11 @@ def test_a_table_that_holds_metadata_is_not_corrected_as_features(tmp_path):
         read(save(tmp_path, table.assign(sex="f").iloc[:, [4, 5, 0, 1, 2, 3]].to_csv()))
 
 
+def test_lines_longer_than_the_csv_modules_cell_limit(tmp_path):
+    table = pd.DataFrame(1, SAMPLES, ["an unknown", *(f"feature{number}" for number in range(30_000))])
+    assert read(save(tmp_path, table.to_csv())).shape == (30_001, 3)
+
+
 def test_numbers_are_written_exactly():
     numbers = np.random.default_rng(0).normal(size=5000) * 10.0 ** np.random.default_rng(1).integers(-30, 30, 5000)
     numbers = np.r_[numbers, numbers.round(), 10, 1e20, 0]

@@ -7,6 +7,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
+from torch.optim.adam import adam
 
 from q2_batchcorrect.blocks import progress_bar
 from q2_batchcorrect.errors import InputError
@@ -14,24 +15,32 @@ from q2_batchcorrect.methods.abaco.likelihood import log_likelihood, normal_kl
 from q2_batchcorrect.methods.abaco.network import Network, Posterior, Samples, crowding
 from q2_batchcorrect.methods.abaco.recipe import Recipe
 
+_ADAM_DEFAULTS = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0, "amsgrad": False, "maximize": False}
+
 Losses = dict[str, Tensor]
 Step = Callable[[Samples, float], Losses]  # From a minibatch, and the share of the phase that has passed.
 
 
 class _Optimiser:
+    """Adam, through torch's function: its class imports the compiler, which takes over a second."""
+
     def __init__(self, parts: Iterable[torch.nn.Module], rate: float, falling: bool) -> None:
         self.parameters = [parameter for part in parts for parameter in part.parameters()]
-        self.adam, self.rate, self.falling = torch.optim.Adam(self.parameters, rate, fused=True), rate, falling
+        self.states = [(torch.zeros_like(each), torch.zeros_like(each), each.new_zeros(())) for each in self.parameters]
+        self.rate, self.falling = rate, falling
 
     def descend(self, loss: Tensor, progress: float) -> None:
         """Only this optimiser's parameters get gradients."""
-        gradients = torch.autograd.grad(loss, self.parameters, allow_unused=True)
-        for parameter, gradient in zip(self.parameters, gradients, strict=True):
-            parameter.grad = None if gradient is None else gradient.contiguous()
-        self.adam.param_groups[0]["lr"] = self.rate * (
-            0.55 + 0.45 * math.cos(math.pi * progress) if self.falling else 1
-        )
-        self.adam.step()
+        found = torch.autograd.grad(loss, self.parameters, allow_unused=True)
+        used = [
+            (parameter, gradient.contiguous(), *state)
+            for parameter, gradient, state in zip(self.parameters, found, self.states, strict=True)
+            if gradient is not None
+        ]
+        parameters, gradients, means, squares, steps = map(list, zip(*used, strict=True))
+        rate = self.rate * (0.55 + 0.45 * math.cos(math.pi * progress) if self.falling else 1)
+        with torch.no_grad():
+            adam(parameters, gradients, means, squares, [], steps, lr=rate, fused=True, **_ADAM_DEFAULTS)
 
 
 def _fit_losses(network: Network, samples: Samples, with_crowding: bool) -> Losses:
