@@ -15,8 +15,10 @@ def cholesky(matrix: np.ndarray) -> int:
     """
     size, rank = len(matrix), 0
     for j in range(size):
-        pivot = matrix[j, j]
-        for k in range(j):
+        pivot, first = matrix[j, j], 0
+        while first < j and matrix[j, first] == 0:  # Batch indicators are orthogonal, so most rows start with zeros.
+            first += 1
+        for k in range(first, j):
             pivot -= matrix[j, k] * matrix[j, k]
         independent = pivot > _ALIASED * matrix[j, j]
         rank += independent
@@ -24,9 +26,9 @@ def cholesky(matrix: np.ndarray) -> int:
         matrix[j, j] = root
         for i in range(j + 1, size):
             total = matrix[i, j]
-            for k in range(j):
+            for k in range(first, j):
                 total -= matrix[i, k] * matrix[j, k]
-            matrix[i, j] = total / root if independent else 0.0
+            matrix[i, j] = total / root if independent and total != 0 else 0.0
     return rank
 
 

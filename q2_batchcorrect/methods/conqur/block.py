@@ -108,9 +108,26 @@ class BlockFits:
         given = block.starts, block.rows, response, samples.batch, samples.covariates, wanted, samples.levels
         if strategy.is_lasso:
             penalised.fit_lasso(*given, usable, fits, reference, quantiles.endswith("logn"))
+        elif quantiles == "composite":
+            penalised.fit_composite(*given, usable, fits)
         else:
-            (penalised.fit_composite if quantiles == "composite" else fit_abundance)(*given, usable, fits)
+            plain = usable & ~wanted.any(axis=1)
+            fits[plain, : samples.n_batches] = self._batch_quantiles(response, plain)
+            usable &= ~plain
+            fit_abundance(*given, usable, fits)
+            usable |= plain
         return usable, fits
+
+    def _batch_quantiles(self, response: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """Features by batches by levels. With no covariate, quantile regression gives each batch's own quantiles."""
+        samples, block, count = self.samples, self.block, self.samples.n_batches
+        cells = np.repeat(count * np.arange(len(block)), np.diff(block.starts)) + samples.batch[block.rows]
+        sizes = np.bincount(cells, minlength=count * len(block))
+        sizes, firsts = (each.reshape(-1, count)[features] for each in (sizes, np.cumsum(sizes) - sizes))
+        # As in `fit_abundance`, a batch that lacks the feature borrows from the first that has it.
+        lender = np.where(sizes > 0, np.arange(count), (sizes > 0).argmax(axis=1)[:, None])
+        sizes, firsts = (np.take_along_axis(each, lender, axis=1)[:, :, None] for each in (sizes, firsts))
+        return response[np.lexsort((response, cells))][firsts + _quantile_places(sizes, samples.levels)]
 
     def _empirical_quantiles(self, fits: np.ndarray) -> np.ndarray:
         """Each batch's quantiles, zeros included, in the form that the matching step reads."""
@@ -119,7 +136,7 @@ class BlockFits:
             values = np.log(values / samples.depths) if samples.library_size else values + 0.5
         for level in range(samples.n_batches):
             ordered = np.sort(values[:, samples.batch == level], axis=1)
-            fits[:, level] = ordered[:, np.ceil(samples.levels * ordered.shape[1] - 1e-9).astype(int) - 1]
+            fits[:, level] = ordered[:, _quantile_places(ordered.shape[1], samples.levels)]
         return fits
 
     def _ridge(self, simple: bool) -> np.ndarray:
@@ -162,3 +179,7 @@ class BlockFits:
         own[:, : samples.n_batches] += (found[:, 0] - own[:, others] @ centres)[:, None]
         fits[some] = own
         return fits
+
+
+def _quantile_places(sizes: np.ndarray | int, levels: np.ndarray) -> np.ndarray:
+    return np.ceil(levels * sizes - 1e-9).astype(int) - 1
