@@ -44,7 +44,7 @@ the two apart, and the job stops and says so.</token>
         </param>
     </xml>
     <xml name="library_size">
-        <param argument="--library-size" type="boolean" checked="false" label="Library size" help="Model log relative abundance, and presence given depth, in place of counts (the paper's ConQuR-libsize)."/>
+        <param argument="--library-size" type="boolean" checked="false" label="Library size" help="Model presence given depth. With as_published, also model log relative abundance in place of counts (the paper's ConQuR-libsize), as the default always does."/>
     </xml>
     <xml name="mean_only">
         <param argument="--mean-only" type="boolean" checked="false" label="Mean only" help="Correct each batch's mean, and leave its spread as it is."/>

@@ -107,7 +107,8 @@ class TwoPartOptions(MethodRunOptions):
 @dataclass(frozen=True, kw_only=True)
 class LibrarySizeOptions(Options):
     library_size: bool = option(
-        "Model log relative abundance, and presence given depth, in place of counts (the paper's ConQuR-libsize).",
+        "Model presence given depth. With as_published, also model log relative abundance in place of counts "
+        "(the paper's ConQuR-libsize), as the default always does.",
         default=False,
     )
 

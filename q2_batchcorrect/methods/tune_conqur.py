@@ -107,17 +107,16 @@ def _score_range(
     sampled = np.sort(np.argsort(-np.asarray(counts.sum(axis=0)).ravel(), kind="stable")[:_RANGE_FEATURES])
     features, counts = features[sampled], counts[:, sampled]
     fits = BlockFits(corrector.samples, Block.of(counts), corrector.wanted(features), corrector.feature_keys[features])
-    mean_depths, rows = np.bincount(batch, table.totals) / np.bincount(batch), []
+    rows = []
 
     def measure(strategy: Strategy, reference: int) -> np.ndarray:
         values, fitted = fits.propose(strategy, reference)
         if not scorer.as_published:
             # Judge shares of a sample, as the closed table will hold them.
-            depths = table.totals * mean_depths[reference] / mean_depths[batch]
-            depths = np.full(len(depths), 2 * table.totals.max()) if corrector.samples.library_size else depths
             kept = counts - select(counts, batch != reference, fitted)
-            moved = select(values, batch != reference, fitted)
-            values = (sparse.diags(1 / depths) @ moved + sparse.diags(1 / table.totals) @ kept) * table.typical_depth
+            depths = corrector.samples.depths
+            moved = sparse.diags(depths / (2 * depths.max())) @ select(values, batch != reference, fitted)
+            values = sparse.diags(table.typical_depth / table.totals) @ (moved + kept)
         return scorer(values)
 
     raw = None

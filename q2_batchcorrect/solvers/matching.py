@@ -12,7 +12,7 @@ from q2_batchcorrect.solvers.logistic import expit
 # A float's leading bits are a piecewise-linear logarithm: these make 64 bins for each doubling.
 _BIN_SHIFT = 46
 _FIRST_BIN = 1023 * 64
-_N_BINS = 50 * 64
+_N_BINS = 56 * 64
 
 
 @helper
@@ -111,17 +111,11 @@ def _add_atoms(
     terms: np.ndarray,
     mass: float,
     ceiling: float,
-    in_logs: bool,
     atoms: np.ndarray,
     bins: np.ndarray,
 ) -> None:
     for level in range(len(atoms)):
-        atoms[level] = intercepts[level] + terms[level]
-    if in_logs:
-        for level in range(len(atoms)):
-            atoms[level] = np.exp(atoms[level])
-    for level in range(len(atoms)):
-        atoms[level] = min(max(atoms[level], 1.0), ceiling)
+        atoms[level] = min(max(np.exp(intercepts[level] + terms[level]), 1.0), ceiling)
     bits = atoms.view(np.uint64)
     for level in range(len(atoms)):
         bins[(bits[level] >> np.uint64(_BIN_SHIFT)) - np.uint64(_FIRST_BIN)] += mass
@@ -155,7 +149,6 @@ def match_each_batch(
     kind_rows: np.ndarray,
     reference: int,
     window: float,
-    in_logs: bool,
     kind_votes: np.ndarray,
     ceiling: float,
     sample_keys: np.ndarray,
@@ -163,14 +156,18 @@ def match_each_batch(
 ) -> None:
     """The label-blind matching, in place: one map for each batch, through its samples' average distributions.
 
-    `values` are 0, or untied and between 1 and `ceiling`. Kinds are sorted by batch. Abundance is
-    averaged over the kinds with `kind_votes`, a systematic sample of a large batch.
+    `values` are 0, or untied and between 1 and `ceiling`; `abundance` fits their logs. Kinds are sorted
+    by batch. Abundance is averaged over the kinds with `kind_votes`, a systematic sample of a large batch.
     """
     n_batches, n_bins = presence.shape[1] - len(kind_columns), min(int(_bin_of(ceiling)) + 3, _N_BINS)
     work, below = np.zeros((2, abundance.shape[2])), np.zeros((2, n_bins + 1))
     terms, atoms, source, target = work[0], work[1], below[0], below[1]
     for feature in range(len(values)):
         fit, logits, first = abundance[feature], presence[feature], 0
+        sloped = False  # Without slopes, every kind of sample has the same quantiles.
+        for j in range(n_batches, len(fit)):
+            for level in range(len(terms)):
+                sloped |= fit[j, level] != 0
         while usable[feature] and first < len(kind_batch):
             batch, last = kind_batch[first], first
             while last < len(kind_batch) and kind_batch[last] == batch:
@@ -187,10 +184,11 @@ def match_each_batch(
                 chance, free = expit(logits[batch] + lift) + 1e-12, expit(logits[reference] + lift) + 1e-12
                 members = kind_starts[kind + 1] - kind_starts[kind]
                 size, seen, wanted = size + members, seen + members * chance, wanted + members * free
-                if kind_votes[kind]:
+                if kind_votes[kind] if sloped else kind == kinds.start:
+                    votes = kind_votes[kind] if sloped else 1.0
                     _covariate_terms(fit, kind_columns, kind, n_batches, terms)
-                    _add_atoms(fit[batch], terms, kind_votes[kind] * chance, ceiling, in_logs, atoms, source[1:])
-                    _add_atoms(fit[reference], terms, kind_votes[kind] * free, ceiling, in_logs, atoms, target[1:])
+                    _add_atoms(fit[batch], terms, votes * chance, ceiling, atoms, source[1:])
+                    _add_atoms(fit[reference], terms, votes * free, ceiling, atoms, target[1:])
             for place in range(n_bins):
                 source[place + 1] += source[place]
                 target[place + 1] += target[place]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from q2_batchcorrect import InputError, conqur
+from q2_batchcorrect import InputError, conqur, evaluate, nb_cqr
 from q2_batchcorrect.methods.conqur import block
 from tests.studies import CARDIA, DESIGNS, bray_curtis_between, read_shared, real_study, scorecard, small_study
 
@@ -88,6 +88,12 @@ def test_one_map_serves_a_batch(study):
     ]
     blind, published = (bray_curtis_between(pair.iloc[:1], pair.iloc[1:]) for pair in twins)
     assert blind < 0.002 and published > 0.05
+
+
+@pytest.mark.parametrize("method", [conqur, nb_cqr])
+def test_batches_of_very_different_depths_are_corrected(method):
+    table, metadata = real_study("ibd")
+    assert evaluate(table, method(table, metadata, **DESIGNS["ibd"]).table, metadata, **DESIGNS["ibd"]).passed
 
 
 def test_a_pure_scaling_is_undone():

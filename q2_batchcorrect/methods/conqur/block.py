@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_batchcorrect.blocks import Block, to_columns
+from q2_batchcorrect.methods.conqur.depths import MOST_WEIGHT
 from q2_batchcorrect.methods.conqur.strategy import Strategy
 from q2_batchcorrect.methods.kinds import Kinds
 from q2_batchcorrect.solvers import penalised
@@ -29,7 +30,7 @@ class Samples:
     batch: np.ndarray
     covariates: np.ndarray  # Columns by samples.
     kinds: Kinds  # With `library_size`, their last column is the depth.
-    depths: np.ndarray
+    depths: np.ndarray  # Totals or, by default, balanced ones.
     keys: np.ndarray
     levels: np.ndarray
     library_size: bool
@@ -66,14 +67,10 @@ class BlockFits:
         window = block.n_samples**-0.4999 * strategy.interpolate
         fit = usable, presence, abundance, kinds.batch, kinds.columns, kinds.starts, kinds.rows
         if not samples.as_published:
-            values, ceiling = block.dense(self._untied), 2 * samples.depths.max() + 1
+            values, ceiling = block.dense(self._shares), 2 * MOST_WEIGHT * samples.depths.max() + 1
             limit = _MOST_GROWTH * values.max(axis=1, keepdims=True)
-            match_each_batch(
-                values, *fit, reference, window, samples.library_size, kinds.votes, ceiling, samples.keys, self.keys
-            )
-            proposed = to_columns(np.minimum(values, limit))
-            proposed.data -= 0 if samples.library_size else 0.5  # The jitter's mean.
-            return proposed, usable
+            match_each_batch(values, *fit, reference, window, kinds.votes, ceiling, samples.keys, self.keys)
+            return to_columns(np.minimum(values, limit)), usable
         scale = samples.depths if samples.library_size else 1
         values = block.dense() / scale
         limit = _MOST_GROWTH * values.max(axis=1, keepdims=True)
@@ -89,11 +86,13 @@ class BlockFits:
         return self._made[key]
 
     @cached_property
-    def _untied(self) -> np.ndarray:
-        """Jittered counts or, for the library-size variant, jittered shares on a scale that starts at 1."""
-        block, depths = self.block, self.samples.depths
-        jittered = block.values + stored_uniforms(block.starts, block.rows, self.samples.keys, self.keys)
-        return (2 * jittered - 1) * depths.max() / depths[block.rows] if self.samples.library_size else jittered
+    def _jittered(self) -> np.ndarray:
+        return self.block.values + stored_uniforms(self.block.starts, self.block.rows, self.samples.keys, self.keys)
+
+    @cached_property
+    def _shares(self) -> np.ndarray:
+        """Jittered, and on a scale that starts at 1. A sample that keeps its total must be matched by its shares."""
+        return (2 * self._jittered - 1) * self.samples.depths.max() / self.samples.depths[self.block.rows]
 
     def _abundance(self, quantiles: str, reference: int) -> tuple[np.ndarray, np.ndarray]:
         samples, block, strategy = self.samples, self.block, Strategy(quantiles)
@@ -101,9 +100,10 @@ class BlockFits:
         fits = np.zeros((len(block), samples.n_batches + len(samples.covariates), len(samples.levels)))
         if quantiles == "simple" and samples.as_published:
             return usable, self._empirical_quantiles(fits)
-        response = self._untied
-        if samples.library_size:
-            response = np.log(block.values / samples.depths[block.rows] if samples.as_published else response)
+        if not samples.as_published:
+            response = np.log(self._shares)
+        else:
+            response = np.log(block.values / samples.depths[block.rows]) if samples.library_size else self._jittered
         wanted = self.wanted & (quantiles != "simple")
         given = block.starts, block.rows, response, samples.batch, samples.covariates, wanted, samples.levels
         if strategy.is_lasso:

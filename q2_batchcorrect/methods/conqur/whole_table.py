@@ -10,6 +10,7 @@ from q2_batchcorrect.blocks import Block, map_blocks
 from q2_batchcorrect.keys import cell_keys
 from q2_batchcorrect.methods.closing import KEPT_ONE_READ, keep_totals, with_no_empty_sample
 from q2_batchcorrect.methods.conqur.block import BlockFits, Samples
+from q2_batchcorrect.methods.conqur.depths import balanced_depths, presence_column
 from q2_batchcorrect.methods.conqur.strategy import UNCORRECTED, Strategy
 from q2_batchcorrect.methods.evidence import covariates_in_models, name_covariates
 from q2_batchcorrect.methods.kinds import Kinds
@@ -28,11 +29,10 @@ class TableCorrector:
 
     @classmethod
     def prepare(cls, study: Study, options: TwoPartOptions) -> "TableCorrector":
-        table, design, depths = study.table, study.design, study.table.totals
+        table, design = study.table, study.design
+        depths = table.totals if options.as_published else balanced_depths(study, options)
         library_size = getattr(options, "library_size", False)
-        scaled = (depths - depths.mean()) / (depths.std() or 1)
-        # Left in, a batch's depth would keep its effect on presence, and pass for biology that follows the batch.
-        depth_column = [scaled if options.as_published else design.within_batches(scaled)] * library_size
+        depth_column = [presence_column(study, options.as_published)] if library_size else []
         kinds = Kinds.find(design.batch.values, np.column_stack([design.matrix, *depth_column]))
         sample_keys, feature_keys = cell_keys(table.sample_ids, table.feature_ids, options.random_seed)
         levels = np.arange(1, options.quantile_levels + 1) / (options.quantile_levels + 1)
