@@ -34,6 +34,7 @@ from q2_batchcorrect.simulation.scenarios import run_scenario
 from q2_batchcorrect.simulation.simulated import Simulated
 from q2_batchcorrect.study import Study, read_samples
 from q2_batchcorrect.table import Table, UserTable
+from q2_batchcorrect.threads import thread_count
 
 
 def _correct(method: str, table: UserTable, metadata: Any, options: Any, coverage: Any = None) -> Result:
@@ -86,7 +87,9 @@ def fit(table: UserTable, metadata: pd.DataFrame, options: declared.FitOptions) 
 def apply(table: UserTable, metadata: pd.DataFrame, model: BatchModel, options: declared.ApplyOptions) -> Result:
     if not isinstance(model, BatchModel):
         raise InputError("model must come from `fit`, from `correct(...).model` or from `BatchModel.load(folder)`.")
-    values, joined, notes = read_samples(table, metadata, model.exclude_column, model.exclude_values, strict=False)
+    values, joined, notes = read_samples(
+        table, metadata, thread_count(options), model.exclude_column, model.exclude_values, strict=False
+    )
     from q2_batchcorrect.methods.correct import apply_model
 
     return build_result(values, apply_model(model, values, joined, options, options.use_covariates), notes)

@@ -1,12 +1,10 @@
 """Run a function over blocks of features, on threads or on a cluster."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,10 +13,9 @@ from tqdm import tqdm
 
 from q2_batchcorrect.cluster import cluster
 from q2_batchcorrect.options import ThreadOptions
+from q2_batchcorrect.threads import thread_count
 
-Piece = TypeVar("Piece")
 Output = TypeVar("Output")
-RowStep = Callable[[sparse.csr_matrix, slice], sparse.spmatrix]  # Gets a copy of some rows, and which they are.
 
 _MOST_CELLS = 2**20  # In one dense block.
 _MOST_FEATURES = 256
@@ -78,53 +75,11 @@ def to_columns(dense: np.ndarray) -> sparse.csc_matrix:
     return sparse.csc_matrix((dense.ravel()[cells], cells % dense.shape[1], starts), dense.shape[::-1])
 
 
-def thread_count(options: ThreadOptions) -> int:
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return options.threads or available or 1
-
-
-def in_threads(function: Callable[[Piece], Output], pieces: Iterable[Piece], threads: int) -> list[Output]:
-    """For a few large pieces of work that stay on this machine."""
-    pieces = list(pieces)
-    if min(threads, len(pieces)) < 2:
-        return list(map(function, pieces))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, pieces))
-
-
 def map_blocks(
     function: Callable[[Block], Output], values: sparse.csc_matrix, options: ThreadOptions, doing: str
 ) -> list[Output]:
     """`function` of each block of the table, in order."""
     return list(stream(function, split(values), options, doing, total=values.shape[1]))
-
-
-def map_samples(function: RowStep, values: sparse.spmatrix, options: ThreadOptions) -> sparse.csc_matrix:
-    """For a step that treats each sample by itself."""
-    parts = int(
-        np.clip(2 * values.nnz // _MOST_CELLS, 1, min(max(thread_count(options), _FEWEST_BLOCKS), values.shape[0]))
-    )
-    if parts == 1:
-        return function(values.tocsr(copy=True), slice(None)).tocsc()
-    slices = [slice(*pair) for pair in pairwise(np.arange(parts + 1) * values.shape[0] // parts)]
-    pieces = in_threads(lambda rows: function(values[rows].tocsr(), rows).tocsc(), slices, thread_count(options))
-    return _stacked(pieces, thread_count(options))
-
-
-def _stacked(pieces: list[sparse.csc_matrix], threads: int) -> sparse.csc_matrix:
-    """One above another. `sparse.vstack` would copy them twice, on one thread."""
-    sizes = np.array([np.diff(piece.indptr) for piece in pieces], np.int64)
-    starts = np.r_[0, np.cumsum(sizes.sum(axis=0))]
-    offsets, tops = starts[:-1] + np.cumsum(sizes, axis=0) - sizes, np.cumsum([0, *(each.shape[0] for each in pieces)])
-    values, rows = np.empty(starts[-1]), np.empty(starts[-1], np.int32)
-
-    def place(number: int) -> None:
-        piece = pieces[number]
-        cells = np.repeat(offsets[number] - piece.indptr[:-1], sizes[number]) + np.arange(piece.nnz)
-        values[cells], rows[cells] = piece.data, piece.indices + tops[number]
-
-    in_threads(place, range(len(pieces)), threads)
-    return sparse.csc_matrix((values, rows, starts), (tops[-1], sizes.shape[1]))
 
 
 def stream(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from q2_batchcorrect.errors import counted
 from q2_batchcorrect.model import BatchModel
 from q2_batchcorrect.report.page import Report
 from q2_batchcorrect.table import Table, UserTable, sample_totals
+from q2_batchcorrect.threads import column_ranges, in_threads
 
 
 @dataclass(frozen=True)
@@ -80,10 +81,11 @@ def build_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Re
     after, table = table.with_left_out(corrected.values), table.whole or table
     before = table.values
     after.eliminate_zeros()
-    kept = before.multiply(after > 0).getnnz(axis=0)
+    parts = in_threads(partial(_compare, before, after), column_ranges(before.indptr), table.threads)
+    changed, kept = np.hstack(parts)
     status = pd.DataFrame(
         {
-            "outcome": np.where((before != after).getnnz(axis=0) > 0, "corrected", "unchanged"),
+            "outcome": np.where(changed > 0, "corrected", "unchanged"),
             "detail": corrected.details,
             "zeros_filled": (after.getnnz(axis=0) - kept).astype(np.int64),
             "values_zeroed": (before.getnnz(axis=0) - kept).astype(np.int64),
@@ -105,6 +107,12 @@ def build_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Re
         samples.iloc[table.sample_places],
         (*notes, *corrected.notes, _summary(before, status, samples)),
     )
+
+
+def _compare(before: sparse.csc_matrix, after: sparse.csc_matrix, features: slice) -> np.ndarray:
+    """For each feature, how many values changed, and how many non-zeros stayed so."""
+    before, after = before[:, features], after[:, features]
+    return np.array([(before != after).getnnz(axis=0), before.multiply(after > 0).getnnz(axis=0)])
 
 
 def _summary(before: sparse.csc_matrix, status: pd.DataFrame, samples: pd.DataFrame) -> str:

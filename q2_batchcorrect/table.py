@@ -12,6 +12,7 @@ from scipy import sparse
 from q2_batchcorrect import limits
 from q2_batchcorrect.blocks import to_columns
 from q2_batchcorrect.errors import InputError, counted, listed
+from q2_batchcorrect.threads import reordered
 
 UserTable: TypeAlias = Any  # A DataFrame with samples in rows, or a biom.Table.
 
@@ -26,10 +27,11 @@ class Table:
     source: UserTable
     sample_places: np.ndarray  # The row of `values` for each of the source's samples.
     feature_places: np.ndarray
+    threads: int
     whole: "Table | None" = None  # The user's table, if this one leaves out some of its samples.
 
     @classmethod
-    def from_user(cls, source: UserTable) -> "Table":
+    def from_user(cls, source: UserTable, threads: int = 1) -> "Table":
         if isinstance(source, pd.DataFrame):
             samples, features = source.index, source.columns
         elif hasattr(source, "matrix_data"):
@@ -41,9 +43,10 @@ class Table:
         sample_ids, sample_order = sorted_ids(samples, "sample")
         feature_ids, feature_order = sorted_ids(features, "feature")
         values = frame_to_sparse(source) if isinstance(source, pd.DataFrame) else source.matrix_data.T
-        values = sparse.csc_matrix(values, dtype=float)[:, feature_order].tocsr()[sample_order].tocsc()
+        values = reordered(sparse.csc_matrix(values, dtype=float), sample_order, feature_order, threads)
         values.eliminate_zeros()
-        table = cls(values, sample_ids, feature_ids, source, np.argsort(sample_order), np.argsort(feature_order))
+        places = np.argsort(sample_order), np.argsort(feature_order)
+        table = cls(values, sample_ids, feature_ids, source, *places, threads)
         table._refuse_impossible_values()
         return table
 
@@ -104,7 +107,8 @@ class Table:
         """`values` in the source's form, order and IDs. `features` masks those that it has, if not all."""
         features = np.ones(len(self.feature_ids), bool) if features is None else features
         kept, source = features[self.feature_places], self.source
-        values = values.tocsr()[self.sample_places].tocsc()[:, (np.cumsum(features) - 1)[self.feature_places[kept]]]
+        columns = (np.cumsum(features) - 1)[self.feature_places[kept]]
+        values = reordered(values.tocsc(), self.sample_places, columns, self.threads)
         if not isinstance(source, pd.DataFrame):
             lineages = source.metadata(axis="observation")
             return type(source)(

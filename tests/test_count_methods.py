@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import q2_batchcorrect
-from q2_batchcorrect import blocks
 from tests.studies import bray_curtis_between, bray_curtis_r2, small_study
 
 METHODS = [
@@ -62,11 +61,11 @@ def test_sharing_samples_among_threads_changes_nothing(name, study, monkeypatch)
     table, metadata = study
     table.loc[["s1", "s88"]] //= 300
     in_one_piece = run((name, {}), table, metadata).table
-    monkeypatch.setattr(blocks, "_MOST_CELLS", 500)
-    assert run((name, {}), table, metadata, threads=11).table.equals(in_one_piece)
-    monkeypatch.setattr("q2_batchcorrect.methods.correct.bias._CELLS_AT_ONCE", 500)
-    one, three = (run((name, {}), table, metadata, threads=threads).table for threads in (1, 3))
-    assert one.equals(three) and bray_curtis_between(one, in_one_piece) < 0.001
+    monkeypatch.setattr("q2_batchcorrect.threads._CELLS_AT_ONCE", 200)
+    one, many = (run((name, {}), table, metadata, threads=threads) for threads in (1, 11))
+    assert one.table.equals(many.table) and one.status.equals(many.status)
+    assert list(one.status["values_zeroed"]) == list(((table > 0) & (one.table == 0)).sum())
+    assert bray_curtis_between(one.table, in_one_piece) < 0.001
 
 
 @any_mode

@@ -27,7 +27,7 @@ LAYERS = [
     "study result",
     "design linear_model joining",
     "table columns model report.page blocks public",
-    "solvers cluster keys actions",
+    "solvers cluster threads keys actions",
     "options option limits errors blas citing",
 ]
 

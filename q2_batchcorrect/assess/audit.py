@@ -12,7 +12,7 @@ from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.features import term_q_values
 from q2_batchcorrect.assess.opening import Profile
 from q2_batchcorrect.assess.sampling import Sampling, subject_codes
-from q2_batchcorrect.blocks import progress_bar, thread_count
+from q2_batchcorrect.blocks import progress_bar
 from q2_batchcorrect.columns import Variable, from_labels
 from q2_batchcorrect.design import Design
 from q2_batchcorrect.errors import DesignError
@@ -22,6 +22,7 @@ from q2_batchcorrect.options import ShuffleOptions
 from q2_batchcorrect.report import figures
 from q2_batchcorrect.report.page import Finding, Numbers, Part, Plot, Report, Section, tidy
 from q2_batchcorrect.study import Study
+from q2_batchcorrect.threads import thread_count
 
 FREE, WITHIN = "shuffled freely", "shuffled within batches"
 _MOST_SAMPLES = 1000

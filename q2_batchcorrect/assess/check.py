@@ -10,11 +10,11 @@ from q2_batchcorrect.assess.features import feature_names, feature_plot, sample_
 from q2_batchcorrect.assess.opening import Profile
 from q2_batchcorrect.assess.sampling import Sampling, subject_codes
 from q2_batchcorrect.assess.variation import Variation, explained, judged_distances, own_distances
-from q2_batchcorrect.blocks import thread_count
 from q2_batchcorrect.errors import DesignError
 from q2_batchcorrect.options import DistanceOptions
 from q2_batchcorrect.report.page import Finding, Numbers, Part, Quote, Report, Section, tidy
 from q2_batchcorrect.study import Study
+from q2_batchcorrect.threads import thread_count
 
 
 def check(study: Study, profile: Profile, options: DistanceOptions, distances: Any, taxonomy: Any) -> Report:

@@ -14,13 +14,13 @@ from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_sam
 from q2_batchcorrect.assess.opening import Profile
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation
-from q2_batchcorrect.blocks import thread_count
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.metrics.identity import distances_kept
 from q2_batchcorrect.options import CompareOptions
 from q2_batchcorrect.report import figures
 from q2_batchcorrect.report.page import Numbers, Part, Plot, Report, Section, tidy
 from q2_batchcorrect.study import Study
+from q2_batchcorrect.threads import thread_count
 
 MEASURES = ["batch removed", "biology kept", "distances kept", "shuffled-label AUC", "seconds"]
 _PERMUTATIONS = 499

@@ -12,7 +12,6 @@ from q2_batchcorrect.assess.opening import Profile
 from q2_batchcorrect.assess.sampling import Sampling, subject_codes
 from q2_batchcorrect.assess.variation import Variation, judged_distances, own_distances
 from q2_batchcorrect.assess.writeup import methods_section
-from q2_batchcorrect.blocks import in_threads, thread_count
 from q2_batchcorrect.columns import find_column, is_blank
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.metrics import mixing
@@ -22,6 +21,7 @@ from q2_batchcorrect.metrics.prediction import forest_score
 from q2_batchcorrect.options import EvaluateOptions
 from q2_batchcorrect.report.page import Numbers, Part, Report, Section, tidy
 from q2_batchcorrect.study import Study
+from q2_batchcorrect.threads import in_threads, thread_count
 
 Row = tuple[str, str, str, str, float]
 

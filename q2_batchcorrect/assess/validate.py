@@ -10,7 +10,7 @@ from scipy import sparse
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.profile import CountProfile
 from q2_batchcorrect.assess.sampling import subject_codes
-from q2_batchcorrect.blocks import progress_bar, thread_count
+from q2_batchcorrect.blocks import progress_bar
 from q2_batchcorrect.errors import DesignError, InputError
 from q2_batchcorrect.methods.correct import apply_model, fit_model
 from q2_batchcorrect.metrics.prediction import forest_predictions, score
@@ -18,6 +18,7 @@ from q2_batchcorrect.options import CorrectOptions
 from q2_batchcorrect.report import figures
 from q2_batchcorrect.report.page import Finding, Numbers, Part, Plot, Report, Section, tidy
 from q2_batchcorrect.study import Study
+from q2_batchcorrect.threads import thread_count
 
 _TREES = 300
 

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess.sampling import Sampling
-from q2_batchcorrect.blocks import in_threads
 from q2_batchcorrect.columns import Variable
 from q2_batchcorrect.errors import InputError, counted, listed
 from q2_batchcorrect.metrics.permanova import Permanova, dispersion, gower, permanova, principal_coordinates
 from q2_batchcorrect.report import figures
 from q2_batchcorrect.report.page import Numbers, Part, Plot
+from q2_batchcorrect.threads import in_threads
 
 _MEANINGS = {
     "Bray-Curtis": "abundant features",

@@ -1,17 +1,12 @@
-"""Which columns of a table hold its IDs, its text and its numbers, and which way round it is."""
+"""Which columns of a table hold its IDs, its text and its numbers."""
 
-import logging
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.io.cells import is_number, is_text, read_text
 from q2_batchcorrect.io.grid import Grid, Row
-from q2_batchcorrect.joining import folded, spelling_advice
 
 ANNOTATION = re.compile(
     r"taxonomy|taxon|(consensus ?)?lineage|sequence|domain|kingdom|phylum|class|order|family|genus|species"
@@ -20,7 +15,7 @@ ANNOTATION = re.compile(
 _CHROMOSOME = {"chr", "chrom", "chromosome", "seqnames"}
 _POSITION = {"start", "end", "pos", "position", "mapinfo"}  # Without a chromosome, these may be samples.
 SAMPLE_HEADING = re.compile(r"#?sample[-_ .]?(id|name)?s?")
-_FEATURE_HEADING = re.compile(r"#?(feature|otu|asv|taxon|clade|probe|cpg|ilmn|target)[-_ .]?(id|name)?s?|id_ref")
+FEATURE_HEADING = re.compile(r"#?(feature|otu|asv|taxon|clade|probe|cpg|ilmn|target)[-_ .]?(id|name)?s?|id_ref")
 _ROW_NUMBER_HEADING = re.compile(r"|#|no\.?|nr\.?|row|index|x|\.\.\.1|unnamed: 0")
 _MOTHUR = ["label", "group", "numotus"]
 
@@ -83,38 +78,6 @@ class Layout:
         return cells
 
 
-def samples_are_rows(name: str, corner: str, rows: list[str], columns: list[str], sample_ids: Collection[str]) -> bool:
-    """The samples lie along whichever side the metadata names."""
-    known = set(map(folded, sample_ids))
-    row_share, column_share = (np.mean([folded(label) in known for label in labels]) for labels in (rows, columns))
-    if row_share == column_share == 0:
-        raise InputError(
-            f"{name} names none of the metadata's samples ({listed(sample_ids, 3)}). Its rows are {listed(rows, 3)} "
-            f"and its columns {listed(columns, 3)}. {spelling_advice([*rows, *columns], sample_ids)}"
-        )
-    if row_share != column_share:
-        return bool(row_share > column_share)
-    if not (SAMPLE_HEADING.fullmatch(corner.casefold()) or _FEATURE_HEADING.fullmatch(corner.casefold())):
-        raise InputError(
-            f"Both the rows and the columns of {name} look like sample IDs. "
-            "Head its first column 'sample-id' or 'feature-id' to say what the rows are."
-        )
-    return bool(SAMPLE_HEADING.fullmatch(corner.casefold()))
-
-
-def account_for_text(name: str, corner: str, headings: list[str], sample_ids: Collection[str]) -> None:
-    """Say which columns are passed over, and never let one of them be a sample."""
-    known = set(map(folded, sample_ids))
-    samples = [heading for heading in (corner, *headings) if folded(heading) in known]
-    if samples:
-        raise InputError(
-            f"In {name}, column {listed(samples)} is a sample, but does not read as measurements. "
-            "Correct its cells, and put the feature IDs in the first column."
-        )
-    if headings:
-        logging.getLogger(__name__).info("%s: taking %s as text, not as measurements.", name, listed(headings))
-
-
 def _has_data(cells: list[str]) -> bool:
     return not cells[0].startswith("#") or bool("".join(cells[1:]).strip())
 
@@ -137,7 +100,7 @@ def _id_place(names: list[str], columns: list[tuple[str, ...]], texts: list[int]
     def is_headed(place: int) -> bool:
         name = names[place]
         return name != "taxon" and bool(
-            name == "id" or SAMPLE_HEADING.fullmatch(name) or _FEATURE_HEADING.fullmatch(name)
+            name == "id" or SAMPLE_HEADING.fullmatch(name) or FEATURE_HEADING.fullmatch(name)
         )
 
     distinct = [place for place in texts if len(set(columns[place])) == len(columns[place])]

@@ -15,7 +15,8 @@ from q2_batchcorrect import limits
 from q2_batchcorrect.errors import InputError, counted, listed
 from q2_batchcorrect.io.cells import NumberReader, is_number
 from q2_batchcorrect.io.grid import Grid, open_grid, reading
-from q2_batchcorrect.io.layout import ANNOTATION, SAMPLE_HEADING, Layout, account_for_text, samples_are_rows
+from q2_batchcorrect.io.layout import ANNOTATION, SAMPLE_HEADING, Layout
+from q2_batchcorrect.io.orientation import account_for_text, samples_are_rows
 from q2_batchcorrect.io.output import write_rows
 from q2_batchcorrect.joining import folded
 from q2_batchcorrect.table import sorted_ids

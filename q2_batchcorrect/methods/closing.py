@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from q2_batchcorrect.blocks import map_samples
 from q2_batchcorrect.options import ThreadOptions
 from q2_batchcorrect.solvers.rounding import apportion
 from q2_batchcorrect.table import sample_totals
+from q2_batchcorrect.threads import map_samples
 
 KEPT_ONE_READ = "; the target lacks it, so only one read was kept"
 
@@ -42,16 +42,16 @@ def keep_totals(
     Only `movable` features of samples that are not `fixed_samples` change. Also returns the
     features that would have vanished, and keep one read.
     """
-    proposed = select(proposed, ~fixed_samples, movable)
-    emptied = (sample_totals(proposed) == 0) & ~fixed_samples
-    proposed = proposed + select(counts, emptied, movable) if emptied.any() else proposed
     totals = sample_totals(counts) if totals is None else totals
     kept_reads, rescued = sparse.csc_matrix(counts.shape), np.zeros(len(movable), bool)
 
-    def close(weights: sparse.csr_matrix, rows: slice) -> sparse.csc_matrix:
+    def close(weights: sparse.spmatrix, rows: slice) -> sparse.csc_matrix:
         free = select(own := counts[rows], ~fixed_samples[rows], movable)
         fixed = own - free + kept_reads[rows]
-        return fixed + whole_reads(weights, (totals[rows] - sample_totals(fixed)).clip(0), free)
+        weights = select(weights, ~fixed_samples[rows], movable)
+        emptied = (sample_totals(weights) == 0) & ~fixed_samples[rows]
+        weights = weights + select(free, emptied, movable) if emptied.any() else weights
+        return fixed + whole_reads(weights.tocsr(), (totals[rows] - sample_totals(fixed)).clip(0), free)
 
     while True:
         closed = map_samples(close, proposed, options)

@@ -6,9 +6,9 @@ from itertools import pairwise, product
 import numpy as np
 from scipy import sparse, stats
 
-from q2_batchcorrect.blocks import in_threads
 from q2_batchcorrect.columns import Variable
 from q2_batchcorrect.solvers.forest import tree_votes
+from q2_batchcorrect.threads import in_threads
 
 FOLDS = 5
 _TREES_AT_ONCE = 25  # One thread's task. It is fixed, so that the number of threads changes nothing.

@@ -9,7 +9,6 @@ import pandas as pd
 import torch
 from scipy import sparse
 
-from q2_batchcorrect.blocks import thread_count
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.methods.abaco.likelihood import Counts
 from q2_batchcorrect.methods.abaco.network import Network, Samples
@@ -17,6 +16,7 @@ from q2_batchcorrect.methods.abaco.recipe import Recipe, recipe_for
 from q2_batchcorrect.methods.abaco.training import train
 from q2_batchcorrect.options import AbacoOptions
 from q2_batchcorrect.solvers.negative_binomial import match_zero_inflated
+from q2_batchcorrect.threads import thread_count
 
 _CELLS_PER_THREAD = 200_000  # In a minibatch. Below this, threads cost more than they save.
 _MOST_RESIDENT_CELLS = 2**26  # A table up to this size is held dense on the device.

@@ -47,20 +47,21 @@ class TableCorrector:
         return self.run_groups([(strategy, np.arange(len(self.used)))], reference)
 
     def run_groups(self, groups: list[tuple[Strategy, np.ndarray]], reference: int) -> Corrected:
-        """Each group is a strategy and its features. Between them they hold every feature once."""
+        """Each group is a strategy and its features, in order. Between them they hold every feature once."""
         counts, design = self.study.table.values, self.study.design
         pieces, details = [], np.empty(counts.shape[1], object)
         for strategy, features in groups:
             work = partial(
                 _propose, self.samples, self.wanted(features), self.feature_keys[features], strategy, reference
             )
-            own = map_blocks(work, counts[:, features], self.options, "ConQuR")
+            own = map_blocks(work, counts if len(groups) == 1 else counts[:, features], self.options, "ConQuR")
             details[features] = self._details(
                 strategy, features, np.concatenate([fitted for _, fitted in own]), reference
             )
             pieces += own
         order = np.argsort(np.concatenate([features for _, features in groups]))
-        values = sparse.hstack([piece for piece, _ in pieces], format="csc")[:, order]
+        values = sparse.hstack([piece for piece, _ in pieces], format="csc")
+        values = values if len(groups) == 1 else values[:, order]
         if self.options.as_published:
             values = with_no_empty_sample(values, counts)
         else:

@@ -10,14 +10,14 @@ import numpy as np
 from scipy import sparse, special
 from scipy.linalg import helmert
 
-from q2_batchcorrect.blocks import Block, in_threads, map_blocks, thread_count
+from q2_batchcorrect.blocks import Block, map_blocks
 from q2_batchcorrect.design import Design
 from q2_batchcorrect.methods.evidence import effect_probability
 from q2_batchcorrect.options import ThreadOptions
 from q2_batchcorrect.solvers.bias import rescale, response_sums
+from q2_batchcorrect.threads import column_ranges, in_threads, thread_count
 
 _ROUNDS = 3  # Removing a bias changes every share in a sample, so the estimate is repeated.
-_CELLS_AT_ONCE = 2**19
 _MOST_SAMPLES, _MOST_CELLS = 400, 2e7  # For borrowing between features, which large studies do not need.
 
 
@@ -66,19 +66,19 @@ def remove_bias(
     if not log_bias.any():
         return shares
     values, factors = np.empty(shares.nnz), np.exp(-log_bias.T, order="C")
-    # The parts do not depend on the threads, and so neither does the rounding of their sum.
-    step = -(-shares.shape[1] // (1 + shares.nnz // _CELLS_AT_ONCE))
-    parts = {first: shares.indptr[first : first + step + 1] for first in range(0, shares.shape[1], step)}
+    parts = column_ranges(shares.indptr)
 
-    def scale(first: int) -> np.ndarray:
-        return rescale(parts[first], shares.indices, shares.data, batch, factors[first : first + step], values)
+    def scale(part: slice) -> np.ndarray:
+        starts = shares.indptr[part.start : part.stop + 1]
+        return rescale(starts, shares.indices, shares.data, batch, factors[part], values)
 
-    def restore(starts: np.ndarray) -> None:
-        values[starts[0] : starts[-1]] *= ratios.take(shares.indices[starts[0] : starts[-1]])
+    def restore(part: slice) -> None:
+        cells = slice(shares.indptr[part.start], shares.indptr[part.stop])
+        values[cells] *= ratios.take(shares.indices[cells])
 
     before, after = np.sum(in_threads(scale, parts, thread_count(options)), axis=0).T
     ratios = before / np.where(after > 0, after, 1)
-    in_threads(restore, parts.values(), thread_count(options))
+    in_threads(restore, parts, thread_count(options))
     return sparse.csc_matrix((values, shares.indices, shares.indptr), shares.shape)
 
 

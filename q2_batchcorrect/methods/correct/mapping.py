@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from q2_batchcorrect.blocks import Block, RowStep, map_blocks, map_samples, to_columns
+from q2_batchcorrect.blocks import Block, map_blocks, to_columns
 from q2_batchcorrect.methods.closing import select
 from q2_batchcorrect.methods.correct.bias import remove_bias
 from q2_batchcorrect.methods.correct.target import goal
@@ -15,6 +15,7 @@ from q2_batchcorrect.model import Maps, Target
 from q2_batchcorrect.options import ThreadOptions
 from q2_batchcorrect.solvers.maps import apply_maps, close_shares, fit_maps, positions_of
 from q2_batchcorrect.table import sample_totals
+from q2_batchcorrect.threads import RowStep, map_samples
 
 LEAST_WEIGHT = 0.02  # A feature less likely than this to have a batch effect gets no map.
 _CHANCE_GAP = 0.3  # Standard errors of prevalence that are left alone. Every zero changed costs a sample some identity.
@@ -98,7 +99,8 @@ def send_through(
         everything = np.ones(shares.shape[1], bool)
         mapped = select(mapped, ~lost, everything) + select(shares, lost, everything)
 
-    def close(own: sparse.csr_matrix, rows: slice) -> sparse.csr_matrix:
+    def close(own: sparse.spmatrix, rows: slice) -> sparse.spmatrix:
+        own = own.tocsr()
         starts, features = own.indptr.astype(np.int64), own.indices.astype(np.int64)
         close_shares(starts, features, own.data, maps.weights, batch[rows], totals[rows])
         return finish(own, rows) if finish else own
