@@ -62,39 +62,39 @@ class ProbeFile:
 
     def blocks(self) -> Iterator[Probes]:
         reader = NumberReader(self.path.name)
-        for ids, rows in self._chunks():
-            yield Probes(ids, np.array([reader.row(row.numbers, row.line, self.sample_ids) for row in rows]))
+        rows = ((row.name, reader.row(row.numbers, row.line, self.sample_ids)) for row in self._records())
+        while block := list(islice(rows, max(1, BLOCK_CELLS // len(self.sample_ids)))):
+            yield Probes([name for name, _ in block], np.array([values for _, values in block]))
         reader.finish()
 
     def draw(self, most: int, seed: int) -> tuple[Probes, int]:
         """Only the rows that may be drawn are turned into numbers."""
         reader, seen = NumberReader(self.path.name), set()
         kept: list[tuple[int, str, np.ndarray]] = []  # A heap, with the largest key on top.
-        for ids, rows in self._chunks():
-            for name, key, (line, _, _, cells) in zip(ids, id_keys(ids, seed, "probes").tolist(), rows, strict=True):
-                if name in seen or not name:
-                    fault = f"probe '{name}' is there twice. Merge or rename them" if name else "no probe ID. Add one"
-                    raise InputError(f"{self.path.name}, line {line}: {fault}.")
-                seen.add(name)
-                if len(kept) < most or -key > kept[0][0]:
-                    entry = -key, name, reader.row(cells, line, self.sample_ids)
-                    (heapq.heappush if len(kept) < most else heapq.heapreplace)(kept, entry)
+        for line, name, _, cells in self._records():
+            if name in seen or not name:
+                fault = f"probe '{name}' is there twice. Merge or rename them" if name else "no probe ID. Add one"
+                raise InputError(f"{self.path.name}, line {line}: {fault}.")
+            seen.add(name)
+            key = id_keys([name], seed, "probes").item()
+            if len(kept) < most or -key > kept[0][0]:
+                entry = -key, name, reader.row(cells, line, self.sample_ids)
+                (heapq.heappush if len(kept) < most else heapq.heapreplace)(kept, entry)
         kept.sort(key=lambda entry: entry[1])
         return Probes([name for _, name, _ in kept], np.array([values for _, _, values in kept])), len(seen)
 
     def collect(self, blocks: Iterable[Probes]) -> "ProbeFile":
         assert self.destination is not None
         layout = self.layout
-        texts = (row.texts for _, rows in self._chunks() for row in rows) if layout.text_places else repeat([])
+        texts = (row.texts for row in self._records()) if layout.text_places else repeat([])
         rows = (row for block in blocks for row in zip(block.ids, block.values, texts, strict=False))
         write_rows(self.destination, [layout.corner, *self.sample_ids, *layout.text_headings], rows)
         return replace(self, path=self.destination, destination=None)
 
-    def _chunks(self) -> Iterator[tuple[list[str], list[Record]]]:
+    def _records(self) -> Iterator[Record]:
+        """Turn each into numbers before taking the next: holding a block's cells as text is much slower."""
         with open_grid(self.path, whole_rows=True) as grid:
-            records = self.layout.records(grid.rows)
-            while rows := list(islice(records, max(1, BLOCK_CELLS // len(self.sample_ids)))):
-                yield [row.name for row in rows], rows
+            yield from self.layout.records(grid.rows)
 
 
 @dataclass(frozen=True)
