@@ -43,6 +43,9 @@ class Block:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
+    def matrix(self) -> sparse.csc_matrix:
+        return sparse.csc_matrix((self.values, self.rows, self.starts), (self.n_samples, len(self)))
+
     def dense(self, values: np.ndarray | None = None) -> np.ndarray:
         """Features by samples, of the block's values or of others for the same cells."""
         dense = np.zeros((len(self), self.n_samples))

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from q2_batchcorrect import limits
 from q2_batchcorrect.columns import Variable, read_batch, read_covariate
@@ -14,6 +15,7 @@ from q2_batchcorrect.options import DesignOptions
 
 # Warn when comparisons within batches carry less than this share of the information on a covariate.
 THIN_OVERLAP = 0.3
+_ENTANGLED = 0.2  # A covariate with less than this share of its variation to itself cannot be tested by itself.
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,12 @@ class Design:
         """The rows of each batch."""
         return np.split(np.argsort(self.batch.values, kind="stable"), np.cumsum(self.batch.sizes)[:-1])
 
+    @cached_property
+    def indicators(self) -> sparse.csr_matrix:
+        """Batches by samples."""
+        batch = self.batch.values
+        return sparse.csr_matrix((np.ones(len(batch)), (batch, np.arange(len(batch)))))
+
     @property
     def matrix(self) -> np.ndarray:
         """The covariates' columns (samples by columns), less any that the others determine."""
@@ -67,6 +75,18 @@ class Design:
         columns = np.hstack([np.empty((len(self.batch.values), 0)), *pieces])
         kept = _orthonormalise(columns - columns.mean(axis=0))[1]
         return columns[:, kept], np.repeat(np.arange(len(pieces)), [piece.shape[1] for piece in pieces] or 0)[kept]
+
+    @cached_property
+    def families(self) -> np.ndarray:
+        """A number for each covariate. Those that nearly determine each other, as cell fractions do, share one."""
+        pieces = [self.within_batches(each.matrix()) for each in self.covariates]
+        entangled = np.zeros(len(pieces), bool)
+        for index, piece in enumerate(pieces if len(pieces) > 1 else ()):
+            others = orthonormal_basis(np.hstack(pieces[:index] + pieces[index + 1 :]))
+            shared = np.linalg.svd(others.T @ orthonormal_basis(piece), compute_uv=False)
+            entangled[index] = 1 - shared.max(initial=0) ** 2 < _ENTANGLED
+        numbers = np.where(entangled, entangled.argmax() if len(pieces) else 0, np.arange(len(pieces)))
+        return np.unique(numbers, return_inverse=True)[1]
 
     def take(self, rows: np.ndarray) -> "Design":
         if len(rows) == len(self.batch.values):

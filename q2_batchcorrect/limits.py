@@ -3,6 +3,7 @@
 from q2_batchcorrect.errors import InputError
 
 MOST_READS = 1e14  # In one sample. Beyond this, floating point no longer counts exactly.
+N_LEVELS = 50  # A stored quantile function is held at the midpoints of this many equal steps.
 
 LIMITS = {
     "samples": (200_000, "Check that the table is the right way round, or correct the study in parts."),

@@ -18,12 +18,15 @@ class TermTests:
     unique: tuple[np.ndarray, ...]  # and what each adds to the batches and the other covariates.
 
     @classmethod
-    def of(cls, design: Design) -> "TermTests":
+    def of(cls, design: Design, by_family: bool = False) -> "TermTests":
+        """If `by_family`, covariates that nearly determine each other are tested together, and share the result."""
         batch, samples = design.batch, np.arange(len(design.batch.values))
         batch_basis = sparse.csr_matrix((batch.sizes[batch.values] ** -0.5, (batch.values, samples)))
         within, unique = design.within_batches(design.matrix), []
-        for index in range(len(design.covariates)):
-            others, own = orthonormal_basis(within[:, design.owners != index]), within[:, design.owners == index]
+        families = design.families if by_family else np.arange(len(design.covariates))
+        for family in families:
+            tested = families[design.owners] == family
+            others, own = orthonormal_basis(within[:, ~tested]), within[:, tested]
             unique.append(orthonormal_basis(own - others @ (others.T @ own)))
         centred = orthonormal_basis(design.matrix - design.matrix.mean(axis=0))
         return cls(batch_basis, centred, orthonormal_basis(within), tuple(unique))

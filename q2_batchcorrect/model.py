@@ -35,14 +35,41 @@ class Target:
 
 @dataclass(frozen=True)
 class Maps:
-    """For each batch, a multiplicative bias and then a monotone map of each feature (see `solvers/maps.py`)."""
+    """For each batch, a monotone map of each feature (see `solvers/maps.py`)."""
 
-    log_bias: np.ndarray  # Batches by features.
     weights: np.ndarray  # Batches by features: the probability of a batch effect.
     index: np.ndarray  # Batches by features: which map, or -1 for none.
     cuts: np.ndarray
     starts: np.ndarray  # Of each map's knots.
     knots: np.ndarray
+
+
+@dataclass(frozen=True)
+class Detection:
+    """What changes presence, after the bias is gone."""
+
+    case_mix: np.ndarray  # The training samples' covariate columns, sorted, or an even sample of them.
+    target: Target
+    maps: Maps
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The corrected training samples' shares, against which a new batch's bias is measured."""
+
+    means: np.ndarray
+    variances: np.ndarray  # Of one sample, over its mean's square.
+    slopes: np.ndarray  # Features by covariate columns, over the mean.
+    centre: np.ndarray  # Of those columns.
+
+
+@dataclass(frozen=True)
+class Depths:
+    """Each batch's median sample."""
+
+    reads: np.ndarray  # Zeros, for relative abundances.
+    richness: np.ndarray
+    common: np.ndarray  # One number: the reads that every batch is brought to.
 
 
 @dataclass(frozen=True)
@@ -53,10 +80,12 @@ class Step:
     batches: list[str]
     reference_batches: list[str]
     codings: list[Coding]
-    case_mix: np.ndarray  # The training samples' covariate columns, sorted, or an even sample of them.
-    n_samples: int
-    target: Target
-    maps: Maps
+    n_samples: int  # In the target.
+    log_bias: np.ndarray  # Batches by features.
+    uneven: np.ndarray  # The features whose detection depends on the batch.
+    baseline: Baseline | None  # Without one, a new batch gets maps alone.
+    detection: Detection | None
+    depths: Depths | None  # With these, batches come to one depth and fills are traces.
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,6 +100,7 @@ class BatchModel:
     exclude_column: str | None
     exclude_values: list[str] | None
     notes: list[str]
+    method: str = "correct"
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
         """Write model.json and arrays.npz."""

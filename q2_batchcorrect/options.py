@@ -74,7 +74,22 @@ class PublishedOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MethodRunOptions(RunOptions, PublishedOptions, DesignOptions):
+class ProtectOptions(Options):
+    protect: str = option(
+        "'evidence' keeps a covariate's effect on a feature as far as the data bear it out. 'always' keeps it whole, "
+        "even where it is too weak to see in one feature, and leaves more noise. Choose that for a score summed over "
+        "many features, such as an age clock.",
+        default="evidence",
+        choices=("evidence", "always"),
+    )
+
+    @property
+    def always_protects(self) -> bool:
+        return self.protect == "always"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodRunOptions(ProtectOptions, RunOptions, PublishedOptions, DesignOptions):
     pass
 
 
@@ -278,10 +293,11 @@ class EvaluateOptions(DistanceOptions):
 @dataclass(frozen=True, kw_only=True)
 class TargetOptions(ReferenceRuleOptions):
     zeros: str = option(
-        "'match' also corrects how often each feature is detected, which fills some zeros and zeroes some low "
-        "values. 'keep' never changes presence, and so leaves batch effects in presence/absence.",
-        default="match",
-        choices=("match", "keep"),
+        "'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also drops low values "
+        "until the batches detect each feature alike, for tools that know nothing of batches. 'match' evens out "
+        "detection both ways, so it puts traces where nothing was seen. Those two also bring batches to one depth.",
+        default="keep",
+        choices=("keep", "trim", "match"),
     )
     other_batch_columns: list[str] | None = option(
         "Further batch columns, such as the run within a study or the kit across plates.",
@@ -291,7 +307,7 @@ class TargetOptions(ReferenceRuleOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitOptions(RunOptions, TargetOptions, DesignOptions):
+class FitOptions(ProtectOptions, RunOptions, TargetOptions, DesignOptions):
     pass
 
 

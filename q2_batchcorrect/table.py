@@ -67,6 +67,10 @@ class Table:
         return sample_totals(self.values)
 
     @cached_property
+    def richness(self) -> np.ndarray:
+        return self.values.getnnz(axis=1)
+
+    @cached_property
     def holds_counts(self) -> bool:
         data = (self.whole or self).values.data
         return bool((data == np.floor(data)).all())
@@ -76,8 +80,13 @@ class Table:
         """The median total or, for relative abundances, the depth at which a sample's rarest feature is one read."""
         if self.holds_counts:
             return float(np.median(self.totals))
-        shares = proportions(self.values).tocsr()
-        return float(1 / np.median(np.minimum.reduceat(shares.data, np.unique(shares.indptr)[:-1])))
+        return float(1 / np.median(self.smallest_shares))
+
+    @cached_property
+    def smallest_shares(self) -> np.ndarray:
+        """Each sample's least non-zero share."""
+        by_row = self.values.tocsr()
+        return np.minimum.reduceat(by_row.data, by_row.indptr[:-1]) / self.totals
 
     def shares(self, features: np.ndarray) -> sparse.csc_matrix:
         """Some features' shares of their whole samples. They are kept, since fitting and applying both ask."""

@@ -65,7 +65,7 @@ class CountProfile:
         return Predictors.of(self.shares[:, np.sort(commonest)])
 
     def p_values(self, design: Design, options: ThreadOptions) -> np.ndarray:
-        return rank_p_values(self.values, design, options)
+        return rank_p_values(self.values, design, options, by_family=False)
 
     def feature(self, index: int) -> np.ndarray:
         return self.shares[:, index].toarray().ravel()

@@ -12,22 +12,25 @@ import pandas as pd
 
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.output import output_folder
-from q2_batchcorrect.model import BatchModel, Coding, Maps, Step, Target
+from q2_batchcorrect.limits import N_LEVELS
+from q2_batchcorrect.model import Baseline, BatchModel, Coding, Depths, Detection, Maps, Step, Target
 
 FORMAT = "q2-batchcorrect model"
-VERSION = 1
-_N_LEVELS = 50
-_SETTINGS = ("zeros", "random_seed", "exclude_column", "exclude_values", "notes")
+VERSION = 2
+_SETTINGS = ("method", "zeros", "random_seed", "exclude_column", "exclude_values", "notes")
 _STEP_SETTINGS = ("column", "batches", "reference_batches", "n_samples")
+_MISMATCH = "the arrays belong to another model"
+
+Arrays = dict[str, np.ndarray]
 
 
 def save_model(model: BatchModel, folder: Path, overwrite: bool) -> None:
     arrays, steps = {"mean_shares": model.mean_shares}, []
     for number, step in enumerate(model.steps):
-        own = {"case_mix": step.case_mix, **vars(step.target), **vars(step.maps)}
-        arrays |= {f"{number}.{name}": array for name, array in own.items()}
+        arrays |= {f"{number}.{name}": array for name, array in _step_arrays(step).items()}
         steps.append({name: getattr(step, name) for name in _STEP_SETTINGS} | {"codings": [*map(asdict, step.codings)]})
-    content = {name: getattr(model, name) for name in _SETTINGS} | {"steps": steps, "feature_ids": [*model.feature_ids]}
+    content = {name: getattr(model, name) for name in _SETTINGS}
+    content |= {"steps": steps, "arrays_checksum": _arrays_checksum(arrays), "feature_ids": [*model.feature_ids]}
     description = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), "model": content}
     with output_folder(folder, overwrite) as scratch:
         (scratch / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
@@ -48,49 +51,78 @@ def load_model(folder: Path) -> BatchModel:
                 f"The model is in format version {description['version']}, but this q2-batchcorrect reads versions "
                 f"up to {VERSION}. Upgrade q2-batchcorrect."
             )
-        _require(description["checksum"] == _checksum(description["model"]), "model.json has been altered")
+        content = description["model"]
+        _require(description["checksum"] == _checksum(content), "model.json has been altered")
         with open(folder / "arrays.npz", "rb") as file:
-            return _assemble(description["model"], dict(np.load(file, allow_pickle=False)))
+            arrays = dict(np.load(file, allow_pickle=False))
+        if description["version"] == 1:
+            content, arrays = _from_version_1(content, arrays)
+        model = _assemble(content, arrays)
+        _require(content["arrays_checksum"] == _arrays_checksum(arrays), _MISMATCH)
+        return model
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"The model is damaged ({error}). Restore it from a copy, or fit it again.") from None
 
 
-def _assemble(content: dict[str, Any], arrays: dict[str, np.ndarray]) -> BatchModel:
+def _from_version_1(content: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
+    """It has maps whatever its `zeros`, and neither a baseline nor depths, so it corrects as it always did."""
+    unmarked = np.zeros(len(content["feature_ids"]), bool)
+    arrays = arrays | {f"{number}.uneven": unmarked for number in range(len(content["steps"]))}
+    return content | {"method": "correct", "arrays_checksum": _arrays_checksum(arrays)}, arrays
+
+
+def _step_arrays(step: Step) -> Arrays:
+    arrays = {"log_bias": step.log_bias, "uneven": step.uneven}
+    for part in (step.baseline, step.depths):
+        arrays |= vars(part) if part else {}
+    if step.detection:
+        arrays |= {"case_mix": step.detection.case_mix, **vars(step.detection.target), **vars(step.detection.maps)}
+    return arrays
+
+
+def _assemble(content: dict[str, Any], arrays: Arrays) -> BatchModel:
     n_features, steps = len(content["feature_ids"]), []
     _require(all(np.isfinite(array).all() for array in arrays.values()), "an array is not finite")
-    _require(arrays["mean_shares"].shape == (n_features,), "the arrays belong to another model")
-    for number, own in enumerate(content["steps"]):
-        target, maps = (
-            {each.name: arrays[f"{number}.{each.name}"] for each in fields(part)} for part in (Target, Maps)
-        )
+    _require(arrays["mean_shares"].shape == (n_features,), _MISMATCH)
+    for number, settings in enumerate(content["steps"]):
+        own = {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"{number}.")}
         step = Step(
-            **{name: own[name] for name in _STEP_SETTINGS},
-            codings=[Coding(**coding) for coding in own["codings"]],
-            case_mix=arrays[f"{number}.case_mix"],
-            target=Target(**target),
-            maps=Maps(**maps),
+            **{name: settings[name] for name in _STEP_SETTINGS},
+            codings=[Coding(**coding) for coding in settings["codings"]],
+            log_bias=own["log_bias"],
+            uneven=own["uneven"],
+            baseline=_part(Baseline, own) if "means" in own else None,
+            detection=Detection(own["case_mix"], _part(Target, own), _part(Maps, own)) if "case_mix" in own else None,
+            depths=_part(Depths, own) if "reads" in own else None,
         )
-        _check_step(step, n_features)
+        _require(step.log_bias.shape == (len(step.batches), n_features), _MISMATCH)
+        if step.detection:
+            width = sum(len(coding.centres) for coding in step.codings)
+            _check_detection(step.detection, len(step.batches), n_features, width)
         steps.append(step)
     ids = pd.Index(content["feature_ids"], dtype=object)
     return BatchModel(ids, arrays["mean_shares"], steps, **{name: content[name] for name in _SETTINGS})
 
 
-def _check_step(step: Step, n_features: int) -> None:
-    """Kernels do not check bounds, so every shape and index is checked here."""
-    target, maps, width = step.target, step.maps, sum(len(coding.centres) for coding in step.codings)
+def _part(kind: Any, arrays: Arrays) -> Any:
+    return kind(**{each.name: arrays[each.name] for each in fields(kind)})
+
+
+def _check_detection(detection: Detection, n_batches: int, n_features: int, width: int) -> None:
+    """Kernels do not check bounds, so every shape and index that they are given is checked here."""
+    target, maps = detection.target, detection.maps
     shapes = [
         (target.presence_intercepts, (n_features,)),
-        *((quantiles, (n_features, _N_LEVELS)) for quantiles in (target.quantiles, target.misfit)),
+        *((quantiles, (n_features, N_LEVELS)) for quantiles in (target.quantiles, target.misfit)),
         *((slopes, (n_features, width)) for slopes in (target.presence_slopes, target.abundance_slopes)),
-        *((array, (len(step.batches), n_features)) for array in (maps.log_bias, maps.weights, maps.index)),
-        (step.case_mix, (max(len(step.case_mix), 1), width)),
+        *((array, (n_batches, n_features)) for array in (maps.weights, maps.index)),
+        (detection.case_mix, (max(len(detection.case_mix), 1), width)),
         (maps.starts, (maps.cuts.size + 1,)),
         (maps.knots, (maps.starts[-1:].sum(), 2)),
     ]
-    _require(all(array.shape == shape for array, shape in shapes), "the arrays belong to another model")
+    _require(all(array.shape == shape for array, shape in shapes), _MISMATCH)
     _require(maps.index.dtype == maps.starts.dtype == np.int64, "an index is not whole")
     _require(
         (maps.index < len(maps.cuts)).all() and (np.diff(maps.starts, prepend=0) >= 0).all(), "a map is out of range"
@@ -100,6 +132,11 @@ def _check_step(step: Step, n_features: int) -> None:
 
 def _checksum(content: dict[str, Any]) -> int:
     return zlib.crc32(json.dumps(content, sort_keys=True).encode())
+
+
+def _arrays_checksum(arrays: Arrays) -> int:
+    """Ties arrays.npz to its model.json."""
+    return _checksum({name: zlib.crc32(array.tobytes()) for name, array in arrays.items()})
 
 
 def _require(condition: Any, fault: str) -> None:

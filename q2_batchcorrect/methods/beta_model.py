@@ -76,9 +76,21 @@ class BetaFit:
         )
 
     def shapes(
-        self, kinds: Kinds, shifts: np.ndarray | float = 0.0, precision_shifts: np.ndarray | float = 0.0
+        self,
+        kinds: Kinds,
+        blind: bool = False,
+        shifts: np.ndarray | float = 0.0,
+        precision_shifts: np.ndarray | float = 0.0,
     ) -> np.ndarray:
-        """a and b (2 by probes by kinds), with these batch effects taken out."""
+        """a and b (2 by probes by kinds), with these batch effects taken out.
+
+        If `blind`, each kind gets the beta distribution with the mean and variance of its whole batch.
+        """
         logits = ((self.intercepts - shifts)[:, kinds.batch] + self.slopes @ kinds.columns).clip(-30, 30)
         precisions = np.exp(self.log_precisions - precision_shifts)[:, kinds.batch]
-        return np.array([expit(logits) * precisions, expit(-logits) * precisions], order="C")
+        means, rest = expit(logits), expit(-logits)
+        if blind:
+            variances = kinds.batch_means(means * rest / (precisions + 1) + (means - kinds.batch_means(means)) ** 2)
+            means, rest = kinds.batch_means(means), kinds.batch_means(rest)
+            precisions = (means * rest / variances - 1).clip(1e-3)
+        return np.array([means * precisions, rest * precisions], order="C")

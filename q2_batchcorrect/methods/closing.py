@@ -1,14 +1,86 @@
 """The last step of a count correction: whole reads again, at each sample's own depth."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from scipy import sparse
 
-from q2_batchcorrect.options import ThreadOptions
+from q2_batchcorrect.methods.depths import has_failed, measure_depths, scale_factors
+from q2_batchcorrect.options import MethodRunOptions, ThreadOptions
 from q2_batchcorrect.solvers.rounding import apportion
-from q2_batchcorrect.table import sample_totals
+from q2_batchcorrect.study import Study
+from q2_batchcorrect.table import Table, sample_totals
 from q2_batchcorrect.threads import map_samples
 
+FEWEST_NON_ZEROS = 3  # A feature in fewer samples is left alone.
+TRACE = 0.001  # The most of its sample that a filled zero may hold, unless that is under one read.
+# No feature is erased, so a batch that was lowered further would hold too many single reads. All then go to the
+# deepest batch's depth, unless the user named the reference.
+_MOST_LOWERED = 4
 KEPT_ONE_READ = "; the target lacks it, so only one read was kept"
+
+
+@dataclass(frozen=True)
+class Closing:
+    """Turns a method's proposal for some samples into rows of the table."""
+
+    table: Table
+    movable: np.ndarray  # The features that the proposal is for. The rest keep their share.
+    moved: np.ndarray  # The samples that it is for.
+    factors: np.ndarray  # What each sample's total is multiplied by.
+    failed: np.ndarray | None  # Libraries that get no fill. With None, fills have no limit.
+    reserved: sparse.csc_matrix | None = None  # Reads that are kept whatever is proposed.
+
+    def of_shares(self, shares: sparse.csr_matrix, rows: slice) -> sparse.csc_matrix:
+        """`shares` have a column for each movable feature."""
+        shares.data *= np.repeat(self.table.totals[rows], np.diff(shares.indptr))
+        shape = shares.shape[0], len(self.movable)
+        return self(
+            sparse.csr_matrix((shares.data, np.flatnonzero(self.movable)[shares.indices], shares.indptr), shape), rows
+        )
+
+    def __call__(self, proposed: sparse.spmatrix, rows: slice) -> sparse.csc_matrix:
+        own, factors = self.table.values[rows], self.factors[rows]
+        moved, counts = self.moved[rows] | (factors != 1), self.table.holds_counts
+        free = select(own, moved, self.movable)
+        fixed, totals, reads = own - free, self.table.totals[rows], sample_totals(free)
+        if (factors != 1).any():
+            fixed.data = np.round(fixed.data * factors[fixed.indices]).clip(1)
+            totals = np.round(totals * factors).clip(1)
+            reads = np.maximum(totals - sample_totals(fixed), np.ceil(reads * factors / 2)) * (reads > 0)
+        if self.reserved is not None:
+            fixed, reads = fixed + self.reserved[rows], (reads - sample_totals(self.reserved[rows])).clip(0)
+
+        weights = select(proposed, moved, self.movable)
+        observed = weights if self.failed is None else weights.multiply(free > 0)
+        emptied = sample_totals(observed) == 0
+        observed = observed + select(free, emptied, self.movable) if emptied.any() else observed
+        if self.failed is not None and observed.nnz != weights.nnz:
+            fills = select(weights - weights.multiply(free > 0), ~self.failed[rows] & ~emptied, self.movable)
+            fills = _traces(fills.tocsr(), reads / sample_totals(weights).clip(1e-300), totals, counts)
+            fills = _affordable(fills, np.minimum(reads / 2, reads - counts * observed.getnnz(axis=1)))
+            fixed, reads = fixed + fills, reads - sample_totals(fills)
+        if counts:
+            return fixed + whole_reads(observed.tocsr(), reads, free)
+        return fixed + sparse.diags(reads / sample_totals(observed).clip(1e-300)) @ observed
+
+
+def _traces(fills: sparse.csr_matrix, scales: np.ndarray, totals: np.ndarray, counts: bool) -> sparse.csr_matrix:
+    stored = np.diff(fills.indptr)
+    values, most = fills.data * np.repeat(scales, stored), np.repeat(TRACE * totals, stored)
+    fills.data = np.minimum(np.round(values), np.floor(most)).clip(1) if counts else np.minimum(values, most)
+    return fills
+
+
+def _affordable(fills: sparse.csr_matrix, budgets: np.ndarray) -> sparse.csr_matrix:
+    """A shallow sample keeps only its largest fills."""
+    fills.sort_indices()
+    for sample in np.flatnonzero(sample_totals(fills) > budgets):
+        row = fills.data[fills.indptr[sample] : fills.indptr[sample + 1]]
+        order = np.argsort(-row, kind="stable")
+        row[order[np.cumsum(row[order]) > budgets[sample]]] = 0
+    fills.eliminate_zeros()
+    return fills
 
 
 def whole_reads(weights: sparse.csr_matrix, reads: np.ndarray, seen: sparse.spmatrix) -> sparse.csr_matrix:
@@ -30,37 +102,51 @@ def whole_reads(weights: sparse.csr_matrix, reads: np.ndarray, seen: sparse.spma
 
 
 def keep_totals(
-    counts: sparse.csc_matrix,
+    table: Table,
     proposed: sparse.spmatrix,
     movable: np.ndarray,
-    fixed_samples: np.ndarray,
     options: ThreadOptions,
-    totals: np.ndarray | None = None,
+    moved: np.ndarray | None = None,
+) -> sparse.csc_matrix:
+    """For a method that leaves presence as it is: `proposed`, scaled to each sample's total."""
+    everyone = np.ones(len(table.totals), bool)
+    closing = Closing(table, movable, everyone if moved is None else moved, 1.0 * everyone, None)
+    return _erasing_nothing(closing, proposed, options)[0]
+
+
+def at_one_depth(
+    study: Study, proposed: sparse.spmatrix, movable: np.ndarray, reference: int | None, options: MethodRunOptions
+) -> tuple[sparse.csc_matrix, np.ndarray, np.ndarray]:
+    """For a method that changes presence. Also gives the features that keep one read, and each sample's factor."""
+    table, batch = study.table, study.design.batch.values
+    references = unscaled = np.arange(batch.max() + 1) == reference
+    depths = measure_depths(table, table.totals, batch, references | (reference is None))
+    if getattr(options, "reference_batch", None) is None and depths.reads.max() > _MOST_LOWERED * depths.common:
+        depths, unscaled = replace(depths, common=depths.reads.max()), np.zeros_like(references)
+    factors, largest = scale_factors(depths, unscaled)[batch], table.totals.max()
+    # No count passes the deepest sample's total.
+    peaks = proposed.max(axis=1).toarray().ravel() / sample_totals(proposed).clip(1e-300)
+    factors = np.where(factors * table.totals * peaks > largest, largest / table.totals, factors)
+    closing = Closing(table, movable, ~references[batch], factors, has_failed(table, table.totals, batch, depths))
+    values, rescued = _erasing_nothing(closing, proposed, options)
+    values.data = values.data.clip(max=largest)
+    return values, rescued, factors
+
+
+def _erasing_nothing(
+    closing: Closing, proposed: sparse.spmatrix, options: ThreadOptions
 ) -> tuple[sparse.csc_matrix, np.ndarray]:
-    """Scale `proposed` to each sample's total (or to `totals`), so that a failed library never passes for a deep one.
-
-    Only `movable` features of samples that are not `fixed_samples` change. Also returns the
-    features that would have vanished, and keep one read.
-    """
-    totals = sample_totals(counts) if totals is None else totals
-    kept_reads, rescued = sparse.csc_matrix(counts.shape), np.zeros(len(movable), bool)
-
-    def close(weights: sparse.spmatrix, rows: slice) -> sparse.csc_matrix:
-        free = select(own := counts[rows], ~fixed_samples[rows], movable)
-        fixed = own - free + kept_reads[rows]
-        weights = select(weights, ~fixed_samples[rows], movable)
-        emptied = (sample_totals(weights) == 0) & ~fixed_samples[rows]
-        weights = weights + select(free, emptied, movable) if emptied.any() else weights
-        return fixed + whole_reads(weights.tocsr(), (totals[rows] - sample_totals(fixed)).clip(0), free)
-
+    """Also gives the features that would have vanished, and keep one read."""
+    counts, rescued = closing.table.values, np.zeros(len(closing.movable), bool)
     while True:
-        closed = map_samples(close, proposed, options)
+        closed = map_samples(closing, proposed, options)
         erased = np.flatnonzero((closed.getnnz(axis=0) == 0) & (counts.getnnz(axis=0) > 0))
         if not len(erased):
             return closed, rescued
-        holders = np.asarray(counts[:, erased].argmax(axis=0)).ravel()
-        kept_reads += sparse.csc_matrix((np.ones(len(erased)), (holders, erased)), counts.shape)
         rescued[erased] = True
+        holders = np.asarray(counts[:, rescued].argmax(axis=0)).ravel()
+        reserved = sparse.csc_matrix((np.ones(len(holders)), (holders, np.flatnonzero(rescued))), counts.shape)
+        closing = replace(closing, reserved=reserved)
 
 
 def with_no_empty_sample(values: sparse.spmatrix, counts: sparse.csc_matrix) -> sparse.csc_matrix:

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from q2_batchcorrect.blocks import Block, even_draw
-from q2_batchcorrect.methods.evidence import covariates_in_models, name_covariates
+from q2_batchcorrect.methods.evidence import covariates_in_models, is_blind, name_covariates
 from q2_batchcorrect.methods.location_scale import Combat
 from q2_batchcorrect.methods.log_ratios import CorrectedRatios, LogRatios, correct_log_ratios
 from q2_batchcorrect.options import MethodRunOptions
@@ -15,7 +15,7 @@ from q2_batchcorrect.study import Study
 def correct(study: Study, options: MethodRunOptions) -> CorrectedRatios:
     counts, design = study.table.values, study.design
     used, drawn = covariates_in_models(counts, design, options), even_draw(*counts.shape)
-    combat = Combat.fit(LogRatios.of(counts)(Block.of(counts[:, drawn])), design, used[drawn])
+    combat = Combat.fit(LogRatios.of(counts)(Block.of(counts[:, drawn])), design, used[drawn], blind=is_blind(options))
     models = "ComBat on log-ratios with " + name_covariates(design, used)
     return correct_log_ratios(study, options, partial(_adjust, combat, used), models)
 

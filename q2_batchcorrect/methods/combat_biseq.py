@@ -31,7 +31,8 @@ class Corrector:
         used, removed = self.model.screen(logits)
         fit = self.fit(probes, used)
         moved, details = self.model.finish("beta-binomial regression", logits, used, fit.obstacles)
-        shapes = fit.shapes(kinds), fit.shapes(kinds, fit.shifts * removed[:, None], fit.precision_shifts)
+        blind = self.model.blind
+        shapes = fit.shapes(kinds, blind), fit.shapes(kinds, blind, fit.shifts * removed[:, None], fit.precision_shifts)
         keys = self.sample_keys, id_keys(probes.ids, self.seed, "feature")
         match_reads(values, probes.coverage, moved, kinds.of_sample, *shapes, self.model.as_published, *keys)
         return values, details

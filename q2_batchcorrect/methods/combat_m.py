@@ -26,4 +26,5 @@ class Corrector:
 
 def prepare(study: MethylationStudy, options: ProbeOptions) -> Corrector:
     model, logits = ProbeModel.of(study, options), study.table.logits
-    return Corrector(model, Combat.fit(logits, study.design, model.screen(logits)[0], model.reference, model.mean_only))
+    used = model.screen(logits)[0]
+    return Corrector(model, Combat.fit(logits, study.design, used, model.reference, model.mean_only, blind=model.blind))

@@ -57,8 +57,8 @@ class Corrector:
         moved, details = self.model.finish(
             "beta regression" + ", shrunk" * bool(self.donors), logits, used, fit.obstacles
         )
-        free = fit.shapes(kinds, fit.shifts * removed[:, None], fit.precision_shifts)
-        match_betas(logits, moved, kinds.of_sample, fit.shapes(kinds), free)
+        free = fit.shapes(kinds, self.model.blind, fit.shifts * removed[:, None], fit.precision_shifts)
+        match_betas(logits, moved, kinds.of_sample, fit.shapes(kinds, self.model.blind), free)
         return np.where(moved & np.isfinite(logits), from_logits(logits, self.model.scale), probes.values), details
 
     def fit(self, logits: np.ndarray, used: np.ndarray) -> tuple[BetaFit, np.ndarray]:

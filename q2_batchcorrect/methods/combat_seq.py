@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 from q2_batchcorrect.blocks import Block, map_blocks, to_columns
 from q2_batchcorrect.design import Design
 from q2_batchcorrect.methods.closing import keep_totals, select, widen
-from q2_batchcorrect.methods.evidence import covariates_in_models, name_covariates
+from q2_batchcorrect.methods.evidence import covariates_in_models, is_blind, name_covariates
 from q2_batchcorrect.options import MethodRunOptions
 from q2_batchcorrect.result import Corrected
 from q2_batchcorrect.solvers.negative_binomial import adjusted_profile, fit_all_counts, match_counts
@@ -28,6 +28,7 @@ class _Adjuster:
     offset: np.ndarray
     wanted: np.ndarray
     common: np.ndarray
+    blind: bool  # Every sample of a batch is matched at that batch's mean covariates.
 
     def __call__(self, block: Block) -> tuple[sparse.csc_matrix, np.ndarray]:
         counts, wanted, batch = block.dense(), self.wanted[block.features], self.design.batch
@@ -40,6 +41,9 @@ class _Adjuster:
         intercepts, means, converged = fit_all_counts(
             counts, self.offset, batch.values, covariates, wanted, dispersions
         )
+        if self.blind:
+            logs = (np.log(means.clip(1e-300)) - self.offset).T
+            means = np.exp((logs - self.design.within_batches(logs)).T + self.offset)
         effects = intercepts - (intercepts @ batch.sizes / batch.sizes.sum())[:, None]
         features, rows = cells = np.nonzero((counts > 1) & converged[:, None])
         own = features, batch.values[rows]
@@ -69,7 +73,9 @@ def correct(study: Study, options: MethodRunOptions) -> Corrected:
     if not shared.any():
         return Corrected(table.values, details)
     wanted = np.array(used[shared][:, design.owners], order="C")
-    adjuster = _Adjuster(design, np.log(sample_totals(counts).clip(1)), wanted, np.ones(len(design.batch_labels)))
+    adjuster = _Adjuster(
+        design, np.log(sample_totals(counts).clip(1)), wanted, np.ones(len(design.batch_labels)), is_blind(options)
+    )
     step = -(-counts.shape[1] // _FEATURES_FOR_COMMON)
     for level, rows in enumerate(design.members):
         some, profile = adjuster.profile(counts[:, ::step].T.toarray(), wanted[::step], rows, 2**_COMMON_GRID)
@@ -80,9 +86,7 @@ def correct(study: Study, options: MethodRunOptions) -> Corrected:
     everyone = np.ones(len(table.totals), bool)
     values = (widen(sparse.hstack(pieces), shared) + select(table.values, everyone, ~shared)).tocsc()
     values.data = values.data.clip(max=table.totals.max())
-    return Corrected(
-        values if options.as_published else keep_totals(table.values, values, shared, ~everyone, options)[0], details
-    )
+    return Corrected(values if options.as_published else keep_totals(table, values, shared, options), details)
 
 
 def _peak(grid: np.ndarray, profiles: np.ndarray) -> np.ndarray:

@@ -19,9 +19,11 @@ from q2_batchcorrect.options import MethodRunOptions, ThreadOptions
 from q2_batchcorrect.table import sample_totals
 
 
-def rank_p_values(values: sparse.csc_matrix, design: Design, options: ThreadOptions) -> np.ndarray:
+def rank_p_values(
+    values: sparse.csc_matrix, design: Design, options: ThreadOptions, by_family: bool = True
+) -> np.ndarray:
     """F-tests on the ranks of each feature's proportions: a row for batch, then one for each covariate."""
-    test = partial(_test_block, TermTests.of(design), sample_totals(values))
+    test = partial(_test_block, TermTests.of(design, by_family), sample_totals(values))
     return np.hstack(map_blocks(test, values, options, "Testing features"))
 
 
@@ -66,16 +68,21 @@ def effect_probability(p_values: np.ndarray) -> np.ndarray:
 
 
 def covariates_in_models(values: sparse.csc_matrix, design: Design, options: MethodRunOptions) -> np.ndarray:
-    """Features by covariates. As published, all; by default, those whose effect is more likely than not."""
-    if options.as_published or not design.covariates:
+    """Features by covariates. All, or by default those whose effect is more likely than not."""
+    if options.as_published or options.always_protects or not design.covariates:
         return np.ones((values.shape[1], len(design.covariates)), bool)
     return effect_probability(rank_p_values(values, design, options)[1:]).T > 0.5
 
 
+def is_blind(options: MethodRunOptions) -> bool:
+    """A covariate that no evidence bears out may shape its batch's map, but never a sample's own."""
+    return options.always_protects and not options.as_published
+
+
 def covariates_shaping_table(values: sparse.csc_matrix, design: Design, options: MethodRunOptions) -> list[Variable]:
-    """For a model of all features at once. As published, all; by default, those that affect 2% of the features."""
+    """For a model of all features at once. All, or by default those that affect 2% of the features."""
     affected = covariates_in_models(values, design, options).sum(axis=0)
-    least = 0 if options.as_published else max(2, 0.02 * values.shape[1])
+    least = 0 if options.as_published or options.always_protects else max(2, 0.02 * values.shape[1])
     return [each for each, count in zip(design.covariates, affected, strict=True) if count >= least]
 
 

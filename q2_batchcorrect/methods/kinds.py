@@ -32,6 +32,13 @@ class Kinds:
         rows, starts = np.argsort(of_sample, kind="stable"), np.r_[0, np.cumsum(sizes)]
         return cls(of_sample, kind_batch, np.array(distinct[:, 1:].T, order="C"), 1.0 * sizes, starts, rows, votes)
 
+    def batch_means(self, values: np.ndarray) -> np.ndarray:
+        """Features by kinds: each value replaced by the mean over its batch's samples."""
+        firsts = np.flatnonzero(np.diff(self.batch, prepend=-1))
+        return (np.add.reduceat(values * self.sizes, firsts, axis=1) / np.add.reduceat(self.sizes, firsts))[
+            :, self.batch
+        ]
+
     def count_present(self, block: Block) -> np.ndarray:
         """Non-zeros of each feature in each kind."""
         cells = np.repeat(np.arange(len(block)) * len(self.sizes), np.diff(block.starts)) + self.of_sample[block.rows]

@@ -88,6 +88,7 @@ class Combat:
     mean_only: bool
     has_missing: bool
     non_zeros: bool  # MMUPHin's variant, in which NaN is an absence and batches may hold one value.
+    blind: bool  # One map serves every sample of a batch.
     priors: Priors | None = None
 
     @classmethod
@@ -99,8 +100,9 @@ class Combat:
         reference: int | None = None,
         mean_only: bool = False,
         non_zeros: bool = False,
+        blind: bool = False,
     ) -> "Combat":
-        model = cls(design, reference, mean_only, non_zeros or bool(np.isnan(values).any()), non_zeros)
+        model = cls(design, reference, mean_only, non_zeros or bool(np.isnan(values).any()), non_zeros, blind)
         fit = LinearFit.of(values, design, used)
         _, _, shifts, variances = model._standardised(fit)
         if non_zeros:  # MMUPHin fits the variances' prior to standard deviations.
@@ -121,11 +123,15 @@ class Combat:
             shifts, variances, np.ones_like(fit.sizes) if self.mean_only else fit.sizes
         )
         centres = grand + spread * shift
-        scales = variance**-0.5
+        scales, covariate_part = variance**-0.5, fit.covariate_part
+        if self.blind:  # The covariates' spread within a batch is no batch effect, so it is not rescaled.
+            within = self.design.within_batches(covariate_part.T)
+            explained = (self.design.indicators @ within**2).T / self.design.batch.sizes / spread**2
+            scales, covariate_part = np.sqrt((1 + explained) / (variance + explained)), covariate_part - within.T
         offsets = centres * (1 - scales) - spread * shift * removed[:, None]
-        adjusted = values - fit.covariate_part
+        adjusted = values - covariate_part
         adjusted *= scales.take(batch, axis=1)
-        adjusted += fit.covariate_part
+        adjusted += covariate_part
         adjusted += offsets.take(batch, axis=1)
         left, kept = obstacles != "", batch == self.reference
         adjusted[left], adjusted[:, kept] = values[left], values[:, kept]

@@ -8,16 +8,15 @@ from scipy import sparse
 
 from q2_batchcorrect import limits
 from q2_batchcorrect.blocks import Block, map_blocks, to_columns
-from q2_batchcorrect.methods.closing import keep_totals
+from q2_batchcorrect.methods.closing import FEWEST_NON_ZEROS, keep_totals
 from q2_batchcorrect.metrics.distances import PSEUDOCOUNT
-from q2_batchcorrect.options import ThreadOptions
+from q2_batchcorrect.options import MethodRunOptions
 from q2_batchcorrect.result import Corrected
 from q2_batchcorrect.study import Study
 from q2_batchcorrect.table import sample_totals
 
 # From some features' log-ratios (features by samples) and their places: new values, and why any were left alone.
 Adjust = Callable[[np.ndarray, slice], tuple[np.ndarray, np.ndarray]]
-_FEWEST_NON_ZEROS = 3  # For a feature's counts to change. Its log-ratios are corrected all the same.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,30 +43,32 @@ class _Adjusted:
     ratios: LogRatios
     adjust: Adjust
     depths: np.ndarray
+    as_published: bool
 
     def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         return self.adjust(self.ratios(block), block.features)
 
     def proposed(self, block: Block) -> tuple[sparse.csc_matrix, np.ndarray]:
-        """Counts on the scale that each sample had. Under half a read is none."""
+        """Counts on each sample's own scale. Only as published does presence change, at half a read."""
         adjusted, obstacles = self(block)
         counts = PSEUDOCOUNT * np.expm1((adjusted + self.ratios.centres).clip(max=60))
         # A scale fitted mostly to zeros can blow a non-zero up, so no share exceeds its feature's largest.
         counts = np.minimum(counts, (block.dense() / self.depths).max(axis=1, keepdims=True) * self.depths)
-        return to_columns(counts * (counts >= 0.5)), obstacles
+        kept = counts * (counts >= 0.5) if self.as_published else counts.clip(0.5) * (block.dense() > 0)
+        return to_columns(kept), obstacles
 
 
 def correct_log_ratios(
-    study: Study, options: ThreadOptions, adjust: Adjust, models: np.ndarray | str, centred: bool = False
+    study: Study, options: MethodRunOptions, adjust: Adjust, models: np.ndarray | str, centred: bool = False
 ) -> CorrectedRatios:
     """`models` words the status. If `centred`, the log-ratios are given without their features' means."""
     counts = study.table.values
-    work = _Adjusted(LogRatios.of(counts), adjust, study.table.totals)
+    work = _Adjusted(LogRatios.of(counts), adjust, study.table.totals, options.as_published)
     pieces, obstacles = zip(*map_blocks(work.proposed, counts, options, "Correcting log-ratios"), strict=True)
     details = np.concatenate(obstacles)
-    details[counts.getnnz(axis=0) < _FEWEST_NON_ZEROS] = f"in fewer than {_FEWEST_NON_ZEROS} samples"
-    proposed, nobody = sparse.hstack(pieces, format="csc"), np.zeros(counts.shape[0], bool)
-    values = keep_totals(counts, proposed, details == "", nobody, options)[0]
+    # Such a feature's counts stay, but its log-ratios are corrected all the same.
+    details[counts.getnnz(axis=0) < FEWEST_NON_ZEROS] = f"in fewer than {FEWEST_NON_ZEROS} samples"
+    values = keep_totals(study.table, sparse.hstack(pieces, format="csc"), details == "", options)
 
     def log_ratios() -> np.ndarray:
         limits.check("cells in a dense table", counts.shape[0] * counts.shape[1])

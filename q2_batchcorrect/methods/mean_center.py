@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 
 from q2_batchcorrect.design import Design
+from q2_batchcorrect.methods.evidence import is_blind
+from q2_batchcorrect.methods.location_scale import LinearFit
 from q2_batchcorrect.methods.log_ratios import CorrectedRatios, correct_log_ratios
 from q2_batchcorrect.options import MethodRunOptions
 from q2_batchcorrect.study import Study
@@ -15,8 +17,16 @@ def correct(study: Study, options: MethodRunOptions) -> CorrectedRatios:
     # The published log-ratios lose each feature's mean. Counts cannot, or every feature would be as common.
     adjust, model = partial(_adjust, study.design), "batch means of log-ratios removed"
     notes = ("mean_center does not protect covariates; limma does.",) if study.design.covariates else ()
+    if notes and is_blind(options):
+        adjust, model, notes = partial(_protecting, study.design), f"{model}, adjusted for the covariates", ()
     return replace(correct_log_ratios(study, options, adjust, model, centred=options.as_published), notes=notes)
 
 
 def _adjust(design: Design, values: np.ndarray, features: slice) -> tuple[np.ndarray, np.ndarray]:
     return design.within_batches(values.T).T + values.mean(axis=1, keepdims=True), np.full(len(values), "", object)
+
+
+def _protecting(design: Design, values: np.ndarray, features: slice) -> tuple[np.ndarray, np.ndarray]:
+    fit = LinearFit.of(values, design, np.ones((len(values), len(design.covariates)), bool))
+    adjusted, obstacles = _adjust(design, values - fit.covariate_part, features)
+    return adjusted + fit.covariate_part, obstacles

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from q2_batchcorrect.blocks import Block, even_draw, map_blocks, to_columns
 from q2_batchcorrect.methods.closing import keep_totals, with_no_empty_sample
-from q2_batchcorrect.methods.evidence import covariates_in_models, name_covariates
+from q2_batchcorrect.methods.evidence import covariates_in_models, is_blind, name_covariates
 from q2_batchcorrect.methods.location_scale import Combat
 from q2_batchcorrect.options import MethodRunOptions
 from q2_batchcorrect.result import Corrected
@@ -20,13 +20,13 @@ def correct(study: Study, options: MethodRunOptions) -> Corrected:
     used, shares, pseudocount = covariates_in_models(counts, design, options), counts.copy(), counts.data.min() / 2
     shares.data = (counts.data + pseudocount) / (table.totals + pseudocount * counts.shape[1])[counts.indices]
     drawn = even_draw(*counts.shape)
-    combat = Combat.fit(_logs(Block.of(shares[:, drawn])), design, used[drawn], non_zeros=True)
+    combat = Combat.fit(_logs(Block.of(shares[:, drawn])), design, used[drawn], non_zeros=True, blind=is_blind(options))
     pieces, obstacles = zip(*map_blocks(partial(_adjust, combat, used), shares, options, "MMUPHin"), strict=True)
     values, obstacles = sparse.hstack(pieces, format="csc"), np.concatenate(obstacles)
     if options.as_published:
         values = with_no_empty_sample((sparse.diags(table.totals) @ proportions(values)).rint(), counts)
     else:
-        values = keep_totals(counts, values, obstacles == "", np.zeros(len(table.totals), bool), options)[0]
+        values = keep_totals(table, values, obstacles == "", options)
     return Corrected(
         values, np.where(obstacles == "", "ComBat on non-zeros with " + name_covariates(design, used), obstacles)
     )

@@ -84,10 +84,11 @@ def correct(study: Study, options: NbCqrOptions) -> Corrected:
     adjusted = sparse.csc_matrix((values, table.values.indices, table.values.indptr), table.values.shape)
     if not options.as_published:
         named = -1 if options.reference_batch is None else choose_reference(study, options)[0]
-        adjusted = keep_totals(table.values, adjusted, outcomes <= SHARED, design.batch.values == named, options)[0]
+        adjusted = keep_totals(table, adjusted, outcomes <= SHARED, options, moved=design.batch.values != named)
 
     second = replace(study, table=replace(table, values=adjusted))
     reference, note = choose_reference(second, options, default_rule="kruskal-wallis")
     corrected = TableCorrector.prepare(second, options).run(Strategy("composite"), reference)
     corrected.values.data = corrected.values.data.clip(max=table.totals.max())
-    return Corrected(corrected.values, np.array(_WORDINGS, object)[outcomes] + "; " + corrected.details, (note,))
+    details = np.array(_WORDINGS, object)[outcomes] + "; " + corrected.details
+    return Corrected(corrected.values, details, (note, *corrected.notes))

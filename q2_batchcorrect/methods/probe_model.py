@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_batchcorrect.design import Design
-from q2_batchcorrect.methods.evidence import name_covariates
+from q2_batchcorrect.methods.evidence import is_blind, name_covariates
 from q2_batchcorrect.methods.screening import Screen
 from q2_batchcorrect.methylation.probes import READS
 from q2_batchcorrect.methylation.study import MethylationStudy
@@ -23,6 +23,7 @@ class ProbeModel:
     reference: int | None
     mean_only: bool
     as_published: bool
+    blind: bool
     screen: Screen
     groups: sparse.csr_matrix  # Groups by samples: each batch, split by its categorical covariates.
 
@@ -33,8 +34,9 @@ class ProbeModel:
         labels = [each.values for each in (design.batch, *design.covariates) if not each.is_numeric]
         group = np.unique(np.column_stack(labels), axis=0, return_inverse=True)[1].ravel()
         groups = sparse.csr_matrix((np.ones(len(group)), (group, np.arange(len(group)))))
-        screen = Screen.fit(study.table.logits, design, options.as_published)
-        return cls(design, study.table.scale, reference, options.mean_only, options.as_published, screen, groups)
+        screen = Screen.fit(study.table.logits, design, options)
+        settings = options.mean_only, options.as_published, is_blind(options)
+        return cls(design, study.table.scale, reference, *settings, screen, groups)
 
     def clustered(self, logits: np.ndarray) -> np.ndarray:
         """Probes in separate clusters that neither batch nor covariates explain. Few reads cluster by nature."""

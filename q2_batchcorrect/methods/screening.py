@@ -7,6 +7,7 @@ import numpy as np
 from q2_batchcorrect.design import Design
 from q2_batchcorrect.linear_model import TermTests, fill_with_batch_means
 from q2_batchcorrect.methods.evidence import Mixture
+from q2_batchcorrect.options import MethodRunOptions
 
 # Removing batch means takes degrees of freedom that a later t-test still counts. Past this ratio of
 # counted to real, its false positives would pass 6%, so part of the chance difference is left in.
@@ -17,22 +18,26 @@ _MOST_INFLATION = 1.06
 class Screen:
     design: Design
     tests: TermTests | None  # None follows the paper.
-    mixture: Mixture | None
+    mixture: Mixture | None  # None protects every covariate.
     trace: float  # The batch F statistic to leave.
 
     @classmethod
-    def fit(cls, values: np.ndarray, design: Design, as_published: bool) -> "Screen":
+    def fit(cls, values: np.ndarray, design: Design, options: MethodRunOptions) -> "Screen":
         """`values` are features by samples: the whole table, or a fair draw of it."""
-        if as_published:
+        if options.as_published:
             return cls(design, None, None, 0.0)
-        tests, length, lost = TermTests.of(design), len(design.batch.values), len(design.batch_labels) - 1
-        mixture = Mixture.fit(tests.p_values(fill_with_batch_means(values, design).T)[1:])
+        tests, mixture = TermTests.of(design, by_family=True), None
+        if not options.always_protects:
+            mixture = Mixture.fit(tests.p_values(fill_with_batch_means(values, design).T)[1:])
+        length, lost = len(design.batch.values), len(design.batch_labels) - 1
         return cls(design, tests, mixture, max(0.0, 1 - (length - 2) * (1 - 1 / _MOST_INFLATION) / lost))
 
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The covariates in each feature's model, and the share of its batch shifts to remove."""
-        if self.tests is None or self.mixture is None:
-            return np.ones((len(values), len(self.design.covariates)), bool), np.ones(len(values))
+        used = np.ones((len(values), len(self.design.covariates)), bool)
+        if self.tests is None:
+            return used, np.ones(len(values))
         statistics = self.tests.f_statistics(fill_with_batch_means(values, self.design).T)
-        used = self.mixture.probability(self.tests.tail(statistics)[1:]).T > 0.5
+        if self.mixture is not None:
+            used = self.mixture.probability(self.tests.tail(statistics)[1:]).T > 0.5
         return used, 1 - np.sqrt(self.trace / np.fmax(statistics[0], max(self.trace, 1e-300)))

@@ -90,7 +90,11 @@ def correct(study: Study, options: TuneOptions) -> Tuned:
     note = f"Reference batch: '{chosen['reference']}', {chosen['table']}: the best of {len(tables)} tables compared."
     note = "No candidate beat the raw table, which is returned as it was." if chosen["table"] == "raw" else note
     return Tuned(
-        corrected.values, corrected.details, (note,), strategies=strategies.astype({"strategy": str}), tables=tables
+        corrected.values,
+        corrected.details,
+        (note, *corrected.notes),
+        strategies=strategies.astype({"strategy": str}),
+        tables=tables,
     )
 
 
@@ -139,6 +143,8 @@ def _compare_tables(
     measured, best, depth = [], None, corrector.study.table.typical_depth
     for (name, reference), groups in candidates.items():
         corrected = corrector.run_groups(groups, reference)
+        if name == "raw":
+            corrected = Corrected(corrector.study.table.values, corrected.details)
         measured.append(scorer(corrected.values if scorer.as_published else proportions(corrected.values) * depth))
         r2, score = measured[-1][0], scorer.score(measured[-1], measured[0])
         # By default, first be no worse than raw by any distance, and then no worse than untuned.

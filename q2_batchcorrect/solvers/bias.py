@@ -1,8 +1,26 @@
 """Passes over a compressed sparse column matrix of shares, for the bias step of `correct`."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import kernel
+from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.linear import cholesky, solve_factored
+
+# Rarefying depths, in reads for each typical occurrence of a feature. The first gives its mean share, and the last
+# its prevalence.
+_DEPTHS = (0.02, 0.5, 5.0, 1000.0)
+_ANCHOR = 1  # The depth whose chance of detection best follows Bray-Curtis distance.
+_RIDGE = 2.0  # Over the root of the number of non-zeros. It keeps the weights from fitting noise.
+
+
+class Reads(NamedTuple):
+    """What is known of each sample's and each batch's sequencing."""
+
+    batch: np.ndarray
+    sizes: np.ndarray  # Of the batches.
+    grains: np.ndarray  # The share of one read in each sample.
+    floors: np.ndarray  # The least share that most samples of each batch can show.
 
 
 @kernel
@@ -19,28 +37,82 @@ def rescale(
     return totals
 
 
-@kernel
-def response_sums(
-    starts: np.ndarray, rows: np.ndarray, shares: np.ndarray, batch: np.ndarray, n_batches: int, columns: np.ndarray
-) -> np.ndarray:
-    """With y = log(1 + share / typical share), a row for each feature.
+@helper
+def _best_weights(chances: np.ndarray, batch: np.ndarray, sizes: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """Weights for the depths that give a slope of 1 with the least variance within batches. Zeros add nothing."""
+    length, count = chances.shape
+    sums, covariance = np.zeros((len(sizes), count)), np.zeros((count, count))
+    for cell in range(length):
+        for k in range(count):
+            sums[batch[cell], k] += chances[cell, k]
+            for other in range(k + 1):
+                covariance[k, other] += chances[cell, k] * chances[cell, other]
+    weights = np.zeros(count)
+    for k in range(count):
+        least = 1e-9 * covariance[k, k]
+        for level in range(len(sizes)):
+            for other in range(k + 1):
+                covariance[k, other] -= sums[level, k] * sums[level, other] / sizes[level]
+        covariance[k, k] = covariance[k, k] * (1 + _RIDGE / np.sqrt(length)) + least
+        weights[k] = slopes[k]
+    cholesky(covariance)
+    solve_factored(covariance, weights)
+    slope = 0.0
+    for k in range(count):
+        slope += weights[k] * slopes[k]
+    for k in range(count):
+        weights[k] /= slope
+    return weights
 
-    It holds the sums of y in each batch, those of y's slope in the log share, y's products with the
-    `columns` (samples by columns), its sum of squares, and the typical share.
+
+@kernel
+def shift_scores(
+    starts: np.ndarray,
+    rows: np.ndarray,
+    shares: np.ndarray,
+    factors: np.ndarray,
+    yardsticks: np.ndarray,
+    reads: Reads,
+    floors: np.ndarray,
+) -> np.ndarray:
+    """Two scores for each stored cell, whose means rise by 1 with the feature's log share. A zero scores 0.
+
+    If n reads each stand for a share u, then 1 - (1 - t u)^n is the chance of a detection at depth t. Its mean,
+    1 - exp(-t * share), is the same however deeply the sample was read, as long as t u <= 1. The first score is the
+    steadiest blend of several depths, and the second takes one depth alone.
+
+    A cell's share is `shares` times `factors` (features by batches) over its sample's yardstick. `floors` are the
+    batches' floors over their yardsticks.
     """
-    width = columns.shape[1]
-    sums = np.zeros((len(starts) - 1, 2 * n_batches + width + 2))
-    for feature in range(len(sums)):
-        own, weight, weighted = sums[feature], 1e-300, 0.0
-        for cell in range(starts[feature], starts[feature + 1]):
-            weight += np.sqrt(shares[cell])
-            weighted += np.sqrt(shares[cell]) * np.log(shares[cell])
-        typical = own[-1] = np.exp(weighted / weight)
-        for cell in range(starts[feature], starts[feature + 1]):
-            response, row = np.log1p(shares[cell] / typical), rows[cell]
-            own[batch[row]] += response
-            own[n_batches + batch[row]] += shares[cell] / (shares[cell] + typical)
-            for j in range(width):
-                own[2 * n_batches + j] += response * columns[row, j]
-            own[-2] += response * response
-    return sums
+    scores, count = np.zeros((2, len(rows))), len(_DEPTHS)
+    for feature in range(len(factors)):
+        first, length = starts[feature], starts[feature + 1] - starts[feature]
+        batch, scales, seen = np.empty(length, np.int64), np.zeros(length), np.zeros(len(floors))
+        weight = weighted = floor = 0.0
+        for i in range(length):
+            batch[i] = reads.batch[rows[first + i]]
+            scales[i] = factors[feature, batch[i]] / yardsticks[rows[first + i]]
+            seen[batch[i]] = reads.sizes[batch[i]]
+            share = shares[first + i] * scales[i]
+            weight += np.sqrt(share)
+            weighted += np.sqrt(share) * np.log(share)
+            floor = max(floor, floors[batch[i]] * factors[feature, batch[i]])
+        typical, n_samples = np.exp(weighted / weight), 0.0
+        for level in range(len(seen)):
+            n_samples += seen[level]
+
+        chances, slopes = np.zeros((length, count)), np.zeros(count)
+        for k in range(count):
+            depth = min(_DEPTHS[k] / typical, 1 / floor)
+            for i in range(length):
+                grain = reads.grains[rows[first + i]]
+                number, missed = shares[first + i] / grain, max(1 - depth * grain * scales[i], 1e-9)
+                others_missed = np.exp(max((number - 1) * np.log(missed), -30.0))
+                chances[i, k] = 1 - others_missed * missed
+                slopes[k] += number * (1 - missed) * others_missed / n_samples
+        weights = _best_weights(chances, batch, reads.sizes, slopes)
+        for i in range(length):
+            for k in range(count):
+                scores[0, first + i] += weights[k] * chances[i, k]
+            scores[1, first + i] = chances[i, _ANCHOR] / slopes[_ANCHOR]
+    return scores

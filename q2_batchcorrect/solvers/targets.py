@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from q2_batchcorrect.limits import N_LEVELS
 from q2_batchcorrect.solvers.compiled import helper, kernel
 from q2_batchcorrect.solvers.linear import cholesky, normal_equations, solve_factored
 from q2_batchcorrect.solvers.logistic import expit
 
-N_LEVELS = 50  # A quantile function is held at the midpoints of this many equal steps.
 _N_BINS = 400
 _SLOPE_RIDGE = 0.25
 

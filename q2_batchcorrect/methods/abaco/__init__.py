@@ -5,19 +5,27 @@ from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from q2_batchcorrect import limits
 from q2_batchcorrect.columns import Variable
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.methods import correct as last_step
-from q2_batchcorrect.methods.closing import keep_totals, select, widen, with_no_empty_sample
+from q2_batchcorrect.methods.closing import (
+    FEWEST_NON_ZEROS,
+    at_one_depth,
+    keep_totals,
+    select,
+    widen,
+    with_no_empty_sample,
+)
+from q2_batchcorrect.methods.depths import depth_notes
 from q2_batchcorrect.methods.evidence import covariates_shaping_table
 from q2_batchcorrect.options import AbacoOptions, FitOptions
 from q2_batchcorrect.result import Corrected
 from q2_batchcorrect.study import Study
 
 MOST_FEATURES = 10_000  # The most prevalent; the network's size grows with them.
-_FEWEST_NON_ZEROS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,36 +54,36 @@ def correct(study: Study, options: AbacoOptions) -> Trained:
     group = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
     limits.check("combinations of covariate values", group.max() + 1)
     prevalence = counts.getnnz(axis=0)
-    modelled = prevalence >= (1 if options.as_published else _FEWEST_NON_ZEROS)
+    modelled = prevalence >= (1 if options.as_published else FEWEST_NON_ZEROS)
     modelled[np.argsort(-prevalence, kind="stable")[MOST_FEATURES:]] = False
     if not modelled.any():
-        raise InputError(f"No feature is in {_FEWEST_NON_ZEROS} or more samples. Collapse the table to a higher rank.")
+        raise InputError(f"No feature is in {FEWEST_NON_ZEROS} or more samples. Collapse the table to a higher rank.")
 
     fitted = fit_and_decode(counts[:, modelled].tocsr(), table.totals, design.batch.values, group, options)
     values = widen(fitted.counts, modelled)
-    everyone = np.ones(len(table.totals), bool)
+    scaled: tuple[str, ...] = ()
     if options.as_published:
-        values = with_no_empty_sample(values + select(counts, everyone, ~modelled), counts)
+        values = with_no_empty_sample(values + select(counts, np.ones(len(table.totals), bool), ~modelled), counts)
+        values.data = values.data.clip(max=table.totals.max())
     else:
-        values = keep_totals(counts, values, modelled, ~everyone, options, _aligned_depths(study))[0]
-        blind = FitOptions(
-            batch_column=options.batch_column,
-            random_seed=options.random_seed,
-            threads=options.threads,
-            scheduler=options.scheduler,
-        )
-        values = last_step.correct(replace(study, table=replace(table, values=values)), blind).values
-    values.data = values.data.clip(max=table.totals.max())
+        values = _matched(study, keep_totals(table, values, modelled, options), options)
+        values, _, factors = at_one_depth(study, values, modelled, None, options)
+        scaled = depth_notes(factors)
     groups = ", ".join(each.reading + " in thirds" * _is_continuous(each) for each in shaping) or "no covariate"
     model = f"autoencoder ({options.likelihood}, {options.prior} prior) with {groups}"
     details = np.where(modelled, model, "too rare for the autoencoder").astype(object)
-    notes = [
-        f"Trained for {len(fitted.losses):,} steps on the {'GPU' if fitted.device == 'cuda' else 'CPU'}, with {groups}."
-    ]
-    notes += ["Totals were scaled by batch, so that the batches have the same typical depth."] * (
-        not options.as_published
-    )
-    return Trained(values, details, tuple(notes), latent=fitted.latent, losses=fitted.losses)
+    device = "GPU" if fitted.device == "cuda" else "CPU"
+    notes = (f"Trained for {len(fitted.losses):,} steps on the {device}, with {groups}.", *scaled)
+    return Trained(values, details, notes, latent=fitted.latent, losses=fitted.losses)
+
+
+def _matched(study: Study, values: sparse.csc_matrix, options: AbacoOptions) -> sparse.csc_matrix:
+    """What the network leaves of the batches goes through `correct`."""
+    shared = {
+        name: getattr(options, name) for name in ("batch_column", "protect", "random_seed", "threads", "scheduler")
+    }
+    decoded = replace(study, table=replace(study.table, values=values))
+    return last_step.correct(decoded, FitOptions(**shared, zeros="match")).values
 
 
 def _is_continuous(covariate: Variable) -> bool:
@@ -88,10 +96,3 @@ def _groups(covariate: Variable) -> np.ndarray:
     values = covariate.values
     cuts = np.quantile(values, [1 / 3, 2 / 3]) if _is_continuous(covariate) else np.unique(values)
     return np.searchsorted(cuts, values)
-
-
-def _aligned_depths(study: Study) -> np.ndarray:
-    """Each sample keeps its depth relative to its batch, so a failed library still looks failed."""
-    logs, batch = pd.Series(np.log(study.table.totals)), study.design.batch.values
-    aligned = np.exp(logs - logs.groupby(batch).transform("mean") + logs.mean())
-    return aligned.round().clip(1, study.table.totals.max()).to_numpy()

@@ -11,4 +11,4 @@ from q2_batchcorrect.study import Study
 def correct(study: Study, options: ConqurOptions) -> Corrected:
     reference, note = choose_reference(study, options)
     corrected = TableCorrector.prepare(study, options).run(Strategy.of(options), reference)
-    return Corrected(corrected.values, corrected.details, (note,))
+    return Corrected(corrected.values, corrected.details, (note, *corrected.notes))

@@ -8,10 +8,11 @@ from scipy import sparse
 
 from q2_batchcorrect.blocks import Block, map_blocks
 from q2_batchcorrect.keys import cell_keys
-from q2_batchcorrect.methods.closing import KEPT_ONE_READ, keep_totals, with_no_empty_sample
+from q2_batchcorrect.methods.closing import KEPT_ONE_READ, at_one_depth, with_no_empty_sample
 from q2_batchcorrect.methods.conqur.block import BlockFits, Samples
 from q2_batchcorrect.methods.conqur.depths import balanced_depths, presence_column
 from q2_batchcorrect.methods.conqur.strategy import UNCORRECTED, Strategy
+from q2_batchcorrect.methods.depths import depth_notes
 from q2_batchcorrect.methods.evidence import covariates_in_models, name_covariates
 from q2_batchcorrect.methods.kinds import Kinds
 from q2_batchcorrect.options import TwoPartOptions
@@ -48,7 +49,7 @@ class TableCorrector:
 
     def run_groups(self, groups: list[tuple[Strategy, np.ndarray]], reference: int) -> Corrected:
         """Each group is a strategy and its features, in order. Between them they hold every feature once."""
-        counts, design = self.study.table.values, self.study.design
+        counts = self.study.table.values
         pieces, details = [], np.empty(counts.shape[1], object)
         for strategy, features in groups:
             work = partial(
@@ -63,12 +64,11 @@ class TableCorrector:
         values = sparse.hstack([piece for piece, _ in pieces], format="csc")
         values = values if len(groups) == 1 else values[:, order]
         if self.options.as_published:
-            values = with_no_empty_sample(values, counts)
-        else:
-            usable = np.concatenate([fitted for _, fitted in pieces])[order]
-            values, rescued = keep_totals(counts, values, usable, design.batch.values == reference, self.options)
-            details[rescued] += KEPT_ONE_READ
-        return Corrected(values, details)
+            return Corrected(with_no_empty_sample(values, counts), details)
+        usable = np.concatenate([fitted for _, fitted in pieces])[order]
+        values, rescued, factors = at_one_depth(self.study, values, usable, reference, self.options)
+        details[rescued] += KEPT_ONE_READ
+        return Corrected(values, details, depth_notes(factors))
 
     def _details(self, strategy: Strategy, features: np.ndarray, fitted: np.ndarray, reference: int) -> np.ndarray:
         if strategy == UNCORRECTED:

@@ -1,4 +1,4 @@
-"""`correct`: remove each batch's multiplicative bias, then map what is left, as far as the evidence goes."""
+"""`correct`: remove each batch's multiplicative bias, and, if asked, even out detection too."""
 
 from q2_batchcorrect.methods.correct.applying import apply_model
 from q2_batchcorrect.methods.correct.fitting import fit_model

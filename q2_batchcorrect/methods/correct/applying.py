@@ -1,7 +1,6 @@
 """Correct samples with a model. For batches that it knows, only the batch column is read."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,17 +9,19 @@ from scipy import sparse
 from q2_batchcorrect.columns import Variable, read_batch, refuse_respellings
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.keys import cell_keys
-from q2_batchcorrect.methods.closing import select, whole_reads
-from q2_batchcorrect.methods.correct.fitting import FEWEST_NON_ZEROS
+from q2_batchcorrect.methods.closing import FEWEST_NON_ZEROS, Closing
 from q2_batchcorrect.methods.correct.mapping import send_through
-from q2_batchcorrect.methods.correct.new_batches import fit_new_batches
-from q2_batchcorrect.model import BatchModel, Maps, Step
+from q2_batchcorrect.methods.correct.new_batches import with_new_batches
+from q2_batchcorrect.methods.depths import depth_notes, has_failed, measure_depths, scale_factors
+from q2_batchcorrect.model import BatchModel, Depths, Step
 from q2_batchcorrect.options import ThreadOptions
 from q2_batchcorrect.result import Corrected
-from q2_batchcorrect.table import Table, sample_totals
+from q2_batchcorrect.table import Table
 
 LEAST_OVERLAP = 0.5  # Of the table's reads in the model, and of the model's in the table.
+UNEVEN = "its detection depends on the batch"
 _MANY_SAMPLES = 10  # Fewer than this may well lack features that the model has.
+_NOTICEABLE = 0.05  # A log bias.
 
 
 def apply_model(
@@ -30,53 +31,65 @@ def apply_model(
     known = np.flatnonzero(places >= 0)
     shares = table.shares(known)
     _require_overlap(model, table, shares, places[known])
-    evidence, changed, notes = np.zeros(len(known)), np.zeros(shares.shape[0], bool), []
+    moved, failed = np.zeros((2, shares.shape[0]), bool)
+    factors, steps, notes = np.ones(shares.shape[0]), [], []
     for number, whole in enumerate(model.steps):
         step, column = _for_features(whole, places[known]), read_batch(metadata, whole.column)
-        batch, keys = (
-            _known_codes(step, column),
-            cell_keys(table.sample_ids, table.feature_ids[known], model.random_seed + number),
-        )
-        maps, new = step.maps, np.flatnonzero(batch < 0)
+        batch = _known_codes(step, column)
+        keys = cell_keys(table.sample_ids, table.feature_ids[known], model.random_seed + number)
+        new = np.flatnonzero(batch < 0)
         if len(new):
             covariates = metadata.iloc[new] if use_covariates else None
             own_keys, own = (keys[0][new], keys[1]), column.take(new)
-            extra, note = fit_new_batches(
-                step, shares.tocsr()[new].tocsc(), own, covariates, model.zeros, own_keys, options
-            )
-            maps, batch[new] = _joined(maps, extra), len(step.batches) + own.values
+            batch[new] = len(step.batches) + own.values
+            step, note = with_new_batches(step, shares.tocsr()[new], own, covariates, model.zeros, own_keys, options)
             notes.append(note)
-        changed |= (maps.weights.any(axis=1) | maps.log_bias.any(axis=1))[batch]
-        finish = partial(_on_own_scale, table, places >= 0, changed) if whole is model.steps[-1] else None
-        shares = send_through(maps, shares, batch, keys, options, finish)
-        evidence = np.maximum(evidence, np.maximum(maps.weights, maps.log_bias != 0).max(axis=0))
+        if step.depths is not None:
+            depths = _with_new_depths(step.depths, table, table.totals * factors, batch)
+            failed |= has_failed(table, table.totals * factors, batch, depths)
+            factors *= scale_factors(depths, np.isin(step.batches, step.reference_batches))[batch] ** table.holds_counts
+        moved |= _changes(step).any(axis=1)[batch]
+        steps.append(step)
+        finish = None
+        if whole is model.steps[-1]:
+            closing = Closing(table, places >= 0, moved, factors, None if step.depths is None else failed)
+            finish = closing.of_shares
+        shares = send_through(step.log_bias, step.detection, shares, batch, keys, options, finish)
 
     details = np.full(len(places), f"not in the model, which needs {FEWEST_NON_ZEROS} non-zero samples", dtype=object)
-    details[known] = _details(model, evidence, notes)
-    return Corrected(shares, details, tuple(notes))
+    details[known] = _details(steps, notes)
+    return Corrected(shares, details, (*notes, *depth_notes(factors)))
 
 
-def _on_own_scale(
-    table: Table, known: np.ndarray, changed: np.ndarray, shares: sparse.csr_matrix, rows: slice
-) -> sparse.csc_matrix:
-    """Some samples' `shares` of the known features, as rows of the table. Everything else stays as it came."""
-    own = table.values[rows]
-    free = select(own, changed[rows], known)
-    shares.data *= np.repeat((table.totals * changed)[rows], np.diff(shares.indptr))
-    proposed = sparse.csr_matrix((shares.data, np.flatnonzero(known)[shares.indices], shares.indptr), own.shape)
-    return own - free + (whole_reads(proposed, sample_totals(free), free) if table.holds_counts else proposed)
+def _with_new_depths(depths: Depths, table: Table, totals: np.ndarray, batch: np.ndarray) -> Depths:
+    new = np.flatnonzero(batch >= len(depths.reads))
+    if not len(new):
+        return depths
+    own = batch[new] - len(depths.reads)
+    added = measure_depths(table.take(new), totals[new], own, np.ones(own.max() + 1, bool))
+    return replace(depths, reads=np.r_[depths.reads, added.reads], richness=np.r_[depths.richness, added.richness])
 
 
-def _details(model: BatchModel, evidence: np.ndarray, notes: list[str]) -> np.ndarray:
-    references = model.steps[0].reference_batches
+def _changes(step: Step) -> np.ndarray:
+    """Batches by features: 0 for no change, and up to 1 for a sure or a noticeable one."""
+    changes = (abs(step.log_bias) / (2 * _NOTICEABLE)).clip(max=1)
+    return changes if step.detection is None else np.maximum(changes, step.detection.maps.weights)
+
+
+def _details(steps: list[Step], notes: list[str]) -> np.ndarray:
+    references = steps[0].reference_batches
     target = f"reference batch {listed(references)}" if references else "the pooled batches"
-    mapped = f"batch effect likely; moved towards {target}" + "".join(f". {note[:-1]}" for note in notes)
+    assumed = "".join(f". {note[:-1]}" for note in notes)
     wordings = [
-        "no sign of a batch effect; only rescaled with its sample",
-        mapped.replace("likely", "possible", 1),
-        mapped,
+        "no batch effect on its abundance was found; only rescaled with its sample",
+        f"batch effect possible; moved towards {target}",
+        f"batch effect likely; moved towards {target}",
     ]
-    return np.array(wordings, dtype=object)[1 * (evidence > 0) + (evidence > 0.5)]
+    changes = np.max([_changes(step).max(axis=0) for step in steps], axis=0)
+    details = np.array(wordings, dtype=object)[1 * (changes > 0) + (changes > 0.5)]
+    details[np.any([step.uneven for step in steps], axis=0)] += f"; {UNEVEN}"
+    details[changes > 0] += assumed
+    return details
 
 
 def _require_overlap(model: BatchModel, table: Table, shares: sparse.csc_matrix, places: np.ndarray) -> None:
@@ -95,9 +108,15 @@ def _require_overlap(model: BatchModel, table: Table, shares: sparse.csc_matrix,
 
 
 def _for_features(step: Step, features: np.ndarray) -> Step:
-    maps = step.maps
-    columns = {name: getattr(maps, name).take(features, axis=1) for name in ("log_bias", "weights", "index")}
-    return replace(step, target=step.target.take(features), maps=replace(maps, **columns))
+    baseline, detection = step.baseline, step.detection
+    if baseline is not None:
+        own = {name: getattr(baseline, name)[features] for name in ("means", "variances", "slopes")}
+        baseline = replace(baseline, **own)
+    if detection is not None:
+        own = {name: getattr(detection.maps, name).take(features, axis=1) for name in ("weights", "index")}
+        detection = replace(detection, target=detection.target.take(features), maps=replace(detection.maps, **own))
+    log_bias = step.log_bias.take(features, axis=1)
+    return replace(step, log_bias=log_bias, uneven=step.uneven[features], baseline=baseline, detection=detection)
 
 
 def _known_codes(step: Step, column: Variable) -> np.ndarray:
@@ -110,14 +129,3 @@ def _known_codes(step: Step, column: Variable) -> np.ndarray:
             refuse_respellings(step.column, (*step.batches, label))
             codes.append(-1)
     return np.array(codes)[column.values]
-
-
-def _joined(first: Maps, second: Maps) -> Maps:
-    return Maps(
-        np.vstack([first.log_bias, second.log_bias]),
-        np.vstack([first.weights, second.weights]),
-        np.vstack([first.index, np.where(second.index < 0, -1, second.index + len(first.cuts))]),
-        np.r_[first.cuts, second.cuts],
-        np.r_[first.starts, second.starts[1:] + first.starts[-1]],
-        np.vstack([first.knots, second.knots]),
-    )

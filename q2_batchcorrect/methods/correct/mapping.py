@@ -8,17 +8,16 @@ from scipy import sparse
 
 from q2_batchcorrect.blocks import Block, map_blocks, to_columns
 from q2_batchcorrect.methods.closing import select
-from q2_batchcorrect.methods.correct.bias import remove_bias
+from q2_batchcorrect.methods.correct.rescaling import remove_bias
 from q2_batchcorrect.methods.correct.target import goal
 from q2_batchcorrect.methods.kinds import Kinds
-from q2_batchcorrect.model import Maps, Target
+from q2_batchcorrect.model import Detection, Maps, Target
 from q2_batchcorrect.options import ThreadOptions
 from q2_batchcorrect.solvers.maps import apply_maps, close_shares, fit_maps, positions_of
 from q2_batchcorrect.table import sample_totals
 from q2_batchcorrect.threads import RowStep, map_samples
 
 LEAST_WEIGHT = 0.02  # A feature less likely than this to have a batch effect gets no map.
-_CHANCE_GAP = 0.3  # Standard errors of prevalence that are left alone. Every zero changed costs a sample some identity.
 
 Keys = tuple[np.ndarray, np.ndarray]  # Of the samples and of the features.
 
@@ -29,11 +28,11 @@ class MapBuilder:
     kinds: Kinds  # The covariates that each batch is taken to have.
     target: Target
     weights: np.ndarray  # Batches by features.
-    keep_zeros: bool
+    non_zeros: np.ndarray  # Batches by features: how many to end with.
     keys: Keys
 
-    def build(self, shares: sparse.csc_matrix, log_bias: np.ndarray, options: ThreadOptions) -> Maps:
-        """`shares` have had `log_bias` removed."""
+    def build(self, shares: sparse.csc_matrix, options: ThreadOptions) -> Maps:
+        """`shares` have had their bias removed."""
         pieces = [piece for block in map_blocks(self, shares, options, "Fitting maps") for piece in block]
         index, used = np.full(self.weights.shape, -1), 0
         for batch, features, *_ in pieces:
@@ -41,24 +40,19 @@ class MapBuilder:
             used += len(features)
         cuts, counts = (np.concatenate([[], *(piece[part] for piece in pieces)]) for part in (2, 3))
         knots = np.vstack([np.empty((0, 2)), *(piece[4] for piece in pieces)])
-        return Maps(log_bias, self.weights, index, cuts, np.r_[0, np.cumsum(counts)].astype(np.int64), knots)
+        return Maps(self.weights, index, cuts, np.r_[0, np.cumsum(counts)].astype(np.int64), knots)
 
     def __call__(self, block: Block) -> list[tuple[int, np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
         chosen = np.flatnonzero(self.weights[:, block.features].any(axis=0))
         features, shares = block.features.start + chosen, block.dense()[chosen]
         positions, members = positions_of(shares, self.keys[0], self.keys[1][features]), self.members
-        seen = np.array([np.count_nonzero(shares[:, rows], axis=1) for rows in members])
-        fullest, pieces = seen.argmax(axis=0), []
+        pieces = []
         for batch, rows in enumerate(members):
             own = np.flatnonzero(self.weights[batch, features])
             if not len(own):
                 continue
-            pulls, count = self.weights[batch, features[own]], seen[batch, own]
-            chance, quantiles = goal(self.target.take(features[own]), self.kinds, batch)
-            if not self.keep_zeros:
-                gap, slack = chance * len(rows) - count, _CHANCE_GAP * np.sqrt(len(rows) * chance * abs(1 - chance))
-                wanted = np.round(count + pulls * (gap - gap.clip(-slack, slack))).astype(np.int64)
-                count = wanted.clip((fullest[own] == batch) & (count > 0), len(rows))  # No feature is erased.
+            pulls, count = self.weights[batch, features[own]], self.non_zeros[batch, features[own]]
+            quantiles = goal(self.target.take(features[own]), self.kinds, batch)[1]
             ordered = np.sort(positions[own].take(rows, axis=1), axis=1)
             pieces.append((batch, features[own], *fit_maps(ordered, count, quantiles, pulls)))
         return pieces
@@ -82,7 +76,8 @@ class _Mapper:
 
 
 def send_through(
-    maps: Maps,
+    log_bias: np.ndarray,
+    detection: Detection | None,
     shares: sparse.csc_matrix,
     batch: np.ndarray,
     keys: Keys,
@@ -90,7 +85,10 @@ def send_through(
     finish: RowStep | None = None,
 ) -> sparse.csc_matrix:
     """Correct each sample by itself. It keeps its total, and then goes through `finish` in the same pass."""
-    shares = remove_bias(shares, batch, maps.log_bias, options)
+    shares = remove_bias(shares, batch, log_bias, options)
+    if detection is None:
+        return map_samples(lambda own, rows: finish(own.tocsr(), rows), shares, options) if finish else shares
+    maps = detection.maps
     mapper = _Mapper([np.flatnonzero(batch == level) for level in range(len(maps.index))], maps, keys)
     mapped = sparse.hstack(map_blocks(mapper, shares, options, "Correcting"), format="csc")
     totals = sample_totals(shares)

@@ -1,4 +1,6 @@
-"""Maps for batches that the model never saw, from their own samples to the stored target."""
+"""The correction of batches that the model never saw, from their own samples to the stored target."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,28 +8,31 @@ from scipy import sparse, special
 
 from q2_batchcorrect.columns import Variable
 from q2_batchcorrect.errors import InputError, counted, listed
+from q2_batchcorrect.methods.correct.baseline import bias_against
 from q2_batchcorrect.methods.correct.coding import code
 from q2_batchcorrect.methods.correct.mapping import LEAST_WEIGHT, Keys, MapBuilder
-from q2_batchcorrect.methods.correct.target import goal
+from q2_batchcorrect.methods.correct.prevalence import matched_counts
+from q2_batchcorrect.methods.correct.rescaling import remove_bias
+from q2_batchcorrect.methods.correct.target import goal, prevalence
 from q2_batchcorrect.methods.evidence import effect_probability
 from q2_batchcorrect.methods.kinds import Kinds
-from q2_batchcorrect.model import Maps, Step
+from q2_batchcorrect.model import Detection, Maps, Step
 from q2_batchcorrect.options import ThreadOptions
 
 FEWEST_SAMPLES = 8
 
 
-def fit_new_batches(
+def with_new_batches(
     step: Step,
-    shares: sparse.csc_matrix,
+    shares: sparse.csr_matrix,
     batch: Variable,
     covariates: pd.DataFrame | None,
     zeros: str,
     keys: Keys,
     options: ThreadOptions,
-) -> tuple[Maps, str]:
-    """The maps, and a sentence on what they assume."""
-    labels, levels = batch.levels or (), np.arange(len(batch.sizes))
+) -> tuple[Step, str]:
+    """The step with these batches after its own, and a sentence on what that assumes."""
+    labels = batch.levels or ()
     if batch.sizes.min() < FEWEST_SAMPLES:
         raise InputError(
             f"The new batch '{labels[batch.sizes.argmin()]}' has {counted(batch.sizes.min(), 'sample')}"
@@ -36,18 +41,45 @@ def fit_new_batches(
         )
     note = f"New to the model, and fitted to its target: {listed(labels)}."
     if covariates is None:
-        kinds = Kinds.find(np.repeat(levels, len(step.case_mix)), np.tile(step.case_mix, (len(levels), 1)))
         note += " This assumes a case mix like that of the training samples."
-    else:
-        kinds = Kinds.find(batch.values, code(step.codings, covariates))
-    members, by_row = [np.flatnonzero(batch.values == level) for level in levels], shares.tocsr()
-    tests = [
-        _p_values(by_row[rows], *goal(step.target, kinds, level), step.n_samples) for level, rows in enumerate(members)
-    ]
+    columns = None if covariates is None else code(step.codings, covariates)
     # One batch at a time, so that a batch's result does not depend on which others come with it.
+    members = [np.flatnonzero(batch.values == level) for level in range(len(labels))]
+    log_bias, detection = np.zeros((len(labels), shares.shape[1])), step.detection
+    if step.baseline is not None:
+        for level, rows in enumerate(members):
+            mix = None if columns is None else columns[rows].mean(axis=0)
+            log_bias[level] = bias_against(step.baseline, step.n_samples, shares[rows], mix)
+    if detection is not None:
+        unbiased, kinds = (
+            remove_bias(shares.tocsc(), batch.values, log_bias, options),
+            _kinds(detection, batch, columns),
+        )
+        weights = _evidence(shares, members, kinds, detection, step.n_samples)
+        seen, sizes = np.array([shares[rows].getnnz(axis=0) for rows in members], np.int64), batch.sizes[:, None]
+        expected = sizes * np.array([prevalence(detection.target, kinds, level) for level in range(len(labels))])
+        matched = matched_counts(seen, expected, sizes, weights, level_richness=False)
+        non_zeros = {"keep": seen, "trim": np.minimum(matched, seen), "match": matched}[zeros]
+        maps = MapBuilder(members, kinds, detection.target, weights, non_zeros, keys).build(unbiased, options)
+        detection = replace(detection, maps=_joined(detection.maps, maps))
+    log_bias = np.vstack([step.log_bias, log_bias])
+    return replace(step, batches=[*step.batches, *labels], log_bias=log_bias, detection=detection), note
+
+
+def _kinds(detection: Detection, batch: Variable, columns: np.ndarray | None) -> Kinds:
+    if columns is not None:
+        return Kinds.find(batch.values, columns)
+    count, mix = len(batch.sizes), detection.case_mix
+    return Kinds.find(np.repeat(np.arange(count), len(mix)), np.tile(mix, (count, 1)))
+
+
+def _evidence(
+    shares: sparse.csr_matrix, members: list[np.ndarray], kinds: Kinds, detection: Detection, n_training: int
+) -> np.ndarray:
+    goals = (goal(detection.target, kinds, level) for level in range(len(members)))
+    tests = [_p_values(shares[rows], *wanted, n_training) for rows, wanted in zip(members, goals, strict=True)]
     weights = np.vstack([effect_probability(p_values[None]) for p_values in tests])
-    builder = MapBuilder(members, kinds, step.target, weights * (weights > LEAST_WEIGHT), zeros == "keep", keys)
-    return builder.build(shares, np.zeros(weights.shape), options), note
+    return weights * (weights > LEAST_WEIGHT)
 
 
 def _p_values(shares: sparse.csr_matrix, chance: np.ndarray, quantiles: np.ndarray, n_training: int) -> np.ndarray:
@@ -59,3 +91,13 @@ def _p_values(shares: sparse.csr_matrix, chance: np.ndarray, quantiles: np.ndarr
     # Half a training sample's worth of prevalence keeps a feature that the target lacks testable.
     variance = (1 - (1 - chance.clip(0.5 / n_training)) ** 3) / 12 * (1 / length + 1 / n_training)
     return 2 * special.ndtr(-abs(excess) / np.sqrt(variance))
+
+
+def _joined(first: Maps, second: Maps) -> Maps:
+    return Maps(
+        np.vstack([first.weights, second.weights]),
+        np.vstack([first.index, np.where(second.index < 0, -1, second.index + len(first.cuts))]),
+        np.r_[first.cuts, second.cuts],
+        np.r_[first.starts, second.starts[1:] + first.starts[-1]],
+        np.vstack([first.knots, second.knots]),
+    )

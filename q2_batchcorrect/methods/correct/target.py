@@ -49,9 +49,18 @@ def fit_target(block: Block, kinds: Kinds, protected: np.ndarray, in_target: np.
 def goal(target: Target, kinds: Kinds, batch: int) -> tuple[np.ndarray, np.ndarray]:
     """The prevalence and the log quantiles that each feature should have among one batch's kinds of sample."""
     own = np.flatnonzero(kinds.batch == batch)
-    chances = expit(target.presence_intercepts[:, None] + target.presence_slopes @ kinds.columns[:, own])
+    chances = _chances(target, kinds, own)
     voting = kinds.votes[own] > 0
     shifts = target.abundance_slopes @ kinds.columns[:, own[voting]]
     masses = np.ascontiguousarray(chances[:, voting] * kinds.votes[own[voting]])
     quantiles = np.sort(mixed_quantiles(target.quantiles, shifts, masses) + target.misfit, axis=1)
-    return chances @ kinds.sizes[own] / kinds.sizes[own].sum(), quantiles
+    return prevalence(target, kinds, batch), quantiles
+
+
+def prevalence(target: Target, kinds: Kinds, batch: int) -> np.ndarray:
+    own = np.flatnonzero(kinds.batch == batch)
+    return _chances(target, kinds, own) @ kinds.sizes[own] / kinds.sizes[own].sum()
+
+
+def _chances(target: Target, kinds: Kinds, chosen: np.ndarray) -> np.ndarray:
+    return expit(target.presence_intercepts[:, None] + target.presence_slopes @ kinds.columns[:, chosen])

@@ -1,0 +1,151 @@
+"""Batch and covariate effects, estimated together by empirical Bayes.
+
+For each feature, with v the variance of a sample,
+
+    batch mean = level + offset + bias + centre @ effects + N(0, v / size)
+    slope within batches = offset + effect + N(0, v / information)
+
+A bias is N(0, scale * spread): the spread is its batch's, and the scale its feature's, which is nearly always 1. A
+family of covariates has no effect, or normal effects. The offsets are what every feature shares, since only ratios
+are measured. A difference that the design cannot attribute is divided by how common each kind of effect is in this
+table, and the bias's posterior mean is removed.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from q2_batchcorrect.methods.correct.bias.contrasts import Contrasts, Terms, centred
+
+_SCALES = np.array([0.0, 1.0, 9.0])[:, None, None]  # No bias, the usual one, and one three times as wide.
+_SCALE_COUNTS = np.array([1.0, 50.0, 0.5])  # Their prior, as numbers of features.
+_LEAST_SPREAD = 1e-3
+_NULL_FEATURES = 2  # Counted besides the real ones, so that a short table is not read as all effects.
+_FLAT = 1e6  # The variance of effects that are always protected.
+_TAILS = 4  # Real effects have long tails, so one that is believed is shrunk as if by a prior this much wider.
+_SWEEPS = 3
+
+
+@dataclass(frozen=True)
+class Posterior:
+    log_bias: np.ndarray  # Batches by features, around the feature's level.
+    variance: np.ndarray  # Of that.
+    effects: np.ndarray  # Columns by features.
+    chances: np.ndarray  # Columns by features: that the column's family has an effect.
+    gaps: np.ndarray  # The batch means, less all that is not bias or noise.
+    weights: np.ndarray  # One over their variance.
+    estimates: np.ndarray  # The effects before shrinking,
+    precisions: np.ndarray  # and one over their variance.
+
+
+@dataclass(frozen=True)
+class Prior:
+    spreads: np.ndarray  # By batch, as a column.
+    scale_shares: np.ndarray
+    batch_offsets: np.ndarray  # As a column.
+    effect_shares: np.ndarray  # These three are by column of the design, as columns.
+    effect_variances: np.ndarray
+    effect_offsets: np.ndarray
+    always: bool
+
+    @classmethod
+    def start(cls, terms: Terms, always: bool) -> "Prior":
+        batches, columns = np.ones_like(terms.sizes), np.ones((len(terms.families), 1))
+        shares, variances = (1 - 1e-9, _FLAT) if always else (0.2, 0.3)
+        scale_shares = _SCALE_COUNTS / _SCALE_COUNTS.sum()
+        return cls(batches / 2, scale_shares, 0 * batches, shares * columns, variances * columns, 0 * columns, always)
+
+    def learn(self, contrasts: Contrasts, steps: int) -> "Prior":
+        """Nearer to the prior that makes these features most likely."""
+        offsets = [_weighted_median(*pair) for pair in zip(contrasts.slopes, _precisions(contrasts), strict=True)]
+        prior = replace(self, effect_offsets=np.reshape(offsets, (-1, 1)))
+        for _ in range(steps):
+            posterior = prior.posterior(contrasts)
+            moved = (posterior.weights * posterior.gaps).sum(axis=1) / posterior.weights.sum(axis=1).clip(1e-9)
+            prior = replace(prior, batch_offsets=prior.batch_offsets + moved[:, None])
+            prior = prior._with_spreads(contrasts)._with_effects(posterior, contrasts.terms)
+        return prior
+
+    def posterior(self, contrasts: Contrasts) -> Posterior:
+        terms, noise = contrasts.terms, contrasts.variance / contrasts.terms.sizes
+        spreads = self.spreads * self._feature_scales(contrasts)
+        weights = contrasts.seen / (spreads + noise)
+        total, pulls = weights.sum(axis=0), terms.centres.T @ weights
+        lengths = np.sqrt(_precisions(contrasts))
+        precisions = lengths**2 + (terms.centres**2).T @ weights - pulls**2 / total + 1e-9
+        gaps = centred(contrasts.means - self.batch_offsets, weights)
+        within = terms.correlation @ ((contrasts.slopes - self.effect_offsets) * lengths)
+        effects, chances, estimates = np.zeros((3, *lengths.shape))
+        slab = self.effect_variances * precisions
+        kept = 1 / (1 + 1 / (_TAILS * slab))
+        for _ in range(_SWEEPS if len(effects) > 1 else 1):
+            for column, family in enumerate(terms.families):
+                own = terms.families == family
+                scores = terms.centres[:, own].T @ (weights * gaps) + lengths[own] * within[own]
+                estimates[own] = effects[own] + scores / precisions[own]
+                evidence = estimates[own] ** 2 * precisions[own] * slab[own] / (1 + slab[own]) - np.log1p(slab[own])
+                chances[column] = self.always or expit(logit(self.effect_shares[column]) + evidence.sum(axis=0) / 2)
+                step = chances[column] * estimates[column] * kept[column] - effects[column]
+                effects[column] += step
+                gaps -= (terms.centres[:, [column]] - pulls[column] / total) * step
+                within -= terms.correlation[:, [column]] * (lengths[column] * step)
+        taken = spreads * weights
+        doubts = chances * kept / precisions + effects**2 * (1 / chances.clip(1e-12) - 1)
+        variance = spreads * (1 - taken) + taken**2 * (terms.departures**2 @ doubts)
+        return Posterior(taken * gaps, variance, effects, chances, gaps, weights, estimates, precisions)
+
+    def _scale_fits(self, contrasts: Contrasts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each scale: its chance for each feature, and the batches' weights and gaps under it.
+
+        The gaps are adjusted by least squares, so nothing assumed of the covariates bears on them.
+        """
+        totals = _SCALES * self.spreads + contrasts.variance * contrasts.adjusted_noise
+        weights = contrasts.seen / totals
+        offsets = self.batch_offsets - contrasts.terms.centres @ self.effect_offsets
+        gaps = centred(contrasts.adjusted_means - offsets, weights)
+        deviance = (contrasts.seen * np.log(totals) + weights * gaps**2).sum(axis=1) + np.log(weights.sum(axis=1))
+        chances = self.scale_shares[:, None] * np.exp((deviance.min(axis=0) - deviance) / 2)
+        return chances / chances.sum(axis=0), weights, gaps
+
+    def _feature_scales(self, contrasts: Contrasts) -> np.ndarray:
+        """The one scale that shrinks each feature as the mixture of scales would."""
+        chances, scales = self._scale_fits(contrasts)[0], _SCALES[:, 0]
+        noise = contrasts.variance / (contrasts.terms.sizes * self.spreads).mean()
+        left = (chances * noise / (scales + noise)).sum(axis=0)
+        return (noise * (1 / left - 1)).clip(0)
+
+    def _with_spreads(self, contrasts: Contrasts) -> "Prior":
+        """A step of Fisher scoring on the restricted likelihood. Batches differ in spread only as far as is clear."""
+        chances, weights, gaps = self._scale_fits(contrasts)
+        precisions = weights * (1 - weights / weights.sum(axis=1, keepdims=True))
+        scores = (chances[:, None] * _SCALES * ((weights * gaps) ** 2 - precisions)).sum(axis=(0, 2))
+        information = (chances[:, None] * _SCALES**2 * precisions * weights).sum(axis=(0, 2)) + 1e-12
+        estimates = self.spreads[:, 0] + scores / information
+        common, errors = np.average(estimates, weights=information), 2 / information
+        excess = max(np.average((estimates - common) ** 2 - errors, weights=information), 0) * (len(estimates) > 2)
+        spreads = (common + (estimates - common) * excess / (excess + errors)).clip(_LEAST_SPREAD)
+        counts = chances.sum(axis=1) + _SCALE_COUNTS
+        return replace(self, spreads=spreads[:, None], scale_shares=counts / counts.sum())
+
+    def _with_effects(self, posterior: Posterior, terms: Terms) -> "Prior":
+        """A step of EM."""
+        if self.always or not len(terms.families):
+            return self
+        shrinking = 1 / (1 + 1 / (self.effect_variances * posterior.precisions))
+        squares = (shrinking * posterior.estimates) ** 2 + shrinking / posterior.precisions
+        same_family = terms.families[:, None] == terms.families
+        counts = posterior.chances.sum(axis=1, keepdims=True) + 1e-9
+        variances = same_family @ (posterior.chances * squares).sum(axis=1, keepdims=True) / (same_family @ counts)
+        shares = counts / (posterior.chances.shape[1] + _NULL_FEATURES)
+        return replace(self, effect_shares=shares, effect_variances=variances.clip(1e-6))
+
+
+def _precisions(contrasts: Contrasts) -> np.ndarray:
+    return contrasts.information / contrasts.variance
+
+
+def _weighted_median(values: np.ndarray, precisions: np.ndarray) -> float:
+    order = np.argsort(values)
+    masses = np.cumsum(np.sqrt(precisions[order]))
+    return float(values[order][np.searchsorted(masses, masses[-1] / 2)])
