@@ -28,6 +28,7 @@
             <expand macro="exclude_values"/>
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
+            <expand macro="protect"/>
             <param argument="--prior" type="select" label="Prior" help="The latent prior: a VampPrior mixture or a mixture of Gaussians, with a component for each group, or one standard normal.">
                 <option value="vamp" selected="true">vamp</option>
                 <option value="gaussians">gaussians</option>

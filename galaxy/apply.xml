@@ -53,10 +53,10 @@ Use this for held-out or later samples, so that their labels cannot influence th
 
 **Outputs**
 
-- **Corrected table**: The corrected table, on the same scale and with the same totals.
+- **Corrected table**: The corrected table, on the same scale and with the same samples and features.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
     ]]></help>
     <citations>
-        <citation type="doi">10.1038/s41467-022-33071-9</citation>
+        <citation type="doi">10.7554/eLife.46923</citation>
     </citations>
 </tool>

@@ -29,6 +29,7 @@
             <expand macro="exclude_values"/>
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
+            <expand macro="protect"/>
             <expand macro="mean_only"/>
         </section>
     </inputs>

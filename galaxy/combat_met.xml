@@ -29,6 +29,7 @@
             <expand macro="exclude_values"/>
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
+            <expand macro="protect"/>
             <expand macro="mean_only"/>
             <param argument="--shrink" type="boolean" checked="false" label="Shrink" help="Borrow each probe's batch effects from similar probes (empirical Bayes). It corrects less."/>
         </section>

@@ -26,6 +26,7 @@
             <expand macro="exclude_values"/>
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
+            <expand macro="protect"/>
             <expand macro="quantile_levels"/>
             <expand macro="reference_rule"/>
             <expand macro="library_size"/>
@@ -80,7 +81,7 @@
     <help><![CDATA[
 **What it does**
 
-Models each feature's presence by logistic regression and its abundance by quantile regression, then moves each batch onto the distribution that its samples would have in the reference batch. By default one map serves all samples of a batch, so no covariate is written into the table, and each sample keeps its total. The reference batch, by default the largest, comes back unchanged.
+Models each feature's presence by logistic regression and its abundance by quantile regression, then moves each batch onto the distribution that its samples would have in the reference batch. By default one map serves all samples of a batch, so no covariate is written into the table. It fills some zeros with traces, and brings the batches to the depth of the reference, which by default is the largest batch.
 
 Name a reference batch if one is known to be of good quality. Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 

@@ -30,6 +30,7 @@
             <expand macro="zeros"/>
             <expand macro="other_batch_columns"/>
             <expand macro="random_seed"/>
+            <expand macro="protect"/>
         </section>
     </inputs>
     <outputs>
@@ -95,7 +96,7 @@
     <help><![CDATA[
 **What it does**
 
-Corrects each feature only as far as the evidence goes, with one map for all samples of a batch, so no covariate is written into the table. Batches move to their pooled average, or to a reference batch, which comes back unchanged. Each sample keeps its total. It runs ``fit``, ``apply`` and ``evaluate``, and gives the table, a model for later samples and a report on whether it worked.
+Finds the factor by which each batch over- or under-counts each feature, and divides it out. No feature appears in a sample or leaves it, each sample keeps its total, and no covariate is written into the table. Batches move to their pooled average, or to a reference batch, which comes back unchanged. It gives the table, a model for later samples and a report on whether it worked.
 
 Read the verdict at the top of the report first. Use the corrected table for ordination, clustering, plots and prediction. To test which features differ between groups, use the raw table with batch in the model.
 
@@ -103,12 +104,12 @@ Read the verdict at the top of the report first. Use the corrected table for ord
 
 **Outputs**
 
-- **Corrected table**: The corrected table, on the same scale and with the same totals.
+- **Corrected table**: The corrected table, on the same scale and with the same samples and features.
 - **Model**: The learned correction, for ``apply``.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
 - **Report**: The verdict, with its figures and numbers.
     ]]></help>
     <citations>
-        <citation type="doi">10.1038/s41467-022-33071-9</citation>
+        <citation type="doi">10.7554/eLife.46923</citation>
     </citations>
 </tool>

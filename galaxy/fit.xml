@@ -28,6 +28,7 @@
             <expand macro="zeros"/>
             <expand macro="other_batch_columns"/>
             <expand macro="random_seed"/>
+            <expand macro="protect"/>
         </section>
     </inputs>
     <outputs>
@@ -62,6 +63,6 @@ Keep the model with your study, and give it to ``apply`` when new samples arrive
 - **Model**: The learned correction, for ``apply``.
     ]]></help>
     <citations>
-        <citation type="doi">10.1038/s41467-022-33071-9</citation>
+        <citation type="doi">10.7554/eLife.46923</citation>
     </citations>
 </tool>

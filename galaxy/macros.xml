@@ -55,6 +55,12 @@ the two apart, and the job stops and says so.</token>
     <xml name="permutations">
         <param argument="--permutations" type="integer" value="999" min="199" max="9999" label="Permutations" help="Permutations for each PERMANOVA test."/>
     </xml>
+    <xml name="protect">
+        <param argument="--protect" type="select" label="Protect" help="'evidence' keeps a covariate's effect on a feature as far as the data bear it out. 'always' keeps it whole, even where it is too weak to see in one feature, and leaves more noise. Choose that for a score summed over many features, such as an age clock.">
+            <option value="evidence" selected="true">evidence</option>
+            <option value="always">always</option>
+        </param>
+    </xml>
     <xml name="quantile_levels">
         <param argument="--quantile-levels" type="integer" value="199" min="9" max="999" label="Quantile levels" help="How many evenly spaced quantiles describe a feature's distribution."/>
     </xml>
@@ -86,9 +92,10 @@ the two apart, and the job stops and says so.</token>
         <param argument="--subject-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Subject column" help="For repeated measures, the metadata column that names each sample's subject. Permutations, shuffles and folds then keep a subject's samples together."/>
     </xml>
     <xml name="zeros">
-        <param argument="--zeros" type="select" label="Zeros" help="'match' also corrects how often each feature is detected, which fills some zeros and zeroes some low values. 'keep' never changes presence, and so leaves batch effects in presence/absence.">
-            <option value="match" selected="true">match</option>
-            <option value="keep">keep</option>
+        <param argument="--zeros" type="select" label="Zeros" help="'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also drops low values until the batches detect each feature alike, for tools that know nothing of batches. 'match' evens out detection both ways, so it puts traces where nothing was seen. Those two also bring batches to one depth.">
+            <option value="keep" selected="true">keep</option>
+            <option value="trim">trim</option>
+            <option value="match">match</option>
         </param>
     </xml>
 </macros>

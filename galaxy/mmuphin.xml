@@ -25,6 +25,7 @@
             <expand macro="exclude_values"/>
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
+            <expand macro="protect"/>
         </section>
     </inputs>
     <outputs>

@@ -26,6 +26,7 @@
             <expand macro="exclude_values"/>
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
+            <expand macro="protect"/>
             <expand macro="quantile_levels"/>
             <expand macro="reference_rule"/>
         </section>

@@ -29,6 +29,7 @@
             <expand macro="exclude_values"/>
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
+            <expand macro="protect"/>
             <param argument="--min-prevalence" type="float" value="0.3" min="0" max="1" label="Min prevalence" help="Drop a feature that is in less than this share of some batch's samples."/>
         </section>
     </inputs>

@@ -25,6 +25,7 @@
             <expand macro="exclude_values"/>
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
+            <expand macro="protect"/>
             <param argument="--biology-components" type="integer" min="1" max="1000" optional="true" label="Biology components" help="Components that hold the biology. By default, one fewer than there are groups."/>
             <param argument="--batch-components" type="integer" min="1" max="1000" optional="true" label="Batch components" help="Components to remove. By default, one fewer than there are batches."/>
             <param argument="--weighted" type="boolean" checked="false" label="Weighted" help="Weigh samples so that each group of each batch counts alike, for unbalanced designs."/>

@@ -26,6 +26,7 @@
             <expand macro="exclude_values"/>
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
+            <expand macro="protect"/>
             <expand macro="quantile_levels"/>
             <expand macro="library_size"/>
             <param argument="--reference-batches" type="text" optional="true" area="true" label="Reference batches" help="The batches to try as the reference. By default all of them, or the ten largest. One on each line.">

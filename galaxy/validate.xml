@@ -30,6 +30,7 @@
             <expand macro="zeros"/>
             <expand macro="other_batch_columns"/>
             <expand macro="random_seed"/>
+            <expand macro="protect"/>
         </section>
     </inputs>
     <outputs>
@@ -63,6 +64,6 @@ Choose the variable of interest: it is what the classifier predicts.
 - **Report**: The verdict, with its figures and numbers.
     ]]></help>
     <citations>
-        <citation type="doi">10.1038/s41467-022-33071-9</citation>
+        <citation type="doi">10.7554/eLife.46923</citation>
     </citations>
 </tool>

@@ -14,6 +14,7 @@ class Port:
     kind: str
     help: str
     optional: bool = False
+    in_qiime: bool = True
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,9 @@ TAXONOMY = Port("taxonomy", "taxonomy", "The features' taxonomy, to name them in
 DISTANCES = Port("distances", "distances", "Your own distances between the uncorrected samples.", optional=True)
 REPORT = Port("report", "report", "The verdict, with its figures and numbers.")
 COUNTS_OR_SHARES = Port("table", "abundances", "Counts or relative abundances of all batches, merged into one table.")
-CORRECTED = Port("corrected_table", "abundances", "The corrected table, on the same scale and with the same totals.")
+CORRECTED = Port(
+    "corrected_table", "abundances", "The corrected table, on the same scale and with the same samples and features."
+)
 MODEL = Port("model", "model", "The learned correction, for `apply`.")
 
 
@@ -69,14 +72,32 @@ _ALL = (
     Action(
         "correct",
         "Remove batch effects (recommended)",
-        "Corrects each feature only as far as the evidence goes, with one map for all samples of a batch, so no "
-        "covariate is written into the table. Batches move to their pooled average, or to a reference batch, which "
-        "comes back unchanged. Each sample keeps its total. It runs `fit`, `apply` and `evaluate`, "
-        "and gives the table, a model for later samples and a report on whether it worked.",
+        "Finds the factor by which each batch over- or under-counts each feature, and divides it out. No feature "
+        "appears in a sample or leaves it, each sample keeps its total, and no covariate is written into the table. "
+        "Batches move to their pooled average, or to a reference batch, which comes back unchanged. It gives the "
+        "table, a model for later samples and a report on whether it worked.",
         options.CorrectOptions,
         (COUNTS_OR_SHARES, METADATA),
         (CORRECTED, MODEL, STATUS, REPORT),
-        ("ling2022conqur",),
+        ("mclaren2019bias",),
+    ),
+    Action(
+        "correct_distances",
+        "Remove batch effects from a distance matrix, for ordination and clustering",
+        "Moves each batch's centre to the common one. It works for any distance, UniFrac and presence/absence "
+        "included, changes no table, and leaves the distances within a batch as they were.",
+        options.CorrectDistancesOptions,
+        (
+            Port("distances", "distance_matrix", "Distances between the uncorrected samples of all batches."),
+            METADATA,
+            Port("phylogeny", "phylogeny", "A rooted tree, for a UniFrac metric.", optional=True, in_qiime=False),
+        ),
+        (
+            Port("corrected_distances", "distance_matrix", "The corrected distances, between the same samples."),
+            Port("ordination", "ordination", "Their first ten principal coordinates, which Emperor opens."),
+            REPORT,
+        ),
+        ("shi2020apcoa", "anderson2001permanova"),
     ),
     Action(
         "evaluate",
@@ -124,7 +145,7 @@ _ALL = (
         options.FitOptions,
         (COUNTS_OR_SHARES, METADATA),
         (MODEL,),
-        ("ling2022conqur",),
+        ("mclaren2019bias",),
     ),
     Action(
         "apply",
@@ -138,7 +159,7 @@ _ALL = (
             Port("model", "model", "A model from `fit` or `correct`."),
         ),
         (CORRECTED, STATUS),
-        ("ling2022conqur",),
+        ("mclaren2019bias",),
     ),
     Action(
         "validate",
@@ -148,15 +169,15 @@ _ALL = (
         options.CorrectOptions,
         (Port("table", "any_abundances", COUNTS_OR_SHARES.help), METADATA),
         (REPORT,),
-        ("ling2022conqur",),
+        ("mclaren2019bias",),
     ),
     Action(
         "conqur",
         "Correct counts by conditional quantile regression (ConQuR)",
         "Models each feature's presence by logistic regression and its abundance by quantile regression, then "
         "moves each batch onto the distribution that its samples would have in the reference batch. By default "
-        "one map serves all samples of a batch, so no covariate is written into the table, and each sample "
-        "keeps its total. The reference batch, by default the largest, comes back unchanged.",
+        "one map serves all samples of a batch, so no covariate is written into the table. It fills some zeros with "
+        "traces, and brings the batches to the depth of the reference, which by default is the largest batch.",
         options.ConqurOptions,
         (COUNTS, METADATA),
         (CORRECTED_COUNTS, STATUS),

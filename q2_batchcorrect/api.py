@@ -22,6 +22,7 @@ from q2_batchcorrect.public import public
 from q2_batchcorrect.report.page import Report
 from q2_batchcorrect.result import (
     Corrected,
+    DistanceResult,
     LatentResult,
     ModelResult,
     RatioResult,
@@ -73,6 +74,24 @@ def _evaluation(method: str, study: Study, corrected: Corrected, options: declar
     names = {each.name for each in describe(declared.ReportOptions)}
     shared, raw = {name: value for name, value in vars(options).items() if name in names}, CountProfile.of(study.table)
     return evaluate(study, raw, raw.like(corrected.values), declared.EvaluateOptions(**shared, method=method))
+
+
+@public
+def correct_distances(
+    distances: Any, metadata: pd.DataFrame, phylogeny: Any, options: declared.CorrectDistancesOptions
+) -> DistanceResult:
+    from q2_batchcorrect.assess.distances import distances_report, ordination
+    from q2_batchcorrect.assess.opening import open_distances
+    from q2_batchcorrect.inference.distances import shift_batches
+
+    study = open_distances(distances, metadata, phylogeny, options)
+    shifted = shift_batches(study, options)
+    return DistanceResult(
+        study.restore(shifted.matrix),
+        (*study.notes, *shifted.notes),
+        partial(ordination, shifted.matrix, study.source_ids),
+        partial(distances_report, study, shifted, options.metric or "your distance", options),
+    )
 
 
 @public

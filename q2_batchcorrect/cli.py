@@ -21,6 +21,7 @@ _FILE_FORMATS = {
     "abundances": _TABLE_FORMATS,
     "any_abundances": _TABLE_FORMATS,
     **dict.fromkeys(("betas", "methylated", "coverage"), "TSV, CSV (either may be gzipped) or Excel."),
+    "distance_matrix": "A square table with sample IDs, as QIIME 2 exports it; or, with --metric, a table of features.",
     "model": "Its folder.",
     "any_table": _TABLE_FORMATS,
     "metadata": "TSV, CSV or Excel, with a row for each sample; QIIME 2 metadata works as it is.",

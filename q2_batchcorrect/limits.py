@@ -11,6 +11,7 @@ LIMITS = {
     "simulated cells": (100_000_000, "Ask for fewer samples or features."),
     "combinations of covariate values": (200, "Give abaco fewer covariates, or group their levels."),
     "cells in a dense table": (100_000_000, "Filter out rare features, or use `correct`, which stays sparse."),
+    "samples in a distance matrix": (30_000, "Correct the table with `correct` instead, or take fewer samples."),
     "batches": (1_000, "Check the batch column, or group small batches."),
     "covariate columns": (200, "Each level of a categorical covariate adds one. Drop a covariate or group its levels."),
 }

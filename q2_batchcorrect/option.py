@@ -2,6 +2,7 @@
 
 import dataclasses
 import numbers
+import re
 import typing
 from collections.abc import Iterable
 from dataclasses import MISSING, dataclass
@@ -23,6 +24,7 @@ class Option:
     maximum: float | None = None
     names_columns: bool = False
     excludes: tuple[str, ...] = ()  # Options that must stay at their defaults if this one is set.
+    in_qiime: bool = True
     needs: tuple[str, Any] | None = None  # An option, and the value without which this one means nothing.
 
     @property
@@ -34,9 +36,8 @@ class Option:
         if value is None and self.default is None:
             return None
         value = self._converted(value)
-        for item in value if self.kind is list else [value]:
-            if self.choices and item not in self.choices:
-                raise InputError(f"{self.name} cannot be '{item}'. Choose from {listed(self.choices, most=30)}.")
+        if self.choices:
+            value = list(dict.fromkeys(map(self._chosen, value))) if self.kind is list else self._chosen(value)
         if self.minimum is not None and not value >= self.minimum:
             raise InputError(f"{self.name} must be at least {self.minimum}, not {value}.")
         if self.maximum is not None and not value <= self.maximum:
@@ -52,6 +53,13 @@ class Option:
             )
         except (KeyError, ValueError):
             raise InputError(f"{self.name} must be {_KIND_NAMES[self.kind]}, not '{text}'.") from None
+
+    def _chosen(self, value: str) -> str:
+        """A choice may be typed with a hyphen, an underscore or neither, in any letter case."""
+        for choice in self.choices:
+            if re.sub("[-_ ]", "", choice).casefold() == re.sub("[-_ ]", "", value).casefold():
+                return choice
+        raise InputError(f"{self.name} cannot be '{value}'. Choose from {listed(self.choices, most=30)}.")
 
     def _converted(self, value: Any) -> Any:
         if self.kind is list:

@@ -10,6 +10,7 @@ from q2_batchcorrect.option import Options, option
 FAST_METHODS = ("correct", "conqur", "nb_cqr", "combat_seq", "mmuphin", "combat", "limma", "mean_center", "plsda")
 COUNT_METHODS = (*FAST_METHODS, "tune_conqur", "abaco")
 METHYLATION_METHODS = ("combat_met", "combat_biseq", "combat_m")
+METRICS = ("Bray-Curtis", "Aitchison", "Jaccard", "Canberra", "Manhattan", "Unweighted UniFrac", "Weighted UniFrac")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -291,14 +292,7 @@ class EvaluateOptions(DistanceOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TargetOptions(ReferenceRuleOptions):
-    zeros: str = option(
-        "'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also drops low values "
-        "until the batches detect each feature alike, for tools that know nothing of batches. 'match' evens out "
-        "detection both ways, so it puts traces where nothing was seen. Those two also bring batches to one depth.",
-        default="keep",
-        choices=("keep", "trim", "match"),
-    )
+class OtherBatchOptions(Options):
     other_batch_columns: list[str] | None = option(
         "Further batch columns, such as the run within a study or the kit across plates.",
         default=None,
@@ -307,13 +301,38 @@ class TargetOptions(ReferenceRuleOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitOptions(ProtectOptions, RunOptions, TargetOptions, DesignOptions):
+class TargetOptions(ReferenceRuleOptions):
+    zeros: str = option(
+        "'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also drops low values "
+        "until the batches detect each feature alike, for tools that know nothing of batches. 'match' evens out "
+        "detection both ways, so it puts traces where nothing was seen. Those two also bring batches to one depth.",
+        default="keep",
+        choices=("keep", "trim", "match"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions(ProtectOptions, RunOptions, OtherBatchOptions, TargetOptions, DesignOptions):
     pass
 
 
 @dataclass(frozen=True, kw_only=True)
 class CorrectOptions(FitOptions, ReportOptions):
     pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorrectDistancesOptions(ProtectOptions, OtherBatchOptions, ReportOptions):
+    reference_batch: str | None = option(
+        "A batch for the others to move to. This matters only for distances to excluded samples, which do not move.",
+        default=None,
+    )
+    metric: str | None = option(
+        "Name a metric to give a table of counts or relative abundances in place of the distances.",
+        default=None,
+        choices=METRICS,
+        in_qiime=False,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

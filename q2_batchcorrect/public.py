@@ -36,7 +36,7 @@ def public(function: Callable[..., Output]) -> Callable[..., Output]:
     return call
 
 
-def action_signature(action: Action) -> inspect.Signature:
+def action_signature(action: Action, in_qiime: bool = False) -> inspect.Signature:
     """Required inputs, options, then optional inputs, so that the usual arguments can be given by position."""
     empty, anywhere = inspect.Parameter.empty, inspect.Parameter.POSITIONAL_OR_KEYWORD
     parameters = [inspect.Parameter(port.name, anywhere) for port in action.inputs if not port.optional]
@@ -44,7 +44,9 @@ def action_signature(action: Action) -> inspect.Signature:
         default = empty if each.required else each.default
         parameters.append(inspect.Parameter(each.name, anywhere, default=default, annotation=each.kind))
     parameters += [inspect.Parameter(port.name, anywhere, default=None) for port in action.inputs if port.optional]
-    return inspect.Signature(parameters)
+    declared: list[Any] = [*action.inputs, *describe(action.options)]
+    left_out = {each.name for each in declared if in_qiime and not each.in_qiime}
+    return inspect.Signature([each for each in parameters if each.name not in left_out])
 
 
 def _docstring(action: Action) -> str:

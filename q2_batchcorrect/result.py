@@ -57,6 +57,25 @@ class LatentResult(ReportedResult):
 
 
 @dataclass(frozen=True)
+class DistanceResult:
+    """Corrected distances, in the form and order that they came in."""
+
+    distances: Any = field(repr=False)
+    notes: tuple[str, ...]
+    make_ordination: Callable[[], Any] = field(repr=False)
+    make_report: Callable[[], Report] = field(repr=False)
+
+    @cached_property
+    def ordination(self) -> Any:
+        """The first ten principal coordinates, as a scikit-bio OrdinationResults."""
+        return self.make_ordination()
+
+    @cached_property
+    def report(self) -> Report:
+        return self.make_report()
+
+
+@dataclass(frozen=True)
 class RatioResult(Result):
     make_log_ratios: Callable[[], pd.DataFrame] = field(repr=False)
 

@@ -38,6 +38,10 @@ class Study:
         design = Design.read(joined, options)
         return cls(values, joined, design, (*design.notes, *notes))
 
+    @property
+    def sample_ids(self) -> pd.Index:
+        return self.table.sample_ids
+
     def take(self, rows: np.ndarray) -> "Study":
         return Study(self.table.take(rows), self.metadata.iloc[rows], self.design.take(rows), self.notes)
 

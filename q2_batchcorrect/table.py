@@ -133,12 +133,23 @@ class Table:
             return sparse_to_frame(values, source.index, source.columns[kept])
         return pd.DataFrame(values.toarray(), source.index, source.columns[kept])
 
+    def source_order(self) -> tuple[np.ndarray, pd.Index]:
+        """These samples' rows in the source's order, and their IDs as the source has them."""
+        whole = self.whole or self
+        rows = self.sample_ids.get_indexer(whole.sample_ids[whole.sample_places])
+        labels = self.source.index if isinstance(self.source, pd.DataFrame) else pd.Index(self.source.ids("sample"))
+        return rows[rows >= 0], labels[rows >= 0]
+
+    @property
+    def feature_labels(self) -> pd.Index:
+        """The features as the source has them, in its order."""
+        source = self.source
+        return source.columns if isinstance(source, pd.DataFrame) else pd.Index(source.ids("observation"))
+
     def to_frame(self, values: np.ndarray) -> pd.DataFrame:
         """Dense values for these samples, in the source's order."""
-        whole = self.whole or self
-        samples = whole.sample_ids[whole.sample_places]
-        frame = pd.DataFrame(values, self.sample_ids, self.feature_ids)
-        return frame.loc[samples[samples.isin(self.sample_ids)]].iloc[:, self.feature_places]
+        rows, labels = self.source_order()
+        return pd.DataFrame(values[np.ix_(rows, self.feature_places)], labels, self.feature_labels)
 
     def _refuse_impossible_values(self) -> None:
         data = self.values.data

@@ -18,6 +18,7 @@ ADVICE = {
     "check": "If the verdict is *No need*, leave the table as it is. If it is *Go ahead*, run `correct`.",
     "correct": "Read the verdict at the top of the report first. Use the corrected table for ordination, clustering, "
     "plots and prediction. To test which features differ between groups, use the raw table with batch in the model.",
+    "correct_distances": "Give a distance matrix, such as UniFrac from QIIME 2, or a table and a metric.",
     "evaluate": "The corrected table may come from any tool. The report ends with a methods paragraph.",
     "audit": "If the verdict is *Leak*, the method itself may have put differences between your groups.",
     "compare": "It takes a minute or two for a study of a few hundred samples.",
@@ -72,6 +73,16 @@ CASES = {
             {"corrected_table": "qza::provenance/action/action.yaml has action: correct", "status": "pooled batches"},
         ),
         Case(_STUDY | {"variable_of_interest": "4"}, error="'site' is confounded with 'batch'"),
+    ],
+    "correct_distances": [
+        Case(
+            {"distances": "table.tsv", "metric": "Bray-Curtis"} | {k: v for k, v in _STUDY.items() if k != "table"},
+            {
+                "report": "The correction worked",
+                "ordination": r"Site\t40\t10",
+                "corrected_distances": r"sample01\t0\t0\.\d+",
+            },
+        )
     ],
     "evaluate": [Case(_STUDY | {"corrected_table": "table.qza"}, {"report": "a batch effect remains"})],
     "audit": [Case(_STUDY | {"shuffles": "8"}, {"report": "No leak found: correct"})],

@@ -17,6 +17,7 @@ FORMATS |= dict.fromkeys(("betas", "methylated", "coverage", "taxonomy", "distan
 # Everything else is under "Advanced options".
 PROMINENT = {"batch_column", "covariates", "control_column", "control_level", "method", "methods", "scenario", "scale"}
 PROMINENT |= {"subject_column", "reference_batch", "n_samples", "n_features", "use_covariates", "template", "coverage"}
+PROMINENT |= {"metric"}
 SET_BY_GALAXY = {"threads", "scheduler"}  # The server decides where a job runs.
 LABELS = {"covariates": "Other biology to keep", "n_samples": "Number of samples", "n_features": "Number of features"}
 # For each kind of output: name, file, datatype (None follows the input) and label.
@@ -27,7 +28,12 @@ OUTPUTS = {
         ("report", "report.html", "html", "report"),
         ("visualization", "report.qzv", "qzv", "report for QIIME 2"),
     ],
-    "ordination": [("latent", "latent.txt", "txt", "latent coordinates")],
+    "latent": [("latent", "latent.txt", "txt", "latent coordinates")],
+    "ordination": [("ordination", "ordination.txt", "txt", "principal coordinates")],
+    "distance_matrix": [
+        ("corrected_distances", "distances.tsv", "tabular", "corrected distances"),
+        ("distances_artifact", "corrected_distances.qza", "qza", "corrected distances for QIIME 2"),
+    ],
     "simulated_table": [("table", "table.tsv", "tabular", "table")],
     "simulated_metadata": [("metadata", "metadata.tsv", "tabular", "metadata")],
     "simulated_truth": [("truth", "truth.tsv", "tabular", "true effects")],
@@ -40,7 +46,8 @@ def tool_id(action: str) -> str:
 
 
 def outputs_of(action: Action) -> list[tuple[str, str, str | None, str]]:
-    return [output for port in action.outputs for output in OUTPUTS.get(port.kind, _TABLE_OUTPUT)]
+    keys = ("latent" if port.name == "latent" else port.kind for port in action.outputs)
+    return [output for key in keys for output in OUTPUTS.get(key, _TABLE_OUTPUT)]
 
 
 def _label(name: str) -> str:

@@ -38,8 +38,8 @@ def real_study(name, table="table"):
     return read_shared(f"data/{name}/{table}"), metadata.rename(index=str)
 
 
-def scorecard(*arguments):
-    run = subprocess.run([sys.executable, shared_file("scorecard.py"), *arguments], capture_output=True, text=True)
+def scorecard(*arguments, script="scorecard.py"):
+    run = subprocess.run([sys.executable, shared_file(script), *arguments], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
 
 

@@ -11,6 +11,7 @@ from tests.studies import bray_curtis_between, bray_curtis_r2, small_study
 METHODS = [
     ("correct", {}),
     ("correct", {"reference_batch": "run1"}),
+    ("correct", {"zeros": "match", "reference_batch": "run1"}),
     ("conqur", {}),
     ("nb_cqr", {}),
     ("conqur", {"quantile_fit": "lasso", "logistic_lasso": True, "interpolate": True}),
@@ -32,6 +33,11 @@ def named(methods):
 def run(method, table, metadata, **options):
     name, own = method
     return getattr(q2_batchcorrect, name)(table, metadata, "run", **{"covariates": ["group"], **own, **options})
+
+
+def changes_detection(method):
+    """Those also bring the batches to one depth, which test_detection.py covers."""
+    return method[0] in ("conqur", "tune_conqur", "nb_cqr", "abaco") or "zeros" in method[1]
 
 
 default = pytest.mark.parametrize("method", named(METHODS))
@@ -89,7 +95,7 @@ def test_awkward_tables_give_counts(method, seed):
     assert list(status["values_zeroed"]) == list(((table > 0) & (corrected == 0)).sum())
     assert (corrected.sum(axis=1) > 0).all() and not corrected["unseen"].any()
     if method in METHODS:
-        assert method[0] == "abaco" or corrected.sum(axis=1).equals(table.sum(axis=1))
+        assert changes_detection(method) or corrected.sum(axis=1).equals(table.sum(axis=1))
         assert (corrected.sum() > 0).equals(table.sum() > 0)
 
 
@@ -168,7 +174,8 @@ def test_ninety_thousand_features_in_32_samples(name):
     table, metadata = small_study(32, 90_000, n_batches=2)
     table = biom.Table(table.T.to_numpy(), table.columns, table.index)
     one, two = (run((name, {}), table, metadata, threads=threads).table for threads in (1, 2))
-    assert one == two != table and np.array_equal(one.sum("sample"), table.sum("sample"))
+    assert one == two != table
+    assert changes_detection((name, {})) or np.array_equal(one.sum("sample"), table.sum("sample"))
 
 
 @default

@@ -45,6 +45,10 @@ class Auditor:
             scheme: max(0.5, np.mean([self._auc(raw, each) for each in designs]))
             for scheme, designs in self.designs.items()
         }
+        # So do per-feature tests, and a correction is not blamed for those.
+        self.raw_discoveries = np.median(
+            [self._discoveries(profile, each) for each in self.designs.get(WITHIN, ())] or 0
+        )
 
     def trials(self, correct: Callable[[Study], Any]) -> pd.DataFrame:
         """A row for each shuffle. `correct` gives a study's corrected values."""
@@ -70,7 +74,7 @@ class Auditor:
             average, most = (
                 ("mean", thresholds.FREE_DISCOVERIES)
                 if scheme == FREE
-                else ("median", thresholds.CONFOUNDED_DISCOVERIES)
+                else ("median", thresholds.CONFOUNDED_DISCOVERIES + int(self.raw_discoveries))
             )
             found = own["discoveries"].agg(average)
             rule = f"The {average} is at most {most}, at a false discovery rate of {thresholds.SIGNIFICANT}."

@@ -42,6 +42,12 @@ class BetaProfile:
     def feature_ids(self) -> pd.Index:
         return pd.Index(self.probes.ids, dtype=object)
 
+    def sharing(self, design: Design) -> "BetaProfile":
+        return self
+
+    def keeps_presence(self, other: "BetaProfile") -> bool:
+        return False
+
     def like(self, values: np.ndarray) -> "BetaProfile":
         return replace(self, probes=replace(self.probes, values=values))
 

@@ -28,6 +28,7 @@ _PERMUTATIONS = 499
 
 class _Judge:
     def __init__(self, study: Study, raw: Profile, options: CompareOptions) -> None:
+        raw = raw.sharing(study.design)
         self.study, self.raw, self.sampling = study, raw, Sampling.of(study, options)
         self.auditor, self.before = Auditor(study, raw, options, (FREE,)), self._distances(raw)
         self.variation = Variation.measure({"raw": self.before}, self.sampling, _PERMUTATIONS, thread_count(options))
@@ -46,7 +47,7 @@ class _Judge:
             self.before[raw.identity_distance], after[raw.identity_distance], self.sampling.design.batch.values
         )
         batch, biology = (
-            judge_batch(variation, "corrected", list(raw.judged)),
+            judge_batch(variation, "corrected", list(after), raw.keeps_presence(corrected)),
             judge_biology(variation, "corrected", raw.biology_distance),
         )
         samples = judge_samples(kept, raw.losses_to(corrected).get("samples emptied", 0), raw.identity_distance)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.features import feature_names, feature_plot, sample_plots, term_q_values
-from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_samples, verdict
+from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_detection, judge_samples, verdict
 from q2_batchcorrect.assess.opening import Profile
 from q2_batchcorrect.assess.sampling import Sampling, subject_codes
 from q2_batchcorrect.assess.variation import Variation, judged_distances, own_distances
@@ -41,6 +41,10 @@ def evaluate(
 ) -> Report:
     """`given` holds the user's own distances, before and after."""
     study.design.require_several_batches()
+    presence_kept = raw.keeps_presence(corrected)
+    if presence_kept:
+        raw = raw.sharing(study.design)
+        corrected = raw.like(corrected.values)
     sampling, profiles = Sampling.of(study, options), {"raw": raw, "corrected": corrected}
     own = [own_distances(each, sampling.ids) for each in given]
     if list(own[0]) != list(own[1]):
@@ -55,9 +59,10 @@ def evaluate(
         distances["raw"][raw.identity_distance], distances["corrected"][raw.identity_distance], batch.values
     )
     judgements = (
-        judge_batch(variation, "corrected", judged_distances(variation, raw.judged)),
+        judge_batch(variation, "corrected", judged_distances(variation, raw.judged), presence_kept),
         judge_biology(variation, "corrected", raw.biology_distance),
         judge_samples(kept, losses.get("samples emptied", 0), raw.identity_distance),
+        *([judge_detection(variation, "corrected")] if presence_kept else []),
     )
     feature_rows, feature_parts = _features(study, profiles, sampling, options, taxonomy)
     rows: list[Row] = [("corrected", batch.name, "within-batch distances kept", raw.identity_distance, kept)]
@@ -77,7 +82,7 @@ def evaluate(
         Section("Other measures", [Numbers("measures", _side_by_side(rows), caption, 60)]),
         Section("Samples by batch", sample_plots(profiles, sampling)),
         Section("Features", feature_parts),
-        methods_section(study, variation, judgements, options, raw.identity_distance),
+        methods_section(study, variation, judgements[:3], options, raw.identity_distance),
     ]
     changes = "; ".join(f"{name}: {count:,}" for name, count in losses.items()).capitalize()
     notes = [*study.notes, *([f"{changes}."] if losses else []), *sampling.notes, *variation.notes, ADVICE]

@@ -6,8 +6,15 @@ import numpy as np
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.variation import Variation, explained
+from q2_batchcorrect.metrics.distances import SHARED
 from q2_batchcorrect.metrics.permanova import Permanova
 from q2_batchcorrect.report.page import Finding
+
+DETECTION = (
+    "The batches still differ in which features they detect, and so in richness and by Jaccard, Aitchison or "
+    "unweighted UniFrac distance. To ordinate or cluster by those, use correct_distances. For one table with "
+    "detection evened out, use correct with zeros set to trim."
+)
 
 
 @dataclass(frozen=True)
@@ -16,6 +23,8 @@ class Judgement:
     value: float
     harm: str = ""  # A clause, if the table is worse than it was.
     shortfall: str = ""  # A clause, if it is better but not enough.
+    remark: str = ""  # A sentence for the verdict, which does not decide it.
+    subject: str = ""  # What was judged.
 
 
 def share_removed(before: Permanova, after: Permanova) -> float:
@@ -25,20 +34,24 @@ def share_removed(before: Permanova, after: Permanova) -> float:
     return 1 - (after.r2 - after.chance) / (before.r2 - before.chance)
 
 
-def judge_batch(variation: Variation, table: str, distances: list[str]) -> Judgement:
+def judge_batch(variation: Variation, table: str, distances: list[str], presence_kept: bool = False) -> Judgement:
+    """A table whose presence is untouched must be rid of the batch in abundance, and no worse by any distance."""
     tests = variation.adjusted[variation.sampling.design.batch.name]
     pairs = {name: (tests["raw", name], tests[table, name]) for name in distances}
-    removed = {name: share_removed(*pair) for name, pair in pairs.items()}
+    judged = [SHARED] if presence_kept else [name for name in distances if name != SHARED]
+    needed = thresholds.ABUNDANCE_REMOVED if presence_kept else thresholds.BATCH_REMOVED
+    removed = {name: share_removed(*pairs[name]) for name in judged}
     real = [name for name, (_, after) in pairs.items() if after.p_value <= thresholds.SIGNIFICANT]
     grown = [name for name in real if pairs[name][1].r2 > thresholds.BATCH_WORSE * pairs[name][0].r2]
-    left = [name for name in real if removed[name] < thresholds.BATCH_REMOVED]
+    grown = [name for name in grown if name != SHARED or "Bray-Curtis" not in grown]
+    left = [name for name in judged if name in real and removed[name] < needed]
     changes = {name: f"{before.r2:.3f} to {after.r2:.3f}" for name, (before, after) in pairs.items()}
     finding = Finding(
-        "Batch effect removed?",
+        "Batch effect on abundance removed?" if presence_kept else "Batch effect removed?",
         not grown and not left,
-        "Batch R2 went from " + "; ".join(f"{change} by {name}" for name, change in changes.items()) + ".",
-        f"By each distance, {thresholds.BATCH_REMOVED:.0%} of the R2 above chance is gone, or what is left has "
-        f"p > {thresholds.SIGNIFICANT}. Worse if it grew by over {thresholds.BATCH_WORSE - 1:.0%}.",
+        "Batch R2 went from " + "; ".join(f"{changes[name]} by {name}" for name in judged) + ".",
+        f"By {explained(SHARED) if presence_kept else 'each distance'}, {needed:.0%} of the R2 above chance is gone, "
+        f"or what is left has p > {thresholds.SIGNIFICANT}. Worse if it grew by over {thresholds.BATCH_WORSE - 1:.0%}.",
     )
     harm = "; by ".join(f"{explained(name)}, from R2 {changes[name]}" for name in grown)
     shortfall = "; by ".join(f"{explained(name)}, with {max(removed[name], 0):.0%} removed" for name in left)
@@ -48,6 +61,20 @@ def judge_batch(variation: Variation, table: str, distances: list[str]) -> Judge
         least,
         harm and f"the batch effect grew by {harm}",
         shortfall and f"a batch effect remains by {shortfall}",
+        subject="the batch effect on abundance" if presence_kept else "the batch effect",
+    )
+
+
+def judge_detection(variation: Variation, table: str) -> Judgement:
+    """For a table whose presence is untouched. It cannot change this, so it does not fail on it."""
+    test = variation.adjusted[variation.sampling.design.batch.name][table, "Jaccard"]
+    alike = not test.p_value <= thresholds.SIGNIFICANT
+    answer = (
+        f"No zero was changed. Batch explains {test.r2:.1%} of presence/absence, where chance gives {test.chance:.1%}."
+    )
+    rule = f"Jaccard's batch R2 has p > {thresholds.SIGNIFICANT}. The verdict does not rest on this."
+    return Judgement(
+        Finding("Batches detect the same features?", alike, answer, rule), test.r2, remark="" if alike else DETECTION
     )
 
 
@@ -82,16 +109,15 @@ def judge_samples(correlation: float, emptied: int, distance: str) -> Judgement:
     return Judgement(Finding("Samples still themselves?", not harm, answer, rule), correlation, harm)
 
 
-def verdict(batch: Judgement, biology: Judgement, samples: Judgement) -> tuple[bool, str]:
+def verdict(batch: Judgement, biology: Judgement, samples: Judgement, *others: Judgement) -> tuple[bool, str]:
     harms = [each.harm for each in (batch, biology, samples) if each.harm]
     if harms:
         return False, f"The corrected table is worse than the raw one: {'; '.join(harms)}. Do not use it."
-    kept = "biology is kept, and " if biology.finding.passed else ""
+    kept, remarks = "biology is kept, and " if biology.finding.passed else "", [each.remark for each in others]
     if batch.shortfall:
-        return False, f"The correction is incomplete: {batch.shortfall}. Otherwise, {kept}samples are still themselves."
-    if np.isnan(batch.value):
-        return (
-            True,
-            f"The correction did no harm: there was no batch effect to remove, {kept}samples are still themselves.",
-        )
-    return True, f"The correction worked: the batch effect is removed, {kept or 'and '}samples are still themselves."
+        sentence = f"The correction is incomplete: {batch.shortfall}. Otherwise, {kept}"
+    elif np.isnan(batch.value):
+        sentence = f"The correction did no harm: there was {batch.subject.replace('the', 'no', 1)} to remove, {kept}"
+    else:
+        sentence = f"The correction worked: {batch.subject} is removed, {kept or 'and '}"
+    return not batch.shortfall, " ".join(filter(None, [f"{sentence}samples are still themselves.", *remarks]))

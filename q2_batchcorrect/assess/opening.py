@@ -3,12 +3,17 @@
 from dataclasses import replace
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
+from q2_batchcorrect import limits
 from q2_batchcorrect.assess.beta_profile import BetaProfile
 from q2_batchcorrect.assess.profile import CountProfile
+from q2_batchcorrect.distance_study import DistanceStudy
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.methylation.study import MethylationStudy, as_source
+from q2_batchcorrect.opening import open_for
+from q2_batchcorrect.options import CorrectDistancesOptions
 from q2_batchcorrect.study import Study
 from q2_batchcorrect.table import Table, require_same_ids
 
@@ -44,3 +49,18 @@ def matching_values(study: Study, corrected: Any) -> Any:
             f"The table has {raw.n_probes:,} probes and the corrected one {after.n_probes:,}. Filter both alike."
         )
     return after.drawn.values
+
+
+def open_distances(given: Any, metadata: Any, phylogeny: Any, options: CorrectDistancesOptions) -> DistanceStudy:
+    """With a metric, `given` is a table. Its excluded samples may have no reads, so they get no distances."""
+    if (phylogeny is not None) != (options.metric or "").endswith("UniFrac"):
+        raise InputError("A UniFrac metric needs a phylogeny, and no other does. Give both, or neither.")
+    if options.metric is None:
+        return DistanceStudy.read(given, metadata, options)
+    study = open_for("correct", given, metadata, options)
+    limits.check("samples in a distance matrix", len(study.sample_ids))
+    names = [options.metric] if phylogeny is None else []
+    matrix = CountProfile.of(study.table, tree=phylogeny).distances(names)[options.metric]
+    rows, labels = study.table.source_order()
+    frame = pd.DataFrame(matrix[np.ix_(rows, rows)], labels, labels)
+    return DistanceStudy(frame, frame.to_numpy(), np.argsort(rows), study.metadata, study.design, study.notes)

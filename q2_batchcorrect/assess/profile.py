@@ -11,12 +11,13 @@ from scipy import sparse
 
 from q2_batchcorrect.design import Design
 from q2_batchcorrect.methods.evidence import rank_p_values
-from q2_batchcorrect.metrics.distances import NAMES, table_distances, unifrac
+from q2_batchcorrect.metrics.distances import NAMES, SHARED, table_distances, unifrac
 from q2_batchcorrect.metrics.prediction import Predictors
 from q2_batchcorrect.options import ThreadOptions
 from q2_batchcorrect.table import Table, proportions, sample_totals
 
 MOST_FOREST_FEATURES = 2000
+_SHARED_READS = 0.5
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class CountProfile:
     depth: float  # The common depth at which a pseudocount is added.
     as_counts: bool = False  # Take distances on the values as they are.
     tree: Any = field(default=None, repr=False)
+    shared: np.ndarray | None = None  # The features that the batches have in common, if they are to be measured.
 
     judged: ClassVar[tuple[str, ...]] = ("Bray-Curtis", "Aitchison", "Jaccard")
     biology_distance: ClassVar[str] = "Bray-Curtis"
@@ -39,6 +41,17 @@ class CountProfile:
     def of(cls, table: Table, as_counts: bool = False, tree: Any = None) -> "CountProfile":
         return cls(table.values, table.feature_ids, table.typical_depth, as_counts, tree)
 
+    def sharing(self, design: Design) -> "CountProfile":
+        """Also measuring the features that every batch has or, if those hold few reads, that most batches have."""
+        batches = (design.indicators @ self.values).getnnz(axis=0)
+        reads = np.bincount(batches, np.asarray(self.shares.mean(axis=0)).ravel(), 3)
+        enough = np.flatnonzero(np.cumsum(reads[::-1])[::-1] >= _SHARED_READS * reads[2:].sum())
+        return replace(self, shared=batches >= max(enough.max(), 2))
+
+    def keeps_presence(self, other: "CountProfile") -> bool:
+        losses = self.losses_to(other)
+        return not (losses["zeros filled"] or losses["non-zeros zeroed"])
+
     def like(self, values: sparse.csc_matrix) -> "CountProfile":
         return replace(self, values=values)
 
@@ -51,6 +64,9 @@ class CountProfile:
 
     def distances(self, names: Sequence[str] = NAMES) -> dict[str, np.ndarray]:
         found = table_distances(self.values if self.as_counts else self.shares * self.depth, names=names)
+        if self.shared is not None:
+            common = proportions(self.values[:, self.shared])
+            found[SHARED] = table_distances(common, names=["Bray-Curtis"])["Bray-Curtis"]
         return found | ({} if self.tree is None else unifrac(self.shares, self.feature_ids, self.tree))
 
     def mixing_space(self) -> tuple[np.ndarray, np.ndarray | None]:

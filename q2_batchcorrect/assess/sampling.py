@@ -7,6 +7,7 @@ import pandas as pd
 
 from q2_batchcorrect.columns import Variable, read_labels
 from q2_batchcorrect.design import Design
+from q2_batchcorrect.distance_study import DistanceStudy
 from q2_batchcorrect.keys import subsample
 from q2_batchcorrect.metrics.shuffles import is_constant_within, shuffles
 from q2_batchcorrect.options import ReportOptions
@@ -25,9 +26,9 @@ class Sampling:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, study: Study, options: ReportOptions, most: int = MOST_SAMPLES) -> "Sampling":
+    def of(cls, study: Study | DistanceStudy, options: ReportOptions, most: int = MOST_SAMPLES) -> "Sampling":
         """A large study is sampled in proportion from each batch, by its IDs."""
-        ids, notes = study.table.sample_ids, []
+        ids, notes = study.sample_ids, []
         rows = subsample(ids, study.design.batch.values, most, options.random_seed)
         if len(ids) > most:
             notes.append(
@@ -44,7 +45,7 @@ class Sampling:
         return shuffles(variable.values, count, np.random.default_rng(self.seed), self.subjects)
 
 
-def subject_codes(study: Study, options: ReportOptions) -> np.ndarray | None:
+def subject_codes(study: Study | DistanceStudy, options: ReportOptions) -> np.ndarray | None:
     return None if options.subject_column is None else read_labels(study.metadata, options.subject_column).values
 
 

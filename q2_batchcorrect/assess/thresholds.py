@@ -3,6 +3,7 @@
 EFFECT_P = 0.01  # A batch effect is real at this p-value; stricter than usual, since several distances are tried.
 SIGNIFICANT = 0.05  # For what is left of a batch effect, for biology, and as the false discovery rate.
 BATCH_REMOVED = 0.95  # Of the batch R2 above chance.
+ABUNDANCE_REMOVED = 0.9  # Of the same, where presence is untouched and so leaves some.
 WORTHWHILE = 0.5  # Of the same, for `compare` to recommend an incomplete correction.
 BATCH_WORSE = 1.1  # Batch R2, after over before.
 BIOLOGY_KEPT = 0.9  # Biology R2, after over before.

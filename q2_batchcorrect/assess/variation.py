@@ -10,7 +10,9 @@ import pandas as pd
 
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.columns import Variable
+from q2_batchcorrect.distance_study import read_square
 from q2_batchcorrect.errors import InputError, counted, listed
+from q2_batchcorrect.metrics.distances import SHARED
 from q2_batchcorrect.metrics.permanova import Permanova, dispersion, gower, permanova, principal_coordinates
 from q2_batchcorrect.report import figures
 from q2_batchcorrect.report.page import Numbers, Part, Plot
@@ -18,6 +20,7 @@ from q2_batchcorrect.threads import in_threads
 
 _MEANINGS = {
     "Bray-Curtis": "abundant features",
+    SHARED: "abundance of the features that the batches share",
     "Aitchison": "log-ratios",
     "Jaccard": "presence/absence",
     "M-values": "variance across probes",
@@ -60,7 +63,7 @@ class Variation:
         several = len(self._terms) > 1
         return {term.name: self._test(self.inners, term) for term in self._terms} if several else self.adjusted
 
-    @property
+    @cached_property
     def spread(self) -> dict[Key, tuple[float, float]]:
         batch = self.sampling.design.batch
         if batch.is_constant:
@@ -122,7 +125,7 @@ class Variation:
 
         return [
             Plot(f"ordination-{number}", partial(draw, name=name), f"{explained(name)}. Ellipses hold 95% of a group.")
-            for number, name in enumerate(self.distances, start=1)
+            for number, name in enumerate((name for name in self.distances if name != SHARED), start=1)
         ]
 
     @property
@@ -159,14 +162,13 @@ def own_distances(given: Any, ids: pd.Index) -> dict[str, np.ndarray]:
         given = {f"Your distance {number}": each for number, each in enumerate(several, start=1)}
     matrices = {}
     for name, each in given.items():
-        frame = (each if isinstance(each, pd.DataFrame) else each.to_data_frame()).rename(index=str, columns=str)
-        missing = ids.difference(frame.index.intersection(frame.columns))
+        own_ids, matrix = read_square(each, str(name))
+        missing = ids.difference(own_ids)
         if len(missing):
             raise InputError(
                 f"{name} lacks {counted(len(missing), 'sample')} of the table: {listed(missing)}. "
                 "Filter the table to the samples that the distances cover."
             )
-        matrix = matrices[str(name)] = frame.loc[ids, ids].to_numpy(float)
-        if matrix.shape != (len(ids),) * 2 or not np.allclose(matrix, matrix.T) or np.diag(matrix).any():
-            raise InputError(f"{name} is no distance matrix. It must be complete and symmetric, with a zero diagonal.")
+        rows = own_ids.get_indexer(ids)
+        matrices[str(name)] = matrix[np.ix_(rows, rows)]
     return matrices

@@ -9,7 +9,7 @@ import pandas as pd
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.grid import reading
 from q2_batchcorrect.io.metadata import read_metadata
-from q2_batchcorrect.io.tables import read_table
+from q2_batchcorrect.io.probes import ProbeFile
 
 
 def read_phylogeny(path: Path) -> Any:
@@ -29,5 +29,4 @@ def read_taxonomy(path: Path, feature_ids: Collection[str]) -> pd.Series:
 
 
 def read_distances(paths: list[Path]) -> list[pd.DataFrame]:
-    files = map(read_table, paths)
-    return [pd.DataFrame(file.values.toarray(), file.row_ids, file.column_ids) for file in files]
+    return [ProbeFile(path).to_frame().T for path in paths]

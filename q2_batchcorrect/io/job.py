@@ -44,6 +44,8 @@ def _read_inputs(
     action: Action, paths: dict[str, Any], options: dict[str, Any], folder: Path
 ) -> tuple[dict[str, Any], TableFile | None]:
     """The action's inputs, and the layout of its table if that holds abundances."""
+    if action.inputs[0].kind == "distance_matrix":
+        return _read_for_distances(paths, options), None
     if "table" not in paths:
         templates = {name: read_table(path) for name, path in paths.items()}
         return {
@@ -72,6 +74,16 @@ def _read_inputs(
     return inputs | {port.name: readers[port.kind](paths[port.name]) for port in others}, layout
 
 
+def _read_for_distances(paths: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    inputs = {"phylogeny": extras.read_phylogeny(paths["phylogeny"])} if "phylogeny" in paths else {}
+    if options.get("metric") is None:
+        (distances,) = extras.read_distances([paths["distances"]])
+        return inputs | {"distances": distances, "metadata": read_metadata(paths["metadata"], distances.index)}
+    file = read_table(paths["distances"])
+    metadata = read_metadata(paths["metadata"], file.labels)
+    return inputs | {"distances": file.oriented(metadata.index, metadata.columns).to_biom(), "metadata": metadata}
+
+
 def _holds_betas(path: Path) -> bool:
     try:
         return not is_biom(path) and looks_like_betas(ProbeFile(path).first_block.values)
@@ -88,7 +100,9 @@ def _write(port: Port, result: Any, layout: TableFile | None, folder: Path) -> l
     if port.kind == "model":
         getattr(result, "model", result).save(folder / "model")
     elif port.kind == "ordination":
-        result.latent.write(str(folder / "latent.txt"))
+        getattr(result, port.name).write(str(folder / f"{port.name}.txt"))
+    elif port.kind == "distance_matrix":
+        write_numbers(result.distances, "", folder / _main_file(port))
     elif port.kind == "status":
         write_account(result, folder)
     elif port.kind == "simulated_table":

@@ -12,6 +12,7 @@ from q2_batchcorrect.solvers.pairs import fill_distances
 
 PSEUDOCOUNT = 0.5
 NAMES = ("Bray-Curtis", "Aitchison", "Jaccard", "Canberra", "Manhattan")  # In the order of `fill_distances`.
+SHARED = "Shared Bray-Curtis"
 
 
 def table_distances(
@@ -23,7 +24,7 @@ def table_distances(
     by_column, matrices = by_row.tocsc(), np.empty((len(names), values.shape[0], values.shape[0]))
     indices = (each.astype(np.int64) for each in (by_row.indptr, by_row.indices, by_column.indptr, by_column.indices))
     row_starts, features, starts, rows = indices
-    logs, wanted = np.log1p(by_column.data / pseudocount), np.array([NAMES.index(name) for name in names])
+    logs, wanted = np.log1p(by_column.data / pseudocount), np.array([NAMES.index(name) for name in names], np.int64)
     fill_distances(row_starts, features, starts, rows, by_column.data, logs, wanted, matrices)
     return dict(zip(names, matrices, strict=True))
 

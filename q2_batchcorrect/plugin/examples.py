@@ -35,6 +35,14 @@ def _corrected() -> qiime2.Artifact:
     return qiime2.Artifact.import_data("FeatureTable[Frequency]", result.table)
 
 
+def _distances() -> qiime2.Artifact:
+    from scipy.spatial.distance import pdist
+    from skbio import DistanceMatrix
+
+    table = _study().table
+    return qiime2.Artifact.import_data("DistanceMatrix", DistanceMatrix(pdist(table, "braycurtis"), table.index))
+
+
 def _metadata() -> qiime2.Metadata:
     return qiime2.Metadata(_study().metadata)
 
@@ -64,7 +72,13 @@ _METHYLATION_INPUTS = {
     "coverage": _methylation("Coverage", "coverage"),
     "metadata": lambda: qiime2.Metadata(_reads().metadata),
 }
-_INPUTS = {"table": _counts, "corrected_table": _corrected, "metadata": _metadata, "model": _model}
+_INPUTS = {
+    "table": _counts,
+    "corrected_table": _corrected,
+    "metadata": _metadata,
+    "model": _model,
+    "distances": _distances,
+}
 
 
 def examples_for(action: Action) -> dict[str, Callable[[Any], None]]:

@@ -36,11 +36,12 @@ def main() -> int:
 
 
 def _run(action: Action, form: dict[str, Any], inputs: Inputs, threads: int) -> str:
-    if "table" in inputs and inputs["table"] == inputs["metadata"]:
+    main = inputs.get("table") or inputs.get("distances")
+    if main and main == inputs["metadata"]:
         raise InputError("The table and the metadata are the same dataset. Pick each in its own field.")
     options = read_form(action, form | form.get("advanced", {}) | {"threads": threads}, inputs)
     data = [datatype for name, datasets in inputs.items() if name != "metadata" for _, datatype in datasets]
-    if "table" in inputs and set(data) == {"qza"} and inputs["metadata"][0][1] != "csv":
+    if main and set(data) == {"qza"} and not options.get("metric") and inputs["metadata"][0][1] != "csv":
         said = _run_plugin(action, options, inputs)
     else:
         said = _run_plain(action, options, inputs)
@@ -84,7 +85,7 @@ def _run_plugin(action: Action, options: dict[str, Any], inputs: Inputs) -> str:
         arguments: dict[str, Any] = {"metadata": qiime2.Metadata.load(str(inputs["metadata"][0][0]))}
     except qiime2.metadata.MetadataFileError as error:
         raise InputError(str(error)) from None
-    for port in (port for port in action.inputs if port.name in inputs and port.kind != "metadata"):
+    for port in (port for port in action.inputs if port.name in inputs and port.kind != "metadata" and port.in_qiime):
         artifacts = [_load(path) for path, _ in inputs[port.name]]
         arguments[port.name] = artifacts if port.kind == "distances" else artifacts[0]
         expected = plugin_action.signature.inputs[port.name].qiime_type
@@ -96,8 +97,11 @@ def _run_plugin(action: Action, options: dict[str, Any], inputs: Inputs) -> str:
             output.export_data(OUT / "report" if port.kind == "report" else OUT)
         saved = output.save(str(OUT / port.name))
         Path(saved).rename(OUT / "table.data" if port.name == "corrected_table" else saved)
-    if (OUT / "ordination.txt").exists():
-        (OUT / "ordination.txt").rename(OUT / "latent.txt")
+        if port.kind == "ordination":
+            (OUT / "ordination.txt").rename(OUT / f"{port.name}.txt")
+        if port.kind == "distance_matrix":
+            output.export_data(OUT)
+            (OUT / "distance-matrix.tsv").rename(OUT / "distances.tsv")
     return "Done."
 
 
@@ -114,6 +118,8 @@ def _run_plain(action: Action, options: dict[str, Any], inputs: Inputs) -> str:
         _imported("BatchModel", OUT / "model").save(str(OUT / "model.qza"))
     if (OUT / "report").exists():
         _actions()["view_report"](_imported("SavedReport", OUT / "report")).visualization.save(str(OUT / "report.qzv"))
+    if action.outputs[0].kind == "distance_matrix":
+        _imported("DistanceMatrix", OUT / "distances.tsv").save(str(OUT / "corrected_distances.qza"))
     if action.outputs[0].name == "corrected_table":
         _write_as(*inputs["table"][0], percentiles=action.outputs[0].kind == "percentiles")
     return said

@@ -81,6 +81,7 @@ KINDS = {
     "phylogeny": Kind(Phylogeny[Rooted], skbio.TreeNode),
     "taxonomy": Kind(FeatureData[Taxonomy], pd.DataFrame),
     "distances": Kind(List[DistanceMatrix], skbio.DistanceMatrix),
+    "distance_matrix": Kind(DistanceMatrix, skbio.DistanceMatrix, lambda result, name: result.distances),
     "status": Kind(FeatureData[types.CorrectionStatus], types.CorrectionStatusDirectoryFormat, _status),
     "simulated_metadata": Kind(SampleData[types.SimulatedDesign], pd.DataFrame),
     "simulated_truth": Kind(FeatureData[types.SimulatedTruth], pd.DataFrame),

@@ -23,9 +23,9 @@ from q2_batchcorrect.public import action_signature
 
 
 def register(plugin: Plugin, action: Action, citations: Any, examples: dict[str, Any]) -> None:
-    artifacts = [port for port in action.inputs if port.kind != "metadata"]
+    artifacts = [port for port in action.inputs if port.kind != "metadata" and port.in_qiime]
     metadata = [port for port in action.inputs if port.kind == "metadata"]
-    options = describe(action.options)
+    options = [each for each in describe(action.options) if each.in_qiime]
     details: dict[str, Any] = {
         "inputs": {port.name: KINDS[port.kind].semantic_type for port in artifacts},
         "parameters": {port.name: Metadata for port in metadata} | {each.name: _primitive(each) for each in options},
@@ -98,7 +98,7 @@ def _pipeline(action: Action) -> Callable[..., Any]:
     def run(ctx: Any, **arguments: Any) -> tuple[Any, ...]:
         types = {port.kind: arguments[port.name].type for port in action.inputs if port.name == "table"}
         for port in action.inputs:
-            if port.kind != "metadata" and arguments[port.name] is not None:
+            if port.kind != "metadata" and arguments.get(port.name) is not None:
                 arguments[port.name] = arguments[port.name].view(KINDS[port.kind].view)
         result = _run(action, arguments)
         outputs: list[Any] = []
@@ -116,7 +116,7 @@ def _pipeline(action: Action) -> Callable[..., Any]:
 
 def _signed(run: Any, action: Action, first: list[Parameter], returns: Any) -> Callable[..., Any]:
     views = {port.name: KINDS[port.kind].view for port in action.inputs}
-    own = action_signature(action).parameters.values()
+    own = action_signature(action, in_qiime=True).parameters.values()
     parameters = first + [each.replace(annotation=views.get(each.name, each.annotation)) for each in own]
     # QIIME 2 rewrites functions by their code, so a `__signature__` would not do.
     names = [each.name for each in parameters]

@@ -1,4 +1,3 @@
-import json
 
 import numpy as np
 import pandas as pd
@@ -7,7 +6,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from q2_batchcorrect import BatchCorrector, BatchModel, InputError, apply, correct, fit, validate
+from q2_batchcorrect import BatchCorrector, InputError, apply, correct, fit, validate
 from tests.studies import DESIGNS, bray_curtis_between, bray_curtis_r2, real_study, scorecard, small_study
 
 DESIGN = {"batch_column": "run", "covariates": ["group", "age"]}
@@ -30,12 +29,6 @@ def test_apply_equals_correct_alone_or_in_company_without_labels(name):
     for sample in [*table.index[::25], table.sum(axis=1).idxmin()]:
         assert apply(table.loc[[sample]], batches, result.model).table.equals(result.table.loc[[sample]])
     assert result.report.passed
-
-
-def test_zeros_keep_never_changes_presence(study):
-    table, metadata = study
-    kept = correct(table, metadata, **DESIGN, zeros="keep").table
-    assert (kept > 0).equals(table > 0) and bray_curtis_r2(kept, metadata["run"]) < 0.03
 
 
 def test_reference_batch_comes_back_unchanged(study):
@@ -133,42 +126,6 @@ def test_apply_refuses_what_it_cannot_estimate(study):
     for other in (table.add_prefix("x"), table[["f30", "f31"]] + 1):
         with pytest.raises(InputError, match="shares few features with the model"):
             apply(other, metadata, model)
-
-
-@pytest.fixture
-def saved(study, tmp_path):
-    fit(*study, **DESIGN).save(tmp_path)
-    return tmp_path
-
-
-def test_a_saved_model_gives_the_same_table(study, saved):
-    assert apply(*study, BatchModel.load(saved)).table.equals(correct(*study, **DESIGN).table)
-
-
-def test_a_later_format_is_named(saved):
-    description = json.loads((saved / "model.json").read_text())
-    (saved / "model.json").write_text(json.dumps(description | {"version": 2}))
-    with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
-        BatchModel.load(saved)
-
-
-@pytest.mark.parametrize("name", ["model.json", "arrays.npz"])
-@pytest.mark.parametrize(
-    "damage",
-    [lambda data: data[: len(data) // 2], lambda data: b"", lambda data: data[:900] + b"77" + data[902:]],
-    ids=["cut short", "emptied", "altered"],
-)
-def test_a_damaged_model_is_refused(saved, name, damage):
-    (saved / name).write_bytes(damage((saved / name).read_bytes()))
-    with pytest.raises(InputError, match="damaged"):
-        BatchModel.load(saved)
-
-
-def test_an_index_out_of_range_is_refused(saved):
-    arrays = dict(np.load(saved / "arrays.npz"))
-    np.savez(saved / "arrays.npz", **arrays | {"0.index": arrays["0.index"] + 10**6})
-    with pytest.raises(InputError, match="out of range"):
-        BatchModel.load(saved)
 
 
 def test_transformer_works_under_cross_validation(study):

@@ -7,6 +7,8 @@ import biom
 import pandas as pd
 import pytest
 import qiime2
+import skbio
+from scipy.spatial.distance import pdist
 
 import q2_batchcorrect
 from q2_batchcorrect.plugin import galaxy
@@ -14,6 +16,7 @@ from scripts.galaxy_cases import AWKWARD_BATCH
 from scripts.generate import ROOT
 
 DATA = ROOT / "galaxy/test-data"
+FROZEN = ROOT / "tests/frozen/model-version-1"
 TABLE = pd.read_csv(DATA / "table.tsv", sep="\t", index_col=0).T
 METADATA = pd.read_csv(DATA / "metadata.tsv", sep="\t", index_col=0)
 
@@ -59,10 +62,26 @@ def test_an_artifact_of_the_wrong_type_is_named(run, capsys):
     assert "The table is a FeatureTable[Frequency], but this tool takes" in capsys.readouterr().err
 
 
-def test_a_stored_model_of_format_1_still_applies():
-    model = qiime2.Artifact.load(DATA / "model.qza").view(q2_batchcorrect.BatchModel)
-    corrected = q2_batchcorrect.apply(TABLE, METADATA, model).table
-    assert (abs(corrected - q2_batchcorrect.correct(TABLE, METADATA, "batch", ["group"]).table) <= 1).all(axis=None)
+def test_a_stored_artifact_of_format_1_still_applies():
+    model = qiime2.Artifact.load(FROZEN / "model.qza").view(q2_batchcorrect.BatchModel)
+    expected = pd.read_csv(FROZEN / "artifact.tsv", sep="\t", index_col=0)
+    table = pd.read_csv(FROZEN / "artifact-input.tsv", sep="\t", index_col=0)
+    assert q2_batchcorrect.apply(table.drop(columns="batch"), table[["batch"]], model).table.equals(expected)
+
+
+@pytest.mark.parametrize("as_artifact", [False, True])
+def test_distances_are_corrected(run, tmp_path, as_artifact):
+    matrix = skbio.DistanceMatrix(pdist(TABLE, "braycurtis"), TABLE.index)
+    matrix.write(str(tmp_path / "matrix.tsv"))
+    qiime2.Artifact.import_data("DistanceMatrix", matrix).save(str(tmp_path / "matrix.qza"))
+    dataset = (tmp_path / "matrix.qza", "qza") if as_artifact else (tmp_path / "matrix.tsv", "tabular")
+    assert run("correct_distances", {"batch_column": [2]}, distances=dataset) == 0
+    expected = q2_batchcorrect.correct_distances(matrix, METADATA, "batch").distances.data
+    assert skbio.DistanceMatrix.read("out/distances.tsv").data == pytest.approx(expected)
+    assert qiime2.Artifact.load("out/corrected_distances.qza").view(skbio.DistanceMatrix).data == pytest.approx(
+        expected
+    )
+    assert skbio.OrdinationResults.read("out/ordination.txt").samples.shape == (40, 10)
 
 
 def test_a_form_left_at_its_defaults_is_explained(run, capsys):

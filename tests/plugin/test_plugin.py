@@ -170,6 +170,16 @@ def test_emperor_opens_the_latent_space(study):
     assert PluginManager().plugins["emperor"].actions["plot"](latent, metadata).visualization.get_index_paths()
 
 
+@pytest.mark.downstream
+def test_corrected_distances_validate_and_open_in_emperor(study):
+    table, metadata = study
+    distances = qiime2.Artifact.import_data("DistanceMatrix", skbio.DistanceMatrix(pdist(table), table.index))
+    outputs = actions()["correct_distances"](distances, qiime2.Metadata(metadata), "run", ["group"])
+    outputs.corrected_distances.validate()
+    plot = PluginManager().plugins["emperor"].actions["plot"]
+    assert plot(outputs.ordination, qiime2.Metadata(metadata)).visualization.get_index_paths()
+
+
 def test_citations_are_as_qiime_reads_them():
     parsed = qiime2.plugin.Citations.load("citations.bib", package="q2_batchcorrect")
     assert actions()["nb_cqr"].citations == (parsed["park2025nbcqr"], parsed["ling2022conqur"])

@@ -86,9 +86,7 @@ def _fit_pilot(
 ) -> tuple[_Learned, Bias]:
     terms, seen = scorer.terms, scorer.seen(shares)
     rows = np.argsort(terms.batch, kind="stable")[:: -(-len(terms.batch) // _MOST_ROWS)]
-    scores = scorer.scores(shares, np.zeros(seen.shape))[1]
-    untouched = Contrasts.of(scores, terms, seen)
-    belief = table_belief(untouched, untouched.residuals(scores, rows))
+    belief = _belief(shares, scorer, rows, always)
 
     for _ in range(_GUESSES):
         log_bias = scorer.first_guess(shares, seen)
@@ -110,6 +108,20 @@ def _fit_pilot(
     if (specimens >= 0).any():
         learned, log_bias = _link(learned, shares, specimens, log_bias, posterior.variance)
     return learned, Bias(log_bias, posterior.chances)
+
+
+def _belief(shares: sparse.csc_matrix, scorer: Scorer, rows: np.ndarray, always: bool) -> float:
+    seen = scorer.seen(shares)
+    scores = scorer.scores(shares, np.zeros(seen.shape))[1]
+    contrasts = Contrasts.of(scores, scorer.terms, seen)
+    residuals = contrasts.residuals(scores, rows)
+    belief = table_belief(contrasts, contrasts.adjusted(), residuals)
+    if belief == 1 or always or not len(scorer.terms.families):
+        return belief
+    # Where covariates follow the batches, adjusting every feature for them drowns a small batch effect.
+    contrasts = replace(contrasts, typical=contrasts.typical_variance())
+    prior = Prior.start(scorer.terms, always).learn(contrasts, _PRIOR_STEPS)
+    return max(belief, table_belief(contrasts, prior.adjusted(contrasts), residuals))
 
 
 def _link(

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy import special
 
-from q2_batchcorrect.methods.correct.bias.contrasts import Contrasts
+from q2_batchcorrect.methods.correct.bias.contrasts import Adjusted, Contrasts
 
 _DOUBTED, _CERTAIN = 0.03, 0.003  # Between these p-values, a table's batch effect is believed in part.
 _FEATURE_P = 0.01  # For a lone feature, over the number of features.
 _HALF_WEIGHT = 5  # A feature with this many non-zeros counts half.
 
 
-def table_belief(contrasts: Contrasts, residuals: np.ndarray) -> float:
+def table_belief(contrasts: Contrasts, adjusted: Adjusted, residuals: np.ndarray) -> float:
     """From 0 to 1, by the share of the features' variation that lies between batches.
 
     By chance that share follows a beta distribution, whose degrees of freedom are one feature's times the number of
@@ -19,7 +19,7 @@ def table_belief(contrasts: Contrasts, residuals: np.ndarray) -> float:
     between, within = contrasts.seen.sum(axis=0) - 1, contrasts.spare
     weights = between * contrasts.non_zeros / (contrasts.non_zeros + _HALF_WEIGHT)
     weights = weights / weights.sum()
-    odds = contrasts.batch_statistics() * between / within
+    odds = contrasts.batch_statistics(adjusted) * between / within
     over_chance = weights @ (odds / (1 + odds) * (between + within) / between)
 
     scaled = residuals * np.sqrt(weights / ((residuals**2).sum(axis=0) + 1e-24))
@@ -33,5 +33,6 @@ def table_belief(contrasts: Contrasts, residuals: np.ndarray) -> float:
 def stand_out(contrasts: Contrasts, n_features: int) -> np.ndarray:
     """The features whose batches differ beyond doubt, whatever the rest of the table does."""
     moderation = np.minimum(contrasts.squares / contrasts.spare / contrasts.variance, 1)
-    p_values = special.fdtrc(contrasts.seen.sum(axis=0) - 1, contrasts.spare, contrasts.batch_statistics() * moderation)
+    statistics = contrasts.batch_statistics(contrasts.adjusted()) * moderation
+    p_values = special.fdtrc(contrasts.seen.sum(axis=0) - 1, contrasts.spare, statistics)
     return p_values < _FEATURE_P / n_features

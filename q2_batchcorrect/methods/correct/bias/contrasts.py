@@ -67,6 +67,14 @@ class Terms:
 
 
 @dataclass(frozen=True)
+class Adjusted:
+    """Batch means without the covariates' effects."""
+
+    means: np.ndarray
+    noise: np.ndarray  # Their variance, over a sample's.
+
+
+@dataclass(frozen=True)
 class Contrasts:
     """A linear model of scores. The last axis is the features. A batch that lacks a feature says nothing of it."""
 
@@ -116,19 +124,14 @@ class Contrasts:
         whole = (degrees * self.squares / self.spare + _PRIOR_DEGREES * expected) / (degrees + _PRIOR_DEGREES)
         return np.maximum(whole - self.explained, _LEAST_LEFT * whole) + 1e-12
 
-    @property
-    def adjusted_means(self) -> np.ndarray:
-        return self.means - self.terms.centres @ self.slopes
+    def adjusted(self) -> Adjusted:
+        """By least squares."""
+        return Adjusted(self.means - self.terms.centres @ self.slopes, 1 / self.terms.sizes + self.terms.leverage)
 
-    @property
-    def adjusted_noise(self) -> np.ndarray:
-        """The variance of `adjusted_means`, over a sample's."""
-        return 1 / self.terms.sizes + self.terms.leverage
-
-    def batch_statistics(self) -> np.ndarray:
+    def batch_statistics(self, adjusted: Adjusted) -> np.ndarray:
         """The F statistic for batch, given the covariates."""
-        weights = self.seen / self.adjusted_noise
-        between = (weights * centred(self.adjusted_means, weights) ** 2).sum(axis=0)
+        weights = self.seen / adjusted.noise
+        between = (weights * centred(adjusted.means, weights) ** 2).sum(axis=0)
         return between / (self.seen.sum(axis=0) - 1) / (self.squares / self.spare)
 
     def residuals(self, values: sparse.csc_matrix, rows: np.ndarray) -> np.ndarray:

@@ -16,11 +16,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, logit
 
-from q2_batchcorrect.methods.correct.bias.contrasts import Contrasts, Terms, centred
+from q2_batchcorrect.methods.correct.bias.contrasts import Adjusted, Contrasts, Terms, centred
 
 _SCALES = np.array([0.0, 1.0, 9.0])[:, None, None]  # No bias, the usual one, and one three times as wide.
 _SCALE_COUNTS = np.array([1.0, 50.0, 0.5])  # Their prior, as numbers of features.
 _LEAST_SPREAD = 1e-3
+_DOUBT = 5  # A spread within this many standard errors of none is drawn in, since too much correction is the worse.
 _NULL_FEATURES = 2  # Counted besides the real ones, so that a short table is not read as all effects.
 _FLAT = 1e6  # The variance of effects that are always protected.
 _TAILS = 4  # Real effects have long tails, so one that is believed is shrunk as if by a prior this much wider.
@@ -76,34 +77,43 @@ class Prior:
         precisions = lengths**2 + (terms.centres**2).T @ weights - pulls**2 / total + 1e-9
         gaps = centred(contrasts.means - self.batch_offsets, weights)
         within = terms.correlation @ ((contrasts.slopes - self.effect_offsets) * lengths)
-        effects, chances, estimates = np.zeros((3, *lengths.shape))
+        effects, doubts, chances, estimates = np.zeros((4, *lengths.shape))
         slab = self.effect_variances * precisions
-        kept = 1 / (1 + 1 / (_TAILS * slab))
         for _ in range(_SWEEPS if len(effects) > 1 else 1):
             for column, family in enumerate(terms.families):
                 own = terms.families == family
                 scores = terms.centres[:, own].T @ (weights * gaps) + lengths[own] * within[own]
                 estimates[own] = effects[own] + scores / precisions[own]
-                evidence = estimates[own] ** 2 * precisions[own] * slab[own] / (1 + slab[own]) - np.log1p(slab[own])
-                chances[column] = self.always or expit(logit(self.effect_shares[column]) + evidence.sum(axis=0) / 2)
-                step = chances[column] * estimates[column] * kept[column] - effects[column]
+                evidence = _evidence(estimates[own], precisions[own], slab[own]).sum(axis=0)
+                chances[column] = self.always or expit(logit(self.effect_shares[column]) + evidence)
+                mean, doubts[column] = _moments(estimates[column], precisions[column], slab[column], chances[column])
+                step = mean - effects[column]
                 effects[column] += step
                 gaps -= (terms.centres[:, [column]] - pulls[column] / total) * step
                 within -= terms.correlation[:, [column]] * (lengths[column] * step)
         taken = spreads * weights
-        doubts = chances * kept / precisions + effects**2 * (1 / chances.clip(1e-12) - 1)
         variance = spreads * (1 - taken) + taken**2 * (terms.departures**2 @ doubts)
         return Posterior(taken * gaps, variance, effects, chances, gaps, weights, estimates, precisions)
 
-    def _scale_fits(self, contrasts: Contrasts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each scale: its chance for each feature, and the batches' weights and gaps under it.
+    def adjusted(self, contrasts: Contrasts) -> Adjusted:
+        """By what is seen within batches alone, so that the batch means that are left are fresh evidence."""
+        terms, precisions = (
+            contrasts.terms,
+            _precisions(contrasts) / np.diag(contrasts.terms.inverse_correlation)[:, None],
+        )
+        slopes, slab = contrasts.slopes - self.effect_offsets, self.effect_variances * precisions
+        evidence = (terms.families[:, None] == terms.families) @ _evidence(slopes, precisions, slab)
+        chances = np.maximum(expit(logit(self.effect_shares) + evidence), self.always)
+        effects, doubts = _moments(slopes, precisions, slab, chances)
+        means = contrasts.means - terms.centres @ effects
+        return Adjusted(means, 1 / terms.sizes + terms.departures**2 @ doubts / contrasts.variance)
 
-        The gaps are adjusted by least squares, so nothing assumed of the covariates bears on them.
-        """
-        totals = _SCALES * self.spreads + contrasts.variance * contrasts.adjusted_noise
+    def _scale_fits(self, contrasts: Contrasts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each scale: its chance for each feature, and the batches' weights and gaps under it."""
+        adjusted = self.adjusted(contrasts)
+        totals = _SCALES * self.spreads + contrasts.variance * adjusted.noise
         weights = contrasts.seen / totals
-        offsets = self.batch_offsets - contrasts.terms.centres @ self.effect_offsets
-        gaps = centred(contrasts.adjusted_means - offsets, weights)
+        gaps = centred(adjusted.means - self.batch_offsets, weights)
         deviance = (contrasts.seen * np.log(totals) + weights * gaps**2).sum(axis=1) + np.log(weights.sum(axis=1))
         chances = self.scale_shares[:, None] * np.exp((deviance.min(axis=0) - deviance) / 2)
         return chances / chances.sum(axis=0), weights, gaps
@@ -123,8 +133,10 @@ class Prior:
         information = (chances[:, None] * _SCALES**2 * precisions * weights).sum(axis=(0, 2)) + 1e-12
         estimates = self.spreads[:, 0] + scores / information
         common, errors = np.average(estimates, weights=information), 2 / information
+        doubt = _DOUBT * np.sqrt(2 / information.sum())
         excess = max(np.average((estimates - common) ** 2 - errors, weights=information), 0) * (len(estimates) > 2)
         spreads = (common + (estimates - common) * excess / (excess + errors)).clip(_LEAST_SPREAD)
+        spreads = spreads**2 / np.hypot(spreads, doubt)
         counts = chances.sum(axis=1) + _SCALE_COUNTS
         return replace(self, spreads=spreads[:, None], scale_shares=counts / counts.sum())
 
@@ -139,6 +151,19 @@ class Prior:
         variances = same_family @ (posterior.chances * squares).sum(axis=1, keepdims=True) / (same_family @ counts)
         shares = counts / (posterior.chances.shape[1] + _NULL_FEATURES)
         return replace(self, effect_shares=shares, effect_variances=variances.clip(1e-6))
+
+
+def _evidence(estimates: np.ndarray, precisions: np.ndarray, slab: np.ndarray) -> np.ndarray:
+    """The log Bayes factor for an effect. `slab` is the effects' variance over the estimates'."""
+    return (estimates**2 * precisions * slab / (1 + slab) - np.log1p(slab)) / 2
+
+
+def _moments(
+    estimates: np.ndarray, precisions: np.ndarray, slab: np.ndarray, chances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The posterior mean and variance of an effect."""
+    kept = 1 / (1 + 1 / (_TAILS * slab))
+    return chances * kept * estimates, chances * (kept / precisions + (1 - chances) * (kept * estimates) ** 2)
 
 
 def _precisions(contrasts: Contrasts) -> np.ndarray:

@@ -83,7 +83,8 @@ class Scorer:
         to level, so it is trusted as far as the two disagree by more than chance.
         """
         steadiest, plain = self.scores(shares, log_bias)
-        statistics = Contrasts.of(_mixed(plain, steadiest, 1, -1), self.terms, seen).batch_statistics()
+        differences = Contrasts.of(_mixed(plain, steadiest, 1, -1), self.terms, seen)
+        statistics = differences.batch_statistics(differences.adjusted())
         weights = np.sqrt(np.asarray(shares.sum(axis=0)).ravel()) * (np.diff(shares.indptr) >= _COMMON)
         disagreement = weights @ np.nan_to_num(statistics).clip(0, 30) / (weights.sum() or 1)
         misfit = float(np.interp(disagreement, _MISFIT, (0, 1)))

@@ -1,0 +1,81 @@
+"""Did `correct_distances` work?"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect import __version__
+from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_samples, verdict
+from q2_batchcorrect.assess.sampling import Sampling
+from q2_batchcorrect.assess.variation import Variation
+from q2_batchcorrect.citing import reference
+from q2_batchcorrect.distance_study import DistanceStudy
+from q2_batchcorrect.inference.distances import Shifted
+from q2_batchcorrect.metrics.identity import distances_kept
+from q2_batchcorrect.metrics.permanova import gower, principal_coordinates
+from q2_batchcorrect.options import CorrectDistancesOptions
+from q2_batchcorrect.report.page import Quote, Report, Section, tidy
+from q2_batchcorrect.threads import thread_count
+
+_AXES = 10
+_PERMUTATIONS = 999
+ADVICE = (
+    "Use these distances for ordination and clustering. For a p-value, run PERMANOVA on the raw distances with "
+    "permutations within batches."
+)
+
+
+def ordination(matrix: np.ndarray, sample_ids: Any) -> Any:
+    """The leading principal coordinates, as scikit-bio holds them."""
+    import skbio
+
+    points, shares = principal_coordinates(gower(matrix), min(_AXES, len(matrix) - 1))
+    axes = [f"PC{number}" for number in range(1, points.shape[1] + 1)]
+    return skbio.OrdinationResults(
+        "PCoA",
+        "Principal Coordinate Analysis",
+        pd.Series((points**2).sum(axis=0), axes),
+        pd.DataFrame(points, sample_ids, axes),
+        proportion_explained=pd.Series(shares, axes),
+    )
+
+
+def distances_report(study: DistanceStudy, shifted: Shifted, name: str, options: CorrectDistancesOptions) -> Report:
+    sampling = Sampling.of(study, options)
+    chosen = np.ix_(study.rows[sampling.rows], study.rows[sampling.rows])
+    before, after = study.matrix[chosen], shifted.matrix[chosen]
+    tables = {"raw": {name: before}, "corrected": {name: after}}
+    variation = Variation.measure(tables, sampling, _PERMUTATIONS, thread_count(options))
+    cells = np.unique([column.values[sampling.rows] for column in shifted.columns], axis=1, return_inverse=True)[1]
+    judgements = (
+        judge_batch(variation, "corrected", [name]),
+        judge_biology(variation, "corrected", name),
+        judge_samples(distances_kept(before, after, cells.ravel()), 0, name),
+    )
+    notes = [*study.notes, *shifted.notes, *sampling.notes, *variation.notes, ADVICE]
+    if variation.spread["corrected", name][1] <= thresholds.EFFECT_P:
+        notes.insert(0, "The batches still differ in how widely their samples scatter. Only their centres were moved.")
+    sections = [
+        Section("Ordination", variation.ordinations("PCo")),
+        Section("Variation explained", variation.summary()),
+        _methods_section(study, shifted, options),
+    ]
+    findings = [each.finding for each in judgements]
+    title = "Did the correction of the distances work?"
+    return Report(*verdict(*judgements), title, tidy(variation.metrics()), findings, notes, sections)
+
+
+def _methods_section(study: DistanceStudy, shifted: Shifted, options: CorrectDistancesOptions) -> Section:
+    short, full = reference("shi2020apcoa")
+    columns = " and ".join(column.reading for column in shifted.columns)
+    covariates = ", ".join(each.reading for each in study.design.covariates)
+    extent = "in full" if options.always_protects else "as far as permutations within batches bore them out"
+    text = (
+        f"Batch effects of {columns} were removed from the distances with q2-batchcorrect {__version__}, by moving "
+        f"each batch's centroid to a common one in principal coordinate space (after {short})."
+    )
+    if covariates:
+        text += f" The effects of {covariates} were retained {extent}."
+    return Section("For your paper", [Quote(text), Quote(full)])
