@@ -70,6 +70,7 @@ class Depths:
     reads: np.ndarray  # Zeros, for relative abundances.
     richness: np.ndarray
     common: np.ndarray  # One number: the reads that every batch is brought to.
+    largest: np.ndarray  # One number: the deepest sample's reads, which scaling lets no count pass.
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from q2_batchcorrect.metrics.permanova import Permanova
 from q2_batchcorrect.report.page import Finding
 
 DETECTION = (
-    "The batches still differ in which features they detect, and so in richness and by Jaccard, Aitchison or "
-    "unweighted UniFrac distance. To ordinate or cluster by those, use correct_distances. For one table with "
+    "The batches still differ in which features they detect, and so in richness, presence/absence and "
+    "log-ratios. To ordinate or cluster by those, use correct_distances. For one table with "
     "detection evened out, use correct with zeros set to trim."
 )
 

@@ -17,6 +17,7 @@ TRACE = 0.001  # The most of its sample that a filled zero may hold, unless that
 # No feature is erased, so a batch that was lowered further would hold too many single reads. All then go to the
 # deepest batch's depth, unless the user named the reference.
 _MOST_LOWERED = 4
+_SLIGHT = 0.25  # A log factor that is too small to be worth changing the features that were left alone.
 KEPT_ONE_READ = "; the target lacks it, so only one read was kept"
 
 
@@ -29,6 +30,7 @@ class Closing:
     moved: np.ndarray  # The samples that it is for.
     factors: np.ndarray  # What each sample's total is multiplied by.
     failed: np.ndarray | None  # Libraries that get no fill. With None, fills have no limit.
+    largest: float = np.inf  # Scaling lets no count pass this.
     reserved: sparse.csc_matrix | None = None  # Reads that are kept whatever is proposed.
 
     def of_shares(self, shares: sparse.csr_matrix, rows: slice) -> sparse.csc_matrix:
@@ -40,12 +42,13 @@ class Closing:
         )
 
     def __call__(self, proposed: sparse.spmatrix, rows: slice) -> sparse.csc_matrix:
-        own, factors = self.table.values[rows], self.factors[rows]
+        own, factors = self.table.values[rows], self._bounded_factors(proposed, rows)
         moved, counts = self.moved[rows] | (factors != 1), self.table.holds_counts
         free = select(own, moved, self.movable)
         fixed, totals, reads = own - free, self.table.totals[rows], sample_totals(free)
         if (factors != 1).any():
-            fixed.data = np.round(fixed.data * factors[fixed.indices]).clip(1)
+            rescaled = np.where(abs(np.log(factors)) > _SLIGHT, factors, 1)
+            fixed.data = np.round(fixed.data * rescaled[fixed.indices]).clip(1)
             totals = np.round(totals * factors).clip(1)
             reads = np.maximum(totals - sample_totals(fixed), np.ceil(reads * factors / 2)) * (reads > 0)
         if self.reserved is not None:
@@ -61,8 +64,20 @@ class Closing:
             fills = _affordable(fills, np.minimum(reads / 2, reads - counts * observed.getnnz(axis=1)))
             fixed, reads = fixed + fills, reads - sample_totals(fills)
         if counts:
-            return fixed + whole_reads(observed.tocsr(), reads, free)
+            closed = fixed + whole_reads(observed.tocsr(), reads, free)
+            if (factors > 1).any():
+                closed.data = np.minimum(closed.data, np.maximum(self.largest, self.table.totals[rows])[closed.indices])
+            return closed
         return fixed + sparse.diags(reads / sample_totals(observed).clip(1e-300)) @ observed
+
+    def _bounded_factors(self, proposed: sparse.spmatrix, rows: slice) -> np.ndarray:
+        factors, totals = self.factors[rows], self.table.totals[rows]
+        if (factors * totals <= self.largest).all():
+            return factors
+        peaks = proposed.max(axis=1).toarray().ravel() / sample_totals(proposed).clip(1e-300)
+        return np.where(
+            factors * totals * peaks > self.largest, np.minimum(factors, (self.largest / totals).clip(1)), factors
+        )
 
 
 def _traces(fills: sparse.csr_matrix, scales: np.ndarray, totals: np.ndarray, counts: bool) -> sparse.csr_matrix:
@@ -123,14 +138,9 @@ def at_one_depth(
     depths = measure_depths(table, table.totals, batch, references | (reference is None))
     if getattr(options, "reference_batch", None) is None and depths.reads.max() > _MOST_LOWERED * depths.common:
         depths, unscaled = replace(depths, common=depths.reads.max()), np.zeros_like(references)
-    factors, largest = scale_factors(depths, unscaled)[batch], table.totals.max()
-    # No count passes the deepest sample's total.
-    peaks = proposed.max(axis=1).toarray().ravel() / sample_totals(proposed).clip(1e-300)
-    factors = np.where(factors * table.totals * peaks > largest, largest / table.totals, factors)
-    closing = Closing(table, movable, ~references[batch], factors, has_failed(table, table.totals, batch, depths))
-    values, rescued = _erasing_nothing(closing, proposed, options)
-    values.data = values.data.clip(max=largest)
-    return values, rescued, factors
+    factors, failed = scale_factors(depths, unscaled)[batch], has_failed(table, table.totals, batch, depths)
+    closing = Closing(table, movable, ~references[batch], factors, failed, float(depths.largest))
+    return *_erasing_nothing(closing, proposed, options), factors
 
 
 def _erasing_nothing(

@@ -17,7 +17,7 @@ def measure_depths(table: Table, totals: np.ndarray, batch: np.ndarray, in_targe
     """The common depth is the geometric mean of the medians of the batches `in_target`."""
     reads, richness = (pd.Series(each).groupby(batch).median().to_numpy(float) for each in (totals, table.richness))
     common = np.exp(np.log(reads[in_target]).mean())
-    return Depths(reads * table.holds_counts, richness, np.array(common * table.holds_counts))
+    return Depths(reads * table.holds_counts, richness, np.array(common * table.holds_counts), np.array(totals.max()))
 
 
 def scale_factors(depths: Depths, references: np.ndarray) -> np.ndarray:

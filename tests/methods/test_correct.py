@@ -1,4 +1,3 @@
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -137,7 +136,7 @@ def test_transformer_works_under_cross_validation(study):
 
 
 def test_validate_scores_each_batch_and_lists_the_rest():
-    table, metadata = small_study(120, batch_effect=3)
+    table, metadata = small_study(120, batch_effect=2)
     metadata.loc[metadata.index[:12:3], "run"] = "tiny"
     report = validate(table, metadata, "run", ["group"])
     scores = report.metrics.query("metric == 'held-out AUC'").pivot(index="variable", columns="table", values="value")

@@ -52,7 +52,9 @@ def apply_model(
         steps.append(step)
         finish = None
         if whole is model.steps[-1]:
-            closing = Closing(table, places >= 0, moved, factors, None if step.depths is None else failed)
+            closing = Closing(table, places >= 0, moved, factors, failed=None)
+            if step.depths is not None:
+                closing = replace(closing, failed=failed, largest=float(step.depths.largest))
             finish = closing.of_shares
         shares = send_through(step.log_bias, step.detection, shares, batch, keys, options, finish)
 

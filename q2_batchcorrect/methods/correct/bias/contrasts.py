@@ -132,7 +132,7 @@ class Contrasts:
         """The F statistic for batch, given the covariates."""
         weights = self.seen / adjusted.noise
         between = (weights * centred(adjusted.means, weights) ** 2).sum(axis=0)
-        return between / (self.seen.sum(axis=0) - 1) / (self.squares / self.spare)
+        return between / (self.seen.sum(axis=0) - 1) / (self.squares / self.spare + 1e-300)
 
     def residuals(self, values: sparse.csc_matrix, rows: np.ndarray) -> np.ndarray:
         """For some of the samples, as a dense array."""

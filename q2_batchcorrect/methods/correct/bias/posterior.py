@@ -5,7 +5,7 @@ For each feature, with v the variance of a sample,
     batch mean = level + offset + bias + centre @ effects + N(0, v / size)
     slope within batches = offset + effect + N(0, v / information)
 
-A bias is N(0, scale * spread): the spread is its batch's, and the scale its feature's, which is nearly always 1. A
+A bias is N(0, scale * spread + extra): the spread is its batch's, and the scale its feature's, which is nearly always 1. A
 family of covariates has no effect, or normal effects. The offsets are what every feature shares, since only ratios
 are measured. A difference that the design cannot attribute is divided by how common each kind of effect is in this
 table, and the bias's posterior mean is removed.
@@ -18,10 +18,12 @@ from scipy.special import expit, logit
 
 from q2_batchcorrect.methods.correct.bias.contrasts import Adjusted, Contrasts, Terms, centred
 
-_SCALES = np.array([0.0, 1.0, 9.0])[:, None, None]  # No bias, the usual one, and one three times as wide.
+_SCALES = np.array([0.0, 1.0, 9.0])[:, None, None]  # No bias, the usual one, and a rare, large one,
+_EXTRAS = np.array([0.0, 0.0, 1.0])[:, None, None]  # which can stand in a table that has no other.
 _SCALE_COUNTS = np.array([1.0, 50.0, 0.5])  # Their prior, as numbers of features.
 _LEAST_SPREAD = 1e-3
 _DOUBT = 5  # A spread within this many standard errors of none is drawn in, since too much correction is the worse.
+_CLEARLY = 2  # Standard errors by which a batch's spread must differ from the others' to be its own.
 _NULL_FEATURES = 2  # Counted besides the real ones, so that a short table is not read as all effects.
 _FLAT = 1e6  # The variance of effects that are always protected.
 _TAILS = 4  # Real effects have long tails, so one that is believed is shrunk as if by a prior this much wider.
@@ -70,7 +72,7 @@ class Prior:
 
     def posterior(self, contrasts: Contrasts) -> Posterior:
         terms, noise = contrasts.terms, contrasts.variance / contrasts.terms.sizes
-        spreads = self.spreads * self._feature_scales(contrasts)
+        spreads = self._feature_spreads(contrasts)
         weights = contrasts.seen / (spreads + noise)
         total, pulls = weights.sum(axis=0), terms.centres.T @ weights
         lengths = np.sqrt(_precisions(contrasts))
@@ -105,24 +107,23 @@ class Prior:
         evidence = (terms.families[:, None] == terms.families) @ _evidence(slopes, precisions, slab)
         chances = np.maximum(expit(logit(self.effect_shares) + evidence), self.always)
         effects, doubts = _moments(slopes, precisions, slab, chances)
-        means = contrasts.means - terms.centres @ effects
+        means = contrasts.means - self.batch_offsets - terms.centres @ effects
         return Adjusted(means, 1 / terms.sizes + terms.departures**2 @ doubts / contrasts.variance)
 
     def _scale_fits(self, contrasts: Contrasts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each scale: its chance for each feature, and the batches' weights and gaps under it."""
         adjusted = self.adjusted(contrasts)
-        totals = _SCALES * self.spreads + contrasts.variance * adjusted.noise
+        totals = _SCALES * self.spreads + _EXTRAS + contrasts.variance * adjusted.noise
         weights = contrasts.seen / totals
-        gaps = centred(adjusted.means - self.batch_offsets, weights)
+        gaps = centred(adjusted.means, weights)
         deviance = (contrasts.seen * np.log(totals) + weights * gaps**2).sum(axis=1) + np.log(weights.sum(axis=1))
         chances = self.scale_shares[:, None] * np.exp((deviance.min(axis=0) - deviance) / 2)
         return chances / chances.sum(axis=0), weights, gaps
 
-    def _feature_scales(self, contrasts: Contrasts) -> np.ndarray:
-        """The one scale that shrinks each feature as the mixture of scales would."""
-        chances, scales = self._scale_fits(contrasts)[0], _SCALES[:, 0]
-        noise = contrasts.variance / (contrasts.terms.sizes * self.spreads).mean()
-        left = (chances * noise / (scales + noise)).sum(axis=0)
+    def _feature_spreads(self, contrasts: Contrasts) -> np.ndarray:
+        """For each batch and feature, the one variance that shrinks as the mixture of scales would."""
+        chances, noise = self._scale_fits(contrasts)[0][:, None], contrasts.variance / contrasts.terms.sizes
+        left = (chances * noise / (_SCALES * self.spreads + _EXTRAS + noise)).sum(axis=0)
         return (noise * (1 / left - 1)).clip(0)
 
     def _with_spreads(self, contrasts: Contrasts) -> "Prior":
@@ -134,8 +135,8 @@ class Prior:
         estimates = self.spreads[:, 0] + scores / information
         common, errors = np.average(estimates, weights=information), 2 / information
         doubt = _DOUBT * np.sqrt(2 / information.sum())
-        excess = max(np.average((estimates - common) ** 2 - errors, weights=information), 0) * (len(estimates) > 2)
-        spreads = (common + (estimates - common) * excess / (excess + errors)).clip(_LEAST_SPREAD)
+        own = (1 - _CLEARLY**2 * errors / (estimates - common + 1e-12) ** 2).clip(0) * (len(estimates) > 2)
+        spreads = (common + own * (estimates - common)).clip(_LEAST_SPREAD)
         spreads = spreads**2 / np.hypot(spreads, doubt)
         counts = chances.sum(axis=1) + _SCALE_COUNTS
         return replace(self, spreads=spreads[:, None], scale_shares=counts / counts.sum())

@@ -21,9 +21,19 @@ def read_sequencing(table: Table, batch: Variable) -> Reads:
     """A sample that lacks some features was read about as deeply as its smallest share shows."""
     smallest = table.smallest_shares
     limited = (table.richness < table.values.shape[1]) & (smallest < _COARSEST)
-    grains = 1 / table.totals if table.holds_counts else np.where(limited, smallest, np.minimum(_FINE, smallest))
+    grains = 1 / table.totals if table.holds_counts else np.where(limited, _steps(table), np.minimum(_FINE, smallest))
     floors = pd.Series(np.where(limited, smallest, grains)).groupby(batch.values).quantile(_MOST_SAMPLES)
     return Reads(batch.values, 1.0 * batch.sizes, grains, floors.to_numpy())
+
+
+def _steps(table: Table) -> np.ndarray:
+    """The least step between each sample's shares. If they were made from counts, it is one read."""
+    by_row = table.values.tocsr()
+    rows = np.repeat(np.arange(by_row.shape[0]), np.diff(by_row.indptr))
+    ordered = by_row.data[np.lexsort((by_row.data, rows))] / table.totals[rows]
+    steps = np.diff(ordered, prepend=0)
+    steps[by_row.indptr[:-1]] = ordered[by_row.indptr[:-1]]
+    return np.minimum.reduceat(np.where(steps > 1e-9 * ordered, steps, np.inf), by_row.indptr[:-1])
 
 
 @dataclass(frozen=True)
