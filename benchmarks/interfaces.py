@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import qiime2
+import skbio
 
 import q2_batchcorrect as q2
 from benchmarks.timing import BIN, command_cost, large_study, once, save_study, show
@@ -33,6 +34,13 @@ def make_inputs(folder, shape):
     model = q2.fit(table, metadata, **DESIGN)
     model.save(folder / "model")
     inputs = {"counts": (table, files[0], "FeatureTable[Frequency]"), "model": (model, folder / "model", "BatchModel")}
+    distances = q2.correct_distances(table, metadata, "batch", metric="Bray-Curtis").distances
+    distances.to_csv(folder / "distances.tsv", sep="\t")
+    inputs["distance_matrix"] = (
+        skbio.DistanceMatrix(distances, distances.index),
+        folder / "distances.tsv",
+        "DistanceMatrix",
+    )
     for kind, frame, content in (
         ("betas", made.table, "Beta"),
         ("methylated", made.methylated, "Methylated"),

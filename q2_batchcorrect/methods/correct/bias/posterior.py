@@ -5,10 +5,10 @@ For each feature, with v the variance of a sample,
     batch mean = level + offset + bias + centre @ effects + N(0, v / size)
     slope within batches = offset + effect + N(0, v / information)
 
-A bias is N(0, scale * spread + extra): the spread is its batch's, and the scale its feature's, which is nearly always 1. A
-family of covariates has no effect, or normal effects. The offsets are what every feature shares, since only ratios
-are measured. A difference that the design cannot attribute is divided by how common each kind of effect is in this
-table, and the bias's posterior mean is removed.
+A bias is N(0, scale * spread + extra). The spread is its batch's; the scale and the extra are its feature's, and
+nearly always 1 and 0. A family of covariates has no effect, or normal effects. The offsets are what every feature
+shares, since only ratios are measured. A difference that the design cannot attribute is divided by how common each
+kind of effect is in this table, and the bias's posterior mean is removed.
 """
 
 from dataclasses import dataclass, replace
