@@ -19,6 +19,7 @@
         <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts or relative abundances, with features named as in the training table."/>
         <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch columns that the model was fitted on."/>
         <param name="model" type="data" format="qza" label="Model" help="A model from `fit` or `correct`."/>
+        <expand macro="scale"/>
         <param argument="--use-covariates" type="boolean" checked="false" label="Use covariates" help="For a batch new to the model, read its covariates to learn its case mix, which is otherwise assumed to be like the training samples'. Leave this off when those covariates are what you will predict."/>
     </inputs>
     <outputs>

@@ -22,7 +22,11 @@
         <param argument="--reference-batch" type="text" optional="true" label="Reference batch" help="A batch for the others to resemble, which comes back unchanged. By default all move to their pooled average.">
             <sanitizer sanitize="false"/>
         </param>
-        <expand macro="scale"/>
+        <param argument="--scale" type="select" optional="true" label="Scale" help="What a methylation table holds, if not beta values from 0 to 1: percentages, or M-values in base 2.">
+            <option value="beta">beta</option>
+            <option value="percent">percent</option>
+            <option value="m-values">m-values</option>
+        </param>
         <section name="advanced" title="Advanced options">
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>

@@ -22,6 +22,7 @@
         <expand macro="covariates"/>
         <expand macro="subject_column"/>
         <expand macro="reference_batch"/>
+        <expand macro="scale"/>
         <section name="advanced" title="Advanced options">
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>

@@ -24,6 +24,7 @@
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <expand macro="subject_column"/>
+        <expand macro="scale"/>
         <param argument="--reference-batch" type="text" optional="true" label="Reference batch" help="A batch for the others to move to. This matters only for distances to excluded samples, which do not move.">
             <sanitizer sanitize="false"/>
         </param>

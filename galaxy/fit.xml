@@ -20,6 +20,7 @@
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <expand macro="reference_batch"/>
+        <expand macro="scale"/>
         <section name="advanced" title="Advanced options">
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>

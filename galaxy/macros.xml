@@ -79,7 +79,8 @@ the two apart, and the job stops and says so.</token>
         </param>
     </xml>
     <xml name="scale">
-        <param argument="--scale" type="select" optional="true" label="Scale" help="What a methylation table holds, if not beta values from 0 to 1: percentages, or M-values in base 2.">
+        <param argument="--scale" type="select" optional="true" label="Scale" help="What the table holds, where its values do not show it: counts or relative abundances; or methylation as beta values from 0 to 1, as percentages, or as M-values in base 2.">
+            <option value="abundances">abundances</option>
             <option value="beta">beta</option>
             <option value="percent">percent</option>
             <option value="m-values">m-values</option>

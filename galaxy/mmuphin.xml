@@ -1,6 +1,6 @@
 <!-- Written by `make generated`. Edit scripts/galaxy_tools.py or scripts/galaxy_cases.py. -->
 <tool id="batchcorrect_mmuphin" name="batchcorrect mmuphin" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="BSD-3-Clause">
-    <description>Correct the non-zero counts by ComBat (MMUPHin)</description>
+    <description>Correct the non-zero values by ComBat (MMUPHin)</description>
     <macros>
         <import>macros.xml</import>
     </macros>
@@ -15,10 +15,11 @@
         <inputs name="form"/>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Read counts of all batches, merged into one table and not normalised."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts or relative abundances of all batches, merged into one table."/>
         <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
+        <expand macro="scale"/>
         <section name="advanced" title="Advanced options">
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>
@@ -61,7 +62,7 @@ This is one of the older methods, here for comparison. For most studies ``correc
 
 **Outputs**
 
-- **Corrected table**: The corrected counts, with the same samples and features.
+- **Corrected table**: The corrected table, on the same scale and with the same samples and features.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
     ]]></help>
     <citations>

@@ -23,6 +23,7 @@
             <sanitizer sanitize="false"/>
         </param>
         <expand macro="covariates"/>
+        <expand macro="scale"/>
         <section name="advanced" title="Advanced options">
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>

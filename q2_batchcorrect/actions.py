@@ -226,11 +226,14 @@ _ALL = (
         "Made for RNA-seq. It leaves zeros, and features that some batch lacks, as they are.",
         "zhang2020combatseq",
     ),
-    _comparator(
+    Action(
         "mmuphin",
-        "Correct the non-zero counts by ComBat (MMUPHin)",
+        "Correct the non-zero values by ComBat (MMUPHin)",
         "Removes each batch's shift and scale from the log proportions of the non-zeros. Zeros stay zeros.",
-        "ma2022mmuphin",
+        options.MmuphinOptions,
+        (COUNTS_OR_SHARES, METADATA),
+        (CORRECTED, STATUS),
+        ("ma2022mmuphin",),
     ),
     _comparator(
         "combat",

@@ -35,7 +35,6 @@ from q2_batchcorrect.simulation.scenarios import run_scenario
 from q2_batchcorrect.simulation.simulated import Simulated
 from q2_batchcorrect.study import Study, read_samples
 from q2_batchcorrect.table import Table, UserTable
-from q2_batchcorrect.threads import thread_count
 
 
 def _correct(method: str, table: UserTable, metadata: Any, options: Any, coverage: Any = None) -> Result:
@@ -50,7 +49,11 @@ def _correct_ratios(method: str, table: UserTable, metadata: Any, options: Any) 
     study = open_for(method, table, metadata, options)
     corrected: Any = run_method(method, study, options)
     result = build_result(study.table, corrected, study.notes)
-    return RatioResult(**vars(result), make_log_ratios=lambda: study.table.to_frame(corrected.log_ratios()))
+    return RatioResult(**vars(result), make_log_ratios=partial(_log_ratios, study.table, corrected))
+
+
+def _log_ratios(table: Table, corrected: Any) -> pd.DataFrame:
+    return table.to_frame(corrected.log_ratios())
 
 
 @public
@@ -106,8 +109,10 @@ def fit(table: UserTable, metadata: pd.DataFrame, options: declared.FitOptions) 
 def apply(table: UserTable, metadata: pd.DataFrame, model: BatchModel, options: declared.ApplyOptions) -> Result:
     if not isinstance(model, BatchModel):
         raise InputError("model must come from `fit`, from `correct(...).model` or from `BatchModel.load(folder)`.")
+    if is_methylation(table, options):
+        raise InputError("The table looks like methylation values, and this model is for abundances.")
     values, joined, notes = read_samples(
-        table, metadata, thread_count(options), model.exclude_column, model.exclude_values, strict=False
+        table, metadata, options, model.exclude_column, model.exclude_values, strict=False
     )
     from q2_batchcorrect.methods.correct import apply_model
 
@@ -163,7 +168,7 @@ def combat_seq(table: UserTable, metadata: pd.DataFrame, options: declared.Metho
 
 
 @public
-def mmuphin(table: UserTable, metadata: pd.DataFrame, options: declared.MethodRunOptions) -> Result:
+def mmuphin(table: UserTable, metadata: pd.DataFrame, options: declared.MmuphinOptions) -> Result:
     return _correct("mmuphin", table, metadata, options)
 
 
@@ -240,7 +245,7 @@ def evaluate(
     from q2_batchcorrect.assess.evaluate import evaluate
     from q2_batchcorrect.assess.opening import matching_values, profile_of
 
-    study, raw = profile_of(study, options, phylogeny)
+    study, raw = profile_of(replace(study, notes=(*study.notes, *study.design.cautions())), options, phylogeny)
     corrected = raw.like(matching_values(study, corrected_table))
     return evaluate(study, raw, corrected, options, (distances, corrected_distances), taxonomy)
 

@@ -15,7 +15,7 @@ from q2_batchcorrect.actions import ACTIONS, Action
 from q2_batchcorrect.errors import DesignWarning, InputError
 from q2_batchcorrect.option import Option, describe
 
-_TABLE_FORMATS = "TSV, CSV (either may be gzipped), Excel or BIOM, with samples in rows or in columns."
+_TABLE_FORMATS = "TSV, CSV (either may be gzipped), Excel, BIOM or .qza, with samples in rows or in columns."
 _FILE_FORMATS = {
     "counts": _TABLE_FORMATS,
     "abundances": _TABLE_FORMATS,
@@ -32,6 +32,9 @@ _FILE_FORMATS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments and arguments[0] in ACTIONS:
+        arguments[0] = ACTIONS[arguments[0]].command
     given = vars(build_parser().parse_args(arguments))
     action, folder, overwrite = given.pop("action"), given.pop("output_dir"), given.pop("overwrite")
     paths = {port.name: given.pop(port.name) for port in action.inputs if port.name in given}
@@ -97,7 +100,12 @@ def _add_arguments(command: argparse.ArgumentParser, action: Action) -> None:
     for each in describe(action.options):
         command.add_argument(flag(each.name), required=each.required, **_option_settings(each))
     command.add_argument("--output-dir", type=Path, required=True, metavar="FOLDER", help="Where to write the results.")
-    command.add_argument("--overwrite", action="store_true", default=False, help="Replace earlier results there.")
+    command.add_argument(
+        "--overwrite",
+        action="store_true",
+        default=False,
+        help="Replace an earlier run there. No other file is touched.",
+    )
 
 
 def _option_settings(each: Option) -> dict[str, Any]:

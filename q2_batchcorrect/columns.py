@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ _DATE = re.compile(
     rf"|\d\d?[-/ ]{_MONTH}[-/ ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([ t]00:00(:00)?)?"
 )
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?e\+\d\d")
+_LONG_ID, _KEPT_DIGITS = re.compile(r"\d{11,}"), 6  # A spreadsheet shows such an ID with at most this many digits.
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Variable:
     name: str
     values: np.ndarray  # Numbers, or codes into `levels`.
     levels: tuple[str, ...] | None = None
+    from_numbers: bool = False  # The labels came as numbers, so how they were spelled is lost.
 
     @property
     def is_numeric(self) -> bool:
@@ -55,54 +58,89 @@ class Variable:
 
     def take(self, rows: np.ndarray) -> "Variable":
         """For some of the samples, without the levels that they lack."""
-        return Variable(self.name, self.values[rows]) if self.is_numeric else from_labels(self.name, self.labels[rows])
+        return (
+            Variable(self.name, self.values[rows])
+            if self.is_numeric
+            else from_labels(self.name, self.labels[rows], self.from_numbers)
+        )
 
     def code(self, label: str, option: str) -> int:
-        """Find the level that a user named. QIIME 2 reads digits as numbers, so '0', '00' and '0.0' are alike."""
+        """Find the level that a user named."""
         levels = self.levels or ()
-        if label in levels:
-            return levels.index(label)
-        numbers = pd.to_numeric(pd.Series([label, *levels]), errors="coerce").to_numpy()
-        equal = np.flatnonzero(numbers[1:] == numbers[0])
-        if len(equal) != 1:
+        place = find_label(label_text(label), levels, self.from_numbers)
+        if place is None:
             raise InputError(f"{option} '{label}' is not in column '{self.name}'. Choose from {listed(levels, 40)}.")
-        return int(equal[0])
+        return place
 
 
-def from_labels(name: str, labels: np.ndarray) -> Variable:
+class Spelled(float):
+    """A number from a file that would not be written back the same way. As a label it keeps its spelling."""
+
+    text: str
+
+    def __new__(cls, number: float, text: str = "") -> "Spelled":
+        self = super().__new__(cls, number)
+        self.text = text
+        return self
+
+
+def find_label(label: str, levels: Sequence[str], by_value: bool) -> int | None:
+    """`by_value` is for labels that were read as numbers, as QIIME 2 reads digits: then '0', '00' and '0.0' are one."""
+    levels = [label_text(level) for level in levels]
+    if label in levels:
+        return levels.index(label)
+    numbers = pd.to_numeric(pd.Series([label, *levels]), errors="coerce").to_numpy()
+    equal = np.flatnonzero(numbers[1:] == numbers[0])
+    return int(equal[0]) if by_value and len(equal) == 1 else None
+
+
+def from_labels(name: str, labels: np.ndarray, from_numbers: bool = False) -> Variable:
     codes, levels = pd.factorize(labels, sort=True)
-    return Variable(name, codes.astype(np.int64), tuple(levels))
+    return Variable(name, codes.astype(np.int64), tuple(levels), from_numbers)
 
 
 def read_labels(metadata: pd.DataFrame, name: str) -> Variable:
     """A column whose values name groups, whatever its type."""
     column = _complete_column(metadata, name)
-    codes, found = pd.factorize(column)
-    variable = from_labels(name, np.array([label_text(value) for value in found], dtype=object)[codes])
+    is_numeric = pd.api.types.is_numeric_dtype(column)
+    codes, found = pd.factorize(column.map(label_text) if column.dtype == object else column)
+    variable = from_labels(name, np.array([label_text(value) for value in found], dtype=object)[codes], is_numeric)
     refuse_respellings(name, variable.levels or ())
+    _refuse_rounded_ids(name, variable.levels or (), pd.api.types.is_float_dtype(column))
     return variable
 
 
 def read_batch(metadata: pd.DataFrame, name: str) -> Variable:
-    column = _complete_column(metadata, name)
+    column = _as_numbers(_complete_column(metadata, name))
     if pd.api.types.is_float_dtype(column) and (column % 1 != 0).any():
         raise InputError(
             f"Batch column '{name}' is continuous ({listed(column[column % 1 != 0].unique(), 3)}), but a batch is a "
             "group of samples. Give a column of labels. If these numbers are labels, mark the column "
             "`categorical` in a `#q2:types` row under the metadata's header (in Python, make it text)."
         )
-    batch = read_labels(metadata, name)
-    rounded = [label for label in batch.levels or () if _ROUNDED_ID.fullmatch(label.casefold())]
+    return read_labels(metadata, name)
+
+
+def _refuse_rounded_ids(name: str, levels: tuple[str, ...], were_floats: bool) -> None:
+    rounded = [label for label in levels if _ROUNDED_ID.fullmatch(label.casefold())]
+    long = [label for label in levels if _LONG_ID.fullmatch(label)]
+    if all(len(label.rstrip("0")) <= _KEPT_DIGITS for label in long):
+        rounded += long
+    rounded += [label for label in long if were_floats and int(label) > 2**53]
     if rounded:
         raise InputError(
-            f"Batch column '{name}' holds {listed(rounded)}: a spreadsheet has rounded long IDs, so different "
-            "batches may now look alike. Export the column again from its source, as text."
+            f"Column '{name}' holds {listed(rounded)}: a spreadsheet has rounded long IDs, so different ones may "
+            "now look alike. Export the column again from its source, as text."
         )
-    return batch
+
+
+def _as_numbers(column: pd.Series) -> pd.Series:
+    is_floats = column.dtype == object and all(isinstance(value, float) for value in column)
+    return column.astype(float) if is_floats else column
 
 
 def read_covariate(metadata: pd.DataFrame, name: str, categorical: bool = False) -> Variable:
-    column = _complete_column(metadata, name)
+    column = _as_numbers(_complete_column(metadata, name))
     if categorical or pd.api.types.is_bool_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
         return read_labels(metadata, name)
     if pd.api.types.is_numeric_dtype(column):
@@ -124,11 +162,15 @@ def read_covariate(metadata: pd.DataFrame, name: str, categorical: bool = False)
 def marked(metadata: pd.DataFrame, name: str, values: list[str], strict: bool = True) -> np.ndarray:
     """The samples that have one of `values`, in any letter case. If `strict`, each value must occur."""
     labels = find_column(metadata, name).astype(object).map(label_text)
-    folded = labels.str.casefold()
+    folded, values = labels.str.casefold(), [label_text(value) for value in values]
     unknown = [value for value in values if not (folded == value.casefold()).any()]
     if unknown and strict:
         raise InputError(f"Column '{name}' has no {listed(unknown)}. Its values are {listed(labels.unique(), 20)}.")
     return folded.isin([value.casefold() for value in values]).to_numpy()
+
+
+def has_column(metadata: pd.DataFrame, name: str) -> bool:
+    return name.casefold() in (str(column).casefold() for column in metadata.columns)
 
 
 def find_column(metadata: pd.DataFrame, name: str) -> pd.Series:
@@ -148,13 +190,14 @@ def find_column(metadata: pd.DataFrame, name: str) -> pd.Series:
 def is_blank(column: pd.Series) -> np.ndarray:
     if pd.api.types.is_float_dtype(column):
         return ~np.isfinite(column.astype(float).to_numpy())
-    codes, found = pd.factorize(column)
+    codes, found = pd.factorize(column.to_numpy())
     return np.array([not str(value).strip() for value in found] + [True])[codes]
 
 
 def label_text(value: object) -> str:
     is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return f"{value:.0f}" if is_whole else str(value).strip()
+    text = value.text if isinstance(value, Spelled) else f"{value:.0f}" if is_whole else str(value)
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def refuse_respellings(name: str, levels: tuple[str, ...]) -> None:

@@ -1,22 +1,23 @@
 """A user's metadata, joined to a table by sample ID."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.columns import marked
+from q2_batchcorrect.columns import has_column, marked
 from q2_batchcorrect.errors import InputError, counted, listed
 
 
 def folded(name: object) -> str:
-    return str(name).strip().casefold()
+    return unicodedata.normalize("NFC", str(name)).strip().casefold()
 
 
 def as_frame(metadata: Any) -> pd.DataFrame:
-    if hasattr(metadata, "to_dataframe"):  # qiime2.Metadata
+    if hasattr(type(metadata), "to_dataframe"):  # qiime2.Metadata
         metadata = metadata.to_dataframe()
         # There, numbers are text only if the user declared them categorical.
         codes = [name for name, column in metadata.select_dtypes(object).items() if _all_numbers(column)]
@@ -59,7 +60,7 @@ def excluded_samples(
     """Unless `strict`, the metadata need not have the column or the values that mark them."""
     if bool(column) != bool(values):
         raise InputError("Give exclude_column and exclude_values together: the column, and what marks a sample in it.")
-    if not (column and values and (strict or column in metadata)):
+    if not (column and values and (strict or has_column(metadata, column))):
         return np.zeros(len(metadata), bool), []
     excluded = marked(metadata, column, values, strict)
     if excluded.all():

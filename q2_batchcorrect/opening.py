@@ -5,21 +5,24 @@ from typing import Any
 import pandas as pd
 
 from q2_batchcorrect.errors import InputError
-from q2_batchcorrect.methylation.probes import looks_like_betas
-from q2_batchcorrect.methylation.study import MethylationStudy
+from q2_batchcorrect.methylation.study import MethylationStudy, is_source
 from q2_batchcorrect.options import METHYLATION_METHODS, DesignOptions
 from q2_batchcorrect.study import Study
+from q2_batchcorrect.table_kinds import ABUNDANCES, plainly_betas
 
-TAKE_SHARES = ("correct", "percentile")
+TAKE_SHARES = ("correct", "percentile", "mmuphin")
 
 
-def is_methylation(table: Any, options: DesignOptions, coverage: Any = None) -> bool:
-    if coverage is not None or getattr(options, "scale", None) or hasattr(table, "draw"):
-        return True
-    if not isinstance(table, pd.DataFrame) or not any(map(pd.api.types.is_float_dtype, set(table.dtypes))):
+def is_methylation(table: Any, options: Any, coverage: Any = None) -> bool:
+    scale = getattr(options, "scale", None)
+    if coverage is not None or scale:
+        return coverage is not None or scale != ABUNDANCES
+    if not isinstance(table, pd.DataFrame):
+        return is_source(table)
+    if not any(map(pd.api.types.is_float_dtype, set(table.dtypes))):
         return False
     corner = table.iloc[:200, :2000].select_dtypes("number")
-    return looks_like_betas(corner.astype(float).to_numpy())
+    return plainly_betas(corner.astype(float).to_numpy(), list(map(str, corner.columns)))
 
 
 def open_study(table: Any, metadata: Any, options: DesignOptions, coverage: Any = None) -> Study:

@@ -206,7 +206,22 @@ class PlsdaOptions(MethodRunOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PercentileOptions(MethodRunOptions):
+class ScaleOptions(Options):
+    scale: str | None = option(
+        "What the table holds, where its values do not show it: counts or relative abundances; or methylation as "
+        "beta values from 0 to 1, as percentages, or as M-values in base 2.",
+        default=None,
+        choices=("abundances", "beta", "percent", "m-values"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MmuphinOptions(ScaleOptions, MethodRunOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class PercentileOptions(ScaleOptions, MethodRunOptions):
     control_column: str = option("The metadata column that tells controls from cases.", names_columns=True)
     control_level: str = option("The value in control_column that marks a control, such as healthy.")
     min_prevalence: float = option(
@@ -215,7 +230,7 @@ class PercentileOptions(MethodRunOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScaleOptions(Options):
+class BetaScaleOptions(Options):
     scale: str | None = option(
         "What a methylation table holds, if not beta values from 0 to 1: percentages, or M-values in base 2.",
         default=None,
@@ -237,7 +252,7 @@ class ProbeOptions(PooledOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CombatMOptions(ScaleOptions, ProbeOptions):
+class CombatMOptions(BetaScaleOptions, ProbeOptions):
     pass
 
 
@@ -312,7 +327,7 @@ class TargetOptions(ReferenceRuleOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitOptions(ProtectOptions, RunOptions, OtherBatchOptions, TargetOptions, DesignOptions):
+class FitOptions(ScaleOptions, ProtectOptions, RunOptions, OtherBatchOptions, TargetOptions, DesignOptions):
     pass
 
 
@@ -322,7 +337,7 @@ class CorrectOptions(FitOptions, ReportOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CorrectDistancesOptions(ProtectOptions, OtherBatchOptions, ReportOptions):
+class CorrectDistancesOptions(ScaleOptions, ProtectOptions, OtherBatchOptions, ReportOptions):
     reference_batch: str | None = option(
         "A batch for the others to move to. This matters only for distances to excluded samples, which do not move.",
         default=None,
@@ -336,7 +351,7 @@ class CorrectDistancesOptions(ProtectOptions, OtherBatchOptions, ReportOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ApplyOptions(ThreadOptions):
+class ApplyOptions(ScaleOptions, ThreadOptions):
     use_covariates: bool = option(
         "For a batch new to the model, read its covariates to learn its case mix, which is otherwise assumed to be "
         "like the training samples'. Leave this off when those covariates are what you will predict.",

@@ -93,7 +93,7 @@ def build_rescaled_result(table: Table, corrected: Corrected, notes: Sequence[st
     samples = pd.DataFrame({"total_before": table.totals}, table.sample_ids.rename("sample-id"))
     summary = f"Kept {corrected.kept.sum():,} of {counted(len(status), 'feature')}. The status lists the rest."
     restored = table.restore(corrected.values, corrected.kept)
-    return Result(restored, status.iloc[table.feature_places], samples.iloc[table.sample_places], (*notes, summary))
+    return Result(restored, *_in_source_order(table, status, samples), (*notes, *corrected.notes, summary))
 
 
 def build_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Result:
@@ -122,10 +122,16 @@ def build_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Re
     )
     return Result(
         table.restore(after, as_counts=table.holds_counts),
-        status.iloc[table.feature_places],
-        samples.iloc[table.sample_places],
+        *_in_source_order(table, status, samples),
         (*notes, *corrected.notes, _summary(before, status, samples)),
     )
+
+
+def _in_source_order(table: Table, status: pd.DataFrame, samples: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """With the source's own IDs, so that they line up with its table even if they are numbers."""
+    rows, labels = table.source_order()
+    status = status.iloc[table.feature_places].set_axis(table.feature_labels.to_flat_index().rename("feature-id"))
+    return status, samples.iloc[rows].set_axis(labels.to_flat_index().rename("sample-id"))
 
 
 def _compare(before: sparse.csc_matrix, after: sparse.csc_matrix, features: slice) -> np.ndarray:

@@ -12,8 +12,9 @@ from scipy.sparse.csgraph import connected_components
 from q2_batchcorrect.design import Design, warn_of
 from q2_batchcorrect.errors import DesignError, InputError, counted, listed
 from q2_batchcorrect.joining import as_frame, excluded_samples, join_metadata
-from q2_batchcorrect.options import DesignOptions, ThreadOptions
+from q2_batchcorrect.options import DesignOptions
 from q2_batchcorrect.table import Table, UserTable
+from q2_batchcorrect.table_kinds import require_abundances
 from q2_batchcorrect.threads import thread_count
 
 # Shares of a batch's reads that fall in features which another batch has too.
@@ -33,8 +34,7 @@ class Study:
     @classmethod
     def read(cls, table: UserTable, metadata: Any, options: DesignOptions) -> "Study":
         """Join and validate. The design may still be one that cannot be corrected."""
-        threads = thread_count(options) if isinstance(options, ThreadOptions) else 1
-        values, joined, notes = read_samples(table, metadata, threads, options.exclude_column, options.exclude_values)
+        values, joined, notes = read_samples(table, metadata, options, options.exclude_column, options.exclude_values)
         design = Design.read(joined, options)
         return cls(values, joined, design, (*design.notes, *notes))
 
@@ -100,19 +100,21 @@ class Study:
 def read_samples(
     table: UserTable,
     metadata: Any,
-    threads: int,
+    options: Any,
     exclude_column: str | None,
     exclude_values: list[str] | None,
     strict: bool = True,
 ) -> tuple[Table, pd.DataFrame, list[str]]:
     """The table and its metadata without the excluded samples, and notes."""
-    values = Table.from_user(table, threads)
+    values = Table.from_user(table, thread_count(options))
+    if not getattr(options, "scale", "implied by the action"):
+        require_abundances(values.values)
     joined, matching = join_metadata(as_frame(metadata), values.sample_ids, values.feature_ids)
     excluded, notes = excluded_samples(joined, exclude_column, exclude_values, strict)
     if excluded.any():
         values, joined = values.take(np.flatnonzero(~excluded)), joined[~excluded]
     refuse_empty_samples(values)
-    return values, joined, [*matching, *notes]
+    return values, joined, [*values.notes, *matching, *notes]
 
 
 def refuse_empty_samples(table: Table) -> None:

@@ -12,7 +12,10 @@ from scipy import sparse
 from q2_batchcorrect import limits
 from q2_batchcorrect.blocks import to_columns
 from q2_batchcorrect.errors import InputError, counted, listed
+from q2_batchcorrect.nesting import one_level, refuse_totals
 from q2_batchcorrect.threads import reordered
+
+_IF_METHYLATION = "If these are methylation values, say so with the option scale."
 
 UserTable: TypeAlias = Any  # A DataFrame with samples in rows, or a biom.Table.
 
@@ -28,13 +31,14 @@ class Table:
     sample_places: np.ndarray  # The row of `values` for each of the source's samples.
     feature_places: np.ndarray
     threads: int
+    notes: tuple[str, ...] = ()
     whole: "Table | None" = None  # The user's table, if this one leaves out some of its samples.
 
     @classmethod
     def from_user(cls, source: UserTable, threads: int = 1) -> "Table":
         if isinstance(source, pd.DataFrame):
             samples, features = source.index, source.columns
-        elif hasattr(source, "matrix_data"):
+        elif hasattr(type(source), "matrix_data"):
             samples, features = source.ids("sample"), source.ids("observation")
         else:
             raise InputError(f"The table must be a pandas DataFrame or a biom.Table, not {type(source).__name__}.")
@@ -48,6 +52,10 @@ class Table:
         places = np.argsort(sample_order), np.argsort(feature_order)
         table = cls(values, sample_ids, feature_ids, source, *places, threads)
         table._refuse_impossible_values()
+        kept, notes = one_level(values, feature_ids)
+        if not kept.all():
+            return replace(cls.from_user(_with_features(source, kept[table.feature_places]), threads), notes=(*notes,))
+        refuse_totals(values, feature_ids)
         return table
 
     def take(self, rows: np.ndarray) -> "Table":
@@ -117,21 +125,14 @@ class Table:
         features = np.ones(len(self.feature_ids), bool) if features is None else features
         kept, source = features[self.feature_places], self.source
         columns = (np.cumsum(features) - 1)[self.feature_places[kept]]
-        values = reordered(values.tocsc(), self.sample_places, columns, self.threads)
+        rows, samples = self.source_order()
+        values = reordered(values.tocsc(), rows, columns, self.threads)
         if not isinstance(source, pd.DataFrame):
-            lineages = source.metadata(axis="observation")
-            return type(source)(
-                values.T,
-                source.ids("observation")[kept],
-                source.ids("sample"),
-                observation_metadata=lineages and list(compress(lineages, kept)),
-                sample_metadata=source.metadata(axis="sample"),
-                type=source.type,
-            )
+            return _like_biom(source, values.T, kept, pd.Index(source.ids("sample")).isin(samples))
         values = values.astype(np.int64) if as_counts else values
         if _is_sparse(source):
-            return sparse_to_frame(values, source.index, source.columns[kept])
-        return pd.DataFrame(values.toarray(), source.index, source.columns[kept])
+            return sparse_to_frame(values, samples, source.columns[kept])
+        return pd.DataFrame(values.toarray(), samples, source.columns[kept])
 
     def source_order(self) -> tuple[np.ndarray, pd.Index]:
         """These samples' rows in the source's order, and their IDs as the source has them."""
@@ -155,7 +156,7 @@ class Table:
         data = self.values.data
         if not np.isfinite(data).all():
             cells = self._name_cells(~np.isfinite(data), "missing or infinite")
-            raise InputError(f"In the table, {cells}. Write 0 where a feature was not seen.")
+            raise InputError(f"In the table, {cells}. Write 0 where a feature was not seen. {_IF_METHYLATION}")
         if (data < 0).any():
             cells = self._name_cells(data < 0, "negative")
             raise InputError(
@@ -173,6 +174,31 @@ class Table:
         verb = "is" if faulty.sum() == 1 else "are"
         example = f"{self.values.data[cell]:g} for feature '{feature}' in sample '{sample}'"
         return f"{counted(faulty.sum(), 'value')} {verb} {fault}, such as {example}"
+
+
+def _with_features(source: UserTable, kept: np.ndarray) -> UserTable:
+    if isinstance(source, pd.DataFrame):
+        return source.loc[:, kept]
+    return _like_biom(source, source.matrix_data.tocsr()[kept], kept, np.ones(source.shape[1], bool))
+
+
+def _like_biom(source: Any, values: sparse.spmatrix, features: np.ndarray, samples: np.ndarray) -> Any:
+    """A biom.Table of some of the source's features and samples, with all that it says of them."""
+    details: dict[str, Any] = {}
+    for axis, kept in (("observation", features), ("sample", samples)):
+        described = source.metadata(axis=axis)
+        # The library reads a tree as text, or as a handle on a closed file, but writes only a type with its text.
+        groups = {
+            name: each for name, each in (source.group_metadata(axis) or {}).items() if isinstance(each, str | tuple)
+        }
+        details |= {
+            f"{axis}_ids": source.ids(axis)[kept],
+            f"{axis}_metadata": described and list(compress(described, kept)),
+            f"{axis}_group_metadata": {
+                name: ("newick", each) if isinstance(each, str) else each for name, each in groups.items()
+            },
+        }
+    return type(source)(values, table_id=source.table_id, type=source.type, **details)
 
 
 def sorted_ids(ids: Any, noun: str) -> tuple[pd.Index, np.ndarray]:

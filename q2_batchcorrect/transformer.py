@@ -1,5 +1,6 @@
 """`fit` and `apply` as a scikit-learn transformer."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from q2_batchcorrect import api
-from q2_batchcorrect.errors import InputError
+from q2_batchcorrect.errors import InputError, listed
 
 
 class BatchCorrector(TransformerMixin, BaseEstimator):
@@ -36,9 +37,14 @@ class BatchCorrector(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        """The columns are always those of `fit`, in its order, as the next step expects."""
         check_is_fitted(self)
-        threads = (self.options or {}).get("threads", 0)
-        return api.apply(_framed(X), self.metadata, self.model_, threads=threads).table
+        settings = {name: value for name, value in (self.options or {}).items() if name in ("threads", "scale")}
+        corrected = api.apply(_framed(X), self.metadata, self.model_, **settings).table
+        unknown = corrected.columns.difference(self.feature_names_in_, sort=False)
+        if len(unknown):
+            warnings.warn(f"The features {listed(unknown)} were not there in `fit`, and are left out.", stacklevel=2)
+        return corrected.reindex(columns=self.feature_names_in_, fill_value=0)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return self.feature_names_in_

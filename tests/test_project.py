@@ -25,9 +25,9 @@ LAYERS = [
     "methods simulation methylation inference",
     "metrics reference report.figures",
     "study result distance_study batch_columns",
-    "design linear_model joining",
+    "design linear_model joining table_kinds",
     "table columns model report.page blocks public",
-    "solvers cluster threads keys actions",
+    "solvers cluster threads keys actions nesting",
     "options option limits errors blas citing",
 ]
 

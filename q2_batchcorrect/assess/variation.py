@@ -119,14 +119,18 @@ class Variation:
         return [Plot("variation", draw, caption), Numbers("permanova", frame, caption, most_rows=21)] if panels else []
 
     def ordinations(self, axis: str) -> list[Part]:
-        def draw(figure: Any, name: str) -> None:
-            panels = {table: principal_coordinates(self.inners[table, name]) for table in self.tables}
-            figures.ordination(figure, panels, self.shown, axis)
-
         return [
-            Plot(f"ordination-{number}", partial(draw, name=name), f"{explained(name)}. Ellipses hold 95% of a group.")
+            Plot(
+                f"ordination-{number}",
+                partial(self._draw_ordination, name=name, axis=axis),
+                f"{explained(name)}. Ellipses hold 95% of a group.",
+            )
             for number, name in enumerate((name for name in self.distances if name != SHARED), start=1)
         ]
+
+    def _draw_ordination(self, figure: Any, name: str, axis: str) -> None:
+        panels = {table: principal_coordinates(self.inners[table, name]) for table in self.tables}
+        figures.ordination(figure, panels, self.shown, axis)
 
     @property
     def _terms(self) -> list[Variable]:

@@ -16,7 +16,7 @@ from q2_batchcorrect.study import Study
 def methods_section(
     study: Study, variation: Variation, judgements: Sequence[Judgement], options: EvaluateOptions, distance: str
 ) -> Section:
-    design, action = study.design, ACTIONS.get(options.method or "")
+    design, action = study.design, ACTIONS.get((options.method or "").replace("-", "_"))
     keys = [*(action.citations if action else ()), "anderson2001permanova"]
     references = [reference(key) for key in keys]
     method = options.method or "[name the method]"

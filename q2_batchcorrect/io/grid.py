@@ -4,6 +4,8 @@ import csv
 import datetime
 import gzip
 import logging
+import re
+import stat
 import statistics
 import zipfile
 import zlib
@@ -15,10 +17,12 @@ from pathlib import Path
 
 from q2_batchcorrect.columns import label_text
 from q2_batchcorrect.errors import InputError
+from q2_batchcorrect.io.formats import NO_DATA, SECTION
 
 Row = tuple[int, list[str]]  # The line number and the cells.
 
 _LOOK_AHEAD = 60  # Lines from which the separator and the header are found.
+_ID_HEADING = re.compile(r"(?i:id|(sample|feature)[- ]?id)|#(Sample|OTU) ?ID|sample_name")
 _SEPARATORS = "\t;,| "
 
 
@@ -28,6 +32,7 @@ class Grid:
     header: list[str]
     rows: Iterator[Row]  # Each as long as the header. Cells are not stripped.
     top: list[Row]  # The first few of them.
+    margin: int  # Empty columns on the left, which are left out.
 
 
 @contextmanager
@@ -40,15 +45,17 @@ def open_grid(path: Path, whole_rows: bool = False) -> Iterator[Grid]:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(
             path, "rt", encoding="utf-8-sig", newline=""
         ) as file:
-            lines = list(islice(file, _LOOK_AHEAD))
+            body = ("\n" if NO_DATA.match(line) else line for line in file)
+            lines = _top_lines(body)
             separator = max(_SEPARATORS, key=lambda candidate: _regularity(lines, candidate))
-            reader = _reader(chain(lines, file), separator)
-            yield _grid(path.name, ((reader.line_num, cells) for cells in reader), whole_rows)
+            yield _grid(path.name, _text_rows(path.name, chain(lines, body), separator), whole_rows)
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Name the file in whatever stops it being read."""
+    if stat.S_ISFIFO(path.stat().st_mode) or path.is_char_device():
+        raise InputError(f"{path} is a pipe, and an input may be read more than once. Save it as a file.")
     try:
         yield
     except UnicodeDecodeError:
@@ -60,6 +67,38 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path.name} is damaged, or not what its name says ({error}). Export it again.") from None
 
 
+def _top_lines(lines: Iterator[str]) -> list[str]:
+    """Enough to find the header in. Any sections above the last are blanked, so that lines keep their numbers."""
+    top: list[str] = []
+    filled = 0
+    for line in lines:
+        top.append(line)
+        filled += bool(line.strip())
+        if SECTION.fullmatch(line) and not line.lstrip('"').casefold().startswith(("[control", "[excluded")):
+            top, filled = ["\n"] * len(top), 0
+        if filled == _LOOK_AHEAD:
+            break
+    return top
+
+
+def _text_rows(name: str, lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """A cell may hold a line break, but not the rows that follow a stray quote."""
+    reader, first = _reader(lines, separator), 1
+    try:
+        for cells in reader:
+            if reader.line_num > first and any(_swallows_rows(cell, separator, len(cells)) for cell in cells):
+                raise InputError(f"{name}, line {first}: a quote is opened and not closed. Close or delete it.")
+            yield first, cells
+            first = reader.line_num + 1
+    except csv.Error:
+        raise InputError(f"{name}, line {first}: a cell does not end. Close or delete a stray quote there.") from None
+
+
+def _swallows_rows(cell: str, separator: str, width: int) -> bool:
+    later = cell.splitlines()[1:]
+    return sum(line.count(separator) for line in later) >= max(1, (width - 1) / 2) and separator != " "
+
+
 def _reader(lines: Iterable[str], separator: str) -> "csv._reader":  # type: ignore[name-defined]
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
@@ -68,8 +107,10 @@ def _regularity(lines: list[str], separator: str) -> float:
     """The share of lines that the separator splits into the usual number of cells, coarsely, so that order decides."""
     if not any(separator in line for line in lines):
         return 0
+    # Comments say nothing of the separator, and a stray quote must not join the lines.
+    lines = [line for line in lines if line.strip() and not line.lstrip(' "').startswith("# ")] or lines
     try:
-        widths = [len(cells) for cells in _reader([line for line in lines if line.strip()], separator)]
+        widths = [len(next(_reader([line], separator), [])) for line in lines]
     except csv.Error:  # A wide table's line is too long to be one cell.
         return 0
     usual = statistics.mode(widths[::-1] or [0])
@@ -105,7 +146,12 @@ def _width(cells: list[str]) -> int:
 def _grid(name: str, rows: Iterator[Row], whole_rows: bool) -> Grid:
     rows = (row for row in rows if _width(row[1]))
     top = list(islice(rows, _LOOK_AHEAD))
-    usual = statistics.median_high([_width(cells) for _, cells in top] or [0])
+    # QIIME 2's metadata has a known first heading, under any number of comments.
+    first = next((place for place, (_, cells) in enumerate(top) if not _is_comment(cells)), len(top))
+    headed = first < len(top) and bool(_ID_HEADING.fullmatch(top[first][1][0].strip())) and _width(top[first][1]) > 1
+    top = top[first:] if headed else top
+    widths = [_width(cells) for _, cells in top if not _is_comment(cells)]
+    usual = _width(top[0][1]) if headed else statistics.median_high(widths or [0])
     if len(top) < 2 or usual < 2:
         raise InputError(
             f"{name} holds no table. It needs a header and at least one row, "
@@ -122,7 +168,11 @@ def _grid(name: str, rows: Iterator[Row], whole_rows: bool) -> Grid:
         margin += 1
     rows = _even_rows(name, chain(body, rows), margin, len(header), whole_rows)
     body = list(islice(rows, len(body)))
-    return Grid(name, header[margin:], chain(body, rows), body)
+    return Grid(name, header[margin:], chain(body, rows), body, margin)
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].strip().startswith("#") and not _ID_HEADING.fullmatch(cells[0].strip())
 
 
 def _is_r_header(cells: list[str], usual: int) -> bool:
@@ -133,7 +183,7 @@ def _is_r_header(cells: list[str], usual: int) -> bool:
 def _even_rows(name: str, rows: Iterable[Row], margin: int, width: int, whole_rows: bool) -> Iterator[Row]:
     for line, cells in rows:
         if len(cells) != width or margin:
-            if _width(cells) > width and not cells[0].startswith("#"):
+            if _width(cells) > width and not _is_comment(cells):
                 raise InputError(
                     f"{name}, line {line}: {_width(cells)} cells, but the header has {width}. "
                     "Give every column a heading, and put quotes around a value that holds the separator."

@@ -4,105 +4,77 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from q2_batchcorrect import api
 from q2_batchcorrect.actions import Action, Port
-from q2_batchcorrect.errors import InputError
-from q2_batchcorrect.io import extras
-from q2_batchcorrect.io.metadata import read_metadata
-from q2_batchcorrect.io.model import load_model
-from q2_batchcorrect.io.output import output_folder, refuse_overwriting, write_account, write_frame, write_numbers
-from q2_batchcorrect.io.probes import ProbeFile
-from q2_batchcorrect.io.tables import TableFile, is_biom, read_table
+from q2_batchcorrect.errors import counted, listed
+from q2_batchcorrect.io.cells import as_text
+from q2_batchcorrect.io.folders import output_folder
+from q2_batchcorrect.io.inputs import read_inputs
+from q2_batchcorrect.io.model import write_model
+from q2_batchcorrect.io.output import write_account, write_frame, write_numbers
+from q2_batchcorrect.io.tables import TableFile
 from q2_batchcorrect.limits import LIMITS
-from q2_batchcorrect.methylation.probes import looks_like_betas
 from q2_batchcorrect.report.page import Report
-from q2_batchcorrect.result import RatioResult
+from q2_batchcorrect.result import RatioResult, Result
+
+_FILES = {
+    "report": ["report/index.html"],
+    "model": ["model/model.json", "model/arrays.npz"],
+    "status": ["status.tsv", "samples.tsv", "notes.txt"],
+}
 
 
 def run_job(action: Action, paths: dict[str, Any], options: dict[str, Any], folder: Path, overwrite: bool) -> str:
     """Returns what to tell the user."""
-    # Neither a mistyped option nor a taken folder should wait for a large file.
-    action.options(**options)
-    refuse_overwriting(folder, () if overwrite else map(_main_file, action.outputs))
-    with output_folder(folder, overwrite) as scratch:
-        inputs, layout = _read_inputs(action, paths, options, scratch)
-        result = getattr(api, action.name)(**inputs, **options)
+    checked = action.options(**options)  # A mistyped option should not wait for a large file.
+    given = [path for each in paths.values() for path in (each if isinstance(each, list) else [each])]
+    expected = [name for port in action.outputs for name in _files(port)]
+    with output_folder(folder, overwrite, given, expected) as new:
+        inputs = read_inputs(action, paths, vars(checked), new.with_name("inputs"), new / "table.tsv")
+        result = getattr(api, action.name)(**inputs.values, **options)
+        if isinstance(result, Result):
+            result = replace(result, notes=(*result.notes, *_respelling_notes(result)))
         said = [] if isinstance(result, Report) else list(result.notes)
         for port in action.outputs:
-            said += _write(port, result, layout, scratch)
-        written = sorted(
-            f"{path.name}/index.html" if path.name == "report" else path.name for path in scratch.iterdir()
-        )
+            said += _write(port, result, inputs.layout, new)
+        written = sorted(f"{path.name}/index.html" if path.name == "report" else path.name for path in new.iterdir())
     return "\n".join([*said, f"Wrote {', '.join(written)} in {folder}"])
 
 
-def _main_file(port: Port) -> str:
-    return port.kind if port.kind in ("report", "model") else f"{port.name.removeprefix('corrected_')}.tsv"
+def _files(port: Port) -> list[str]:
+    ending = "txt" if port.kind == "ordination" else "tsv"
+    return _FILES.get(port.kind, [f"{port.name.removeprefix('corrected_')}.{ending}"])
 
 
-def _read_inputs(
-    action: Action, paths: dict[str, Any], options: dict[str, Any], folder: Path
-) -> tuple[dict[str, Any], TableFile | None]:
-    """The action's inputs, and the layout of its table if that holds abundances."""
-    if action.inputs[0].kind == "distance_matrix":
-        return _read_for_distances(paths, options), None
-    if "table" not in paths:
-        templates = {name: read_table(path) for name, path in paths.items()}
-        return {
-            name: replace(file, samples_in_rows=file.headed_by_samples).to_biom() for name, file in templates.items()
-        }, None
-    kind, layout = action.inputs[0].kind, None
-    named = kind in ("betas", "methylated") or "coverage" in paths or "scale" in options
-    if named or _holds_betas(paths["table"]):
-        table = ProbeFile(paths["table"], destination=folder / "table.tsv")
-        metadata = read_metadata(paths["metadata"], labels := table.labels)
-    else:
-        layout = read_table(paths["table"])
-        metadata = read_metadata(paths["metadata"], labels := layout.labels)
-        layout = layout.oriented(metadata.index, metadata.columns)
-        table = layout.to_biom()
-    readers: dict[str, Any] = {
-        "any_table": ProbeFile if layout is None else lambda path: read_table(path).oriented(metadata.index).to_biom(),
-        "coverage": ProbeFile,
-        "model": load_model,
-        "phylogeny": extras.read_phylogeny,
-        "taxonomy": lambda path: extras.read_taxonomy(path, labels),
-        "distances": extras.read_distances,
-    }
-    inputs = {"table": table, "metadata": metadata}
-    others = [port for port in action.inputs if port.name in paths and port.name not in inputs]
-    return inputs | {port.name: readers[port.kind](paths[port.name]) for port in others}, layout
-
-
-def _read_for_distances(paths: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
-    inputs = {"phylogeny": extras.read_phylogeny(paths["phylogeny"])} if "phylogeny" in paths else {}
-    if options.get("metric") is None:
-        (distances,) = extras.read_distances([paths["distances"]])
-        return inputs | {"distances": distances, "metadata": read_metadata(paths["metadata"], distances.index)}
-    file = read_table(paths["distances"])
-    metadata = read_metadata(paths["metadata"], file.labels)
-    return inputs | {"distances": file.oriented(metadata.index, metadata.columns).to_biom(), "metadata": metadata}
-
-
-def _holds_betas(path: Path) -> bool:
-    try:
-        return not is_biom(path) and looks_like_betas(ProbeFile(path).first_block.values)
-    except InputError:  # The reader of abundances knows more layouts, and has its own messages.
-        return False
+def _respelling_notes(result: Result) -> list[str]:
+    ids = pd.Index([*result.samples.index, *result.status.index]).map(str)
+    changed = [name for name in ids if as_text(name) != name]
+    if not changed:
+        return []
+    return [
+        f"In the written files, {counted(len(changed), 'ID')} gained a leading ', so that a spreadsheet does not run "
+        f"it as a formula: {listed(changed, 3)}. This program removes it again; other tools will not match it."
+    ]
 
 
 def _write(port: Port, result: Any, layout: TableFile | None, folder: Path) -> list[str]:
     """Returns anything to tell the user."""
+    path = folder / _files(port)[0]
+    path.parent.mkdir(exist_ok=True)
     if port.kind == "report":
+        from q2_batchcorrect.report.html import write_report
+
         report = getattr(result, "report", result)
-        report.save(folder / "report")
+        write_report(report, path.parent)
         return [report.verdict]
     if port.kind == "model":
-        getattr(result, "model", result).save(folder / "model")
+        write_model(getattr(result, "model", result), path.parent)
     elif port.kind == "ordination":
-        getattr(result, port.name).write(str(folder / f"{port.name}.txt"))
+        getattr(result, port.name).write(str(path))
     elif port.kind == "distance_matrix":
-        write_numbers(result.distances, "", folder / _main_file(port))
+        write_numbers(result.distances, "", path)
     elif port.kind == "status":
         write_account(result, folder)
     elif port.kind == "simulated_table":
@@ -110,13 +82,11 @@ def _write(port: Port, result: Any, layout: TableFile | None, folder: Path) -> l
             if getattr(result, name) is not None:
                 write_numbers(getattr(result, name).T, "feature-id", folder / f"{name.replace('_', '-')}.tsv")
     elif port.kind.startswith("simulated"):
-        write_frame(getattr(result, port.name), folder / _main_file(port))
+        write_frame(getattr(result, port.name), path)
     elif layout is not None:  # A methylation table was written as it was corrected.
         layout.write(result.table, folder, "table")
-        if (
-            isinstance(result, RatioResult)
-            and len(layout.row_ids) * len(layout.column_ids) <= LIMITS["cells in a dense table"][0]
-        ):
+        is_small = len(layout.row_ids) * len(layout.column_ids) <= LIMITS["cells in a dense table"][0]
+        if isinstance(result, RatioResult) and is_small:
             ratios = result.log_ratios if layout.samples_in_rows else result.log_ratios.T
             write_numbers(ratios.round(6), layout.corner, folder / "log-ratios.tsv")
     return []

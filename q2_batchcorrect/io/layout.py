@@ -5,19 +5,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.cells import is_number, is_text, read_text
+from q2_batchcorrect.io.formats import Format, format_of, places
 from q2_batchcorrect.io.grid import Grid, Row
 
 ANNOTATION = re.compile(
     r"taxonomy|taxon|(consensus ?)?lineage|sequence|domain|kingdom|phylum|class|order|family|genus|species"
     r"|(?P<numeric>(ncbi|clade)?_?tax_?id|confidence)"
 )
-_CHROMOSOME = {"chr", "chrom", "chromosome", "seqnames"}
-_POSITION = {"start", "end", "pos", "position", "mapinfo"}  # Without a chromosome, these may be samples.
+_CHROMOSOME = {"chr", "chrom", "chromosome", "seqnames", "#chr", "#chrom"}
+_START = {"start", "pos", "position", "mapinfo"}
+_POSITION = _START | {"end", "width"}  # Without a chromosome, these may be samples.
 SAMPLE_HEADING = re.compile(r"#?sample[-_ .]?(id|name)?s?")
 FEATURE_HEADING = re.compile(r"#?(feature|otu|asv|taxon|clade|probe|cpg|ilmn|target)[-_ .]?(id|name)?s?|id_ref")
 _ROW_NUMBER_HEADING = re.compile(r"|#|no\.?|nr\.?|row|index|x|\.\.\.1|unnamed: 0")
-_MOTHUR = ["label", "group", "numotus"]
 
 
 class Record(NamedTuple):
@@ -29,32 +31,44 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
+    name: str
+    format: Format
     header: list[str]
-    id_place: int
+    id_places: list[int]  # One, or a site's chromosome and position.
     text_places: list[int]
     others: list[int]  # Every column without numbers, from the right. Row numbers are here alone.
 
     @classmethod
     def of(cls, grid: Grid) -> "Layout":
         header, top = [read_text(cell) for cell in grid.header], [cells for _, cells in grid.top if _has_data(cells)]
-        names = [name.casefold() for name in header]
-        if names[:3] == _MOTHUR:
-            return cls(header, 1, [], [2, 1, 0])
-        columns = list(zip(*top, strict=True)) or [()] * len(header)
+        names, known = [name.casefold() for name in header], format_of(header)
+        columns, dropped = list(zip(*top, strict=True)) or [()] * len(header), places(known.dropped, header)
+        for place in places(known.width, header):
+            dropped += (
+                range(place + 1 + int(float(columns[place][0])), len(header)) if is_number(columns[place][0]) else []
+            )
         loci = _CHROMOSOME | _POSITION if _CHROMOSOME.intersection(names) else set()
-        texts = [place for place, name in enumerate(names) if name in loci or _holds_text(name, columns[place])]
-        numbered = _numbers_rows(names[0], columns[0])
-        id_place = _id_place(names, columns, texts, numbered)
-        others = sorted({id_place, *texts, *([0] if numbered or not names[0] else [])}, reverse=True)
-        return cls(header, id_place, [place for place in texts if place != id_place], others)
+        texts = {place for place, name in enumerate(names) if name in loci or _holds_text(name, columns[place])}
+        texts |= set(places(known.text, header))
+        if known.numbers:
+            texts |= set(range(len(header))) - set(places(known.numbers, header))
+        numbered, text_places = _numbers_rows(names[0], columns[0]), sorted(texts - set(dropped))
+        ids = places(known.ids, header)[:1] or _id_places(names, columns, text_places, numbered)
+        others = sorted({*ids, *texts, *dropped, *([0] if numbered or not names[0] else [])}, reverse=True)
+        return cls(grid.name, known, header, ids, [place for place in text_places if [place] != ids], others)
 
     @property
     def corner(self) -> str:
-        return self.header[self.id_place]
+        return self.header[self.id_places[0]] if len(self.id_places) == 1 else "site"
+
+    @property
+    def whole_headings(self) -> list[str]:
+        return self._numbers(list(self.header))
 
     @property
     def number_headings(self) -> list[str]:
-        return self._numbers(list(self.header))
+        """Without what a tool adds to sample IDs."""
+        return [re.sub(f"(?i)^{self.format.numbers or '(.*)'}$", r"\1", name) for name in self.whole_headings]
 
     @property
     def text_headings(self) -> list[str]:
@@ -67,10 +81,21 @@ class Layout:
         return [self.header[place] for place in self.text_places if numbers[0] < place < numbers[-1]]
 
     def records(self, rows: Iterable[Row]) -> Iterator[Record]:
+        constants = dict.fromkeys(places(self.format.constant, self.header), "")
         for line, cells in rows:
-            if _has_data(cells):
-                texts = [read_text(cells[place]) for place in self.text_places]
-                yield Record(line, read_text(cells[self.id_place]), texts, self._numbers(cells))
+            if not _has_data(cells):
+                continue
+            for place in constants:
+                constants[place] = constants[place] or cells[place].strip()
+                if cells[place].strip() != constants[place]:
+                    raise InputError(
+                        f"{self.name}, line {line}: {self.header[place]} {cells[place]} starts a second table, after "
+                        f"{constants[place]}. Keep the lines of one {self.header[place]}."
+                    )
+            texts = [read_text(cells[place]) for place in self.text_places]
+            yield Record(
+                line, ":".join([read_text(cells[place]) for place in self.id_places]), texts, self._numbers(cells)
+            )
 
     def _numbers(self, cells: list) -> list:
         for place in self.others:
@@ -94,7 +119,7 @@ def _numbers_rows(heading: str, cells: tuple[str, ...]) -> bool:
     return bool(_ROW_NUMBER_HEADING.fullmatch(heading)) and [cell.strip() for cell in cells] in runs
 
 
-def _id_place(names: list[str], columns: list[tuple[str, ...]], texts: list[int], numbered: bool) -> int:
+def _id_places(names: list[str], columns: list[tuple[str, ...]], texts: list[int], numbered: bool) -> list[int]:
     """The first column, unless another is plainly a better choice."""
 
     def is_headed(place: int) -> bool:
@@ -105,11 +130,16 @@ def _id_place(names: list[str], columns: list[tuple[str, ...]], texts: list[int]
 
     distinct = [place for place in texts if len(set(columns[place])) == len(columns[place])]
     plain = [place for place in distinct if not ANNOTATION.fullmatch(names[place])]
+    site = [next((place for place, name in enumerate(names) if name in kind), -1) for kind in (_CHROMOSOME, _START)]
+    named = [place for place in plain if names[place] not in _CHROMOSOME | _POSITION]
+    if min(site) >= 0 and not named and not any(map(is_headed, range(len(names)))):
+        return site
+    plain = named if min(site) >= 0 else plain
     if is_headed(0) or 0 in plain:
-        return 0
+        return [0]
     # Whole numbers that all differ may be IDs, but so may a sample's counts.
     digits = len(set(columns[0])) == len(columns[0]) and all(cell.strip().isdigit() for cell in columns[0])
     if not names[0] and not numbered and 0 not in texts:
         plain = []  # R's row names.
     could_be_ids = not numbered and (digits or not names[0] or 0 in distinct)
-    return next(iter([*filter(is_headed, range(len(names))), *plain, *([] if could_be_ids else distinct)]), 0)
+    return [next(iter([*filter(is_headed, range(len(names))), *plain, *([] if could_be_ids else distinct)]), 0)]

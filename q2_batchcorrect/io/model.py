@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.errors import InputError
-from q2_batchcorrect.io.output import output_folder
+from q2_batchcorrect.io.folders import output_folder
 from q2_batchcorrect.limits import N_LEVELS
 from q2_batchcorrect.model import Baseline, BatchModel, Coding, Depths, Detection, Maps, Step, Target
 
@@ -25,6 +25,11 @@ Arrays = dict[str, np.ndarray]
 
 
 def save_model(model: BatchModel, folder: Path, overwrite: bool) -> None:
+    with output_folder(folder, overwrite) as new:
+        write_model(model, new)
+
+
+def write_model(model: BatchModel, folder: Path) -> None:
     arrays, steps = {"mean_shares": model.mean_shares}, []
     for number, step in enumerate(model.steps):
         arrays |= {f"{number}.{name}": array for name, array in _step_arrays(step).items()}
@@ -32,9 +37,8 @@ def save_model(model: BatchModel, folder: Path, overwrite: bool) -> None:
     content = {name: getattr(model, name) for name in _SETTINGS}
     content |= {"steps": steps, "arrays_checksum": _arrays_checksum(arrays), "feature_ids": [*model.feature_ids]}
     description = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), "model": content}
-    with output_folder(folder, overwrite) as scratch:
-        (scratch / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
-        np.savez_compressed(scratch / "arrays.npz", **arrays)
+    (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
+    np.savez_compressed(folder / "arrays.npz", **arrays)
 
 
 def load_model(folder: Path) -> BatchModel:

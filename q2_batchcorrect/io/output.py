@@ -1,51 +1,14 @@
-"""Write results whole or not at all."""
+"""Write tables and a correction's account of itself."""
 
-import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.io.cells import as_text, number_cells, quoted, read_text
 from q2_batchcorrect.result import Result
-
-
-def refuse_overwriting(folder: Path, names: Iterable[str]) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"The output folder {folder} is a file. Choose another name.")
-    taken = sorted(name for name in names if (folder / name).exists())
-    if taken:
-        raise InputError(f"{folder} already holds {listed(taken)}. Choose another folder, or ask to overwrite.")
-
-
-@contextmanager
-def output_folder(folder: Path, overwrite: bool = False) -> Iterator[Path]:
-    """A scratch folder whose contents become `folder`'s if nothing goes wrong."""
-    folder = folder.resolve()
-    refuse_overwriting(folder, ())
-    # On the same disk, so that the last step is a rename.
-    home = next(parent for parent in (folder, *folder.parents) if parent.exists())
-    scratch = Path(tempfile.mkdtemp(prefix=".batchcorrect-", dir=home))
-    try:
-        (scratch / "new").mkdir()
-        yield scratch / "new"
-        refuse_overwriting(folder, () if overwrite else os.listdir(scratch / "new"))
-        if not folder.exists():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            os.rename(scratch / "new", folder)
-            return
-        for written in list((scratch / "new").iterdir()):  # Other files in the folder are left alone.
-            if (folder / written.name).is_dir():
-                os.rename(folder / written.name, scratch / f"old-{written.name}")
-            os.replace(written, folder / written.name)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def write_rows(path: Path, header: Iterable[str], rows: Iterable[tuple[str, np.ndarray, Sequence[str]]]) -> None:

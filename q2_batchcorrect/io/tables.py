@@ -1,6 +1,5 @@
 """Read an abundance table from a file, and write one back the same way round."""
 
-import logging
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,13 +11,15 @@ import pandas as pd
 from scipy import sparse
 
 from q2_batchcorrect import limits
-from q2_batchcorrect.errors import InputError, counted, listed
+from q2_batchcorrect.errors import InputError, listed
+from q2_batchcorrect.io.biom_files import is_biom, read_biom, write_hdf5
 from q2_batchcorrect.io.cells import NumberReader, is_number
-from q2_batchcorrect.io.grid import Grid, open_grid, reading
+from q2_batchcorrect.io.grid import Grid, open_grid
 from q2_batchcorrect.io.layout import ANNOTATION, SAMPLE_HEADING, Layout
 from q2_batchcorrect.io.orientation import account_for_text, samples_are_rows
 from q2_batchcorrect.io.output import write_rows
 from q2_batchcorrect.joining import folded
+from q2_batchcorrect.nesting import refuse_totals
 from q2_batchcorrect.table import sorted_ids
 
 
@@ -36,10 +37,11 @@ class TableFile:
     samples_in_rows: bool = False
     original: biom.Table | None = None
     is_hdf5: bool = False
+    whole_headings: list[str] = field(default_factory=list)  # With what a tool adds to sample IDs.
 
     @property
     def labels(self) -> set[str]:
-        return {*self.row_ids, *self.column_ids}
+        return {*self.row_ids, *self.column_ids, *self.whole_headings}
 
     @property
     def headed_by_samples(self) -> bool:
@@ -48,13 +50,20 @@ class TableFile:
     def oriented(self, sample_ids: Collection[str], metadata_columns: Collection[str] = ()) -> "TableFile":
         if self.original is not None:
             return self
+        if (
+            self.whole_headings != self.column_ids
+            and set(self.whole_headings) <= set(sample_ids)
+            and self.whole_headings
+        ):
+            return replace(self, column_ids=self.whole_headings).oriented(sample_ids)
         in_rows = samples_are_rows(self.name, self.corner, self.row_ids, self.column_ids, sample_ids)
         if in_rows:
             _refuse_metadata(self, metadata_columns)
         account_for_text(
             self.name, self.corner, [heading for heading, _ in self.annotations], () if in_rows else sample_ids
         )
-        return _one_rank(replace(self, samples_in_rows=in_rows))
+        refuse_totals(self.values.T if in_rows else self.values, pd.Index(self.row_ids if in_rows else self.column_ids))
+        return replace(self, samples_in_rows=in_rows)
 
     def to_biom(self) -> biom.Table:
         if self.original is not None:
@@ -68,8 +77,7 @@ class TableFile:
         """Write a table with this file's IDs as TSV, and as BIOM too if this file was."""
         self.holding(table).write_tsv(folder / f"{name}.tsv")
         if self.is_hdf5:
-            with biom.util.biom_open(str(folder / f"{name}.biom"), "w") as file:
-                table.to_hdf5(file, "q2-batchcorrect")
+            write_hdf5(table, folder / f"{name}.biom")
         elif self.original is not None:  # JSON can hold metadata that HDF5 cannot.
             (folder / f"{name}.biom").write_text(table.to_json("q2-batchcorrect"), encoding="utf-8")
 
@@ -96,36 +104,14 @@ class TableFile:
         write_rows(path, header, map(row, range(len(self.row_ids))))
 
 
-def is_biom(path: Path) -> bool:
-    return ".biom" in path.name.lower() and path.suffix.lower() in (".biom", ".gz", ".json")
-
-
 def read_table(path: Path) -> TableFile:
-    if is_biom(path):
-        return _read_biom(path)
-    with open_grid(path) as grid:
-        return _read_grid(grid)
-
-
-def _read_biom(path: Path) -> TableFile:
-    with reading(path):
-        path.stat()
-        try:
-            table = biom.load_table(str(path))
-        except (TypeError, ValueError, KeyError, OSError, biom.exception.BiomException) as error:
-            raise InputError(f"{path.name} is not a readable BIOM file ({error}). Export it again.") from None
-    if table.is_empty():
-        raise InputError(f"{path.name} holds no BIOM table, or an empty one. Export it again.")
+    if not is_biom(path):
+        with open_grid(path) as grid:
+            return _read_grid(grid)
+    table = read_biom(path)
     features, samples = (list(map(str, table.ids(axis))) for axis in ("observation", "sample"))
-    return TableFile(
-        path.name,
-        "feature-id",
-        features,
-        samples,
-        table.matrix_data.tocsr(),
-        original=table,
-        is_hdf5=h5py.is_hdf5(path),
-    )
+    values = table.matrix_data.tocsr()
+    return TableFile(path.name, "feature-id", features, samples, values, original=table, is_hdf5=h5py.is_hdf5(path))
 
 
 def _read_grid(grid: Grid) -> TableFile:
@@ -140,7 +126,8 @@ def _read_grid(grid: Grid) -> TableFile:
             heading = headings[np.isnan(numbers).argmax()] if row_ids[-1] else layout.corner
             raise InputError(
                 f"{grid.name}, line {line} ('{row_ids[-1]}'), column '{heading}' has no value. "
-                "Write 0 where a feature was not seen, and delete lines that are not part of the table."
+                "Write 0 where a feature was not seen, and delete lines that are not part of the table. If these are "
+                "methylation values, say so with the option scale."
             )
         places.append(np.flatnonzero(numbers).astype(np.int32))
         stored.append(numbers[places[-1]])
@@ -150,11 +137,18 @@ def _read_grid(grid: Grid) -> TableFile:
         raise InputError(f"{grid.name} has no numbers under its header.")
     starts = np.cumsum([0, *map(len, places)])
     values = sparse.csr_matrix((np.concatenate(stored), np.concatenate(places), starts), (len(row_ids), len(headings)))
-    for labels, lines in ((row_ids, values), (headings, values.T)):
-        _refuse_totals(grid.name, labels, lines)
     _refuse_thousands_points(grid.name, values.data)
     annotations = list(zip(layout.text_headings, map(list, zip(*texts, strict=True)), strict=True))
-    return TableFile(grid.name, layout.corner, row_ids, headings, values, annotations, layout.text_among_numbers)
+    return TableFile(
+        grid.name,
+        layout.corner,
+        row_ids,
+        headings,
+        values,
+        annotations,
+        layout.text_among_numbers,
+        whole_headings=layout.whole_headings,
+    )
 
 
 def _refuse_metadata(file: TableFile, metadata_columns: Collection[str]) -> None:
@@ -187,36 +181,3 @@ def _refuse_thousands_points(name: str, values: np.ndarray) -> None:
             "between the thousands. Save the file without thousands separators or, if they are decimals, as "
             "proportions."
         )
-
-
-def _refuse_totals(name: str, labels: list[str], lines: sparse.spmatrix) -> None:
-    for place, label in enumerate(labels):
-        if label.casefold().rstrip(":s") in ("total", "sum", "grand total") and np.isclose(
-            2 * lines.tocsr()[place].sum(), lines.sum(), rtol=1e-3
-        ):
-            raise InputError(f"In {name}, '{label}' adds up the rest of the table. Delete that row or column.")
-
-
-def _one_rank(file: TableFile) -> TableFile:
-    """MetaPhlAn lists every rank, so the whole table would count each read several times."""
-    features = file.column_ids if file.samples_in_rows else file.row_ids
-    known = set(features)
-    nested = [name for name in features if "|" in name and name.rpartition("|")[0] in known]
-    if not nested:
-        return file
-    ranks = [name.rpartition("|")[2][:3] for name in features]
-    rank = next((rank for rank in ("s__", "g__", "f__", "o__", "c__", "p__") if rank in ranks), None)
-    if rank is None or not any(name.startswith(("k__", "d__")) for name in nested):
-        raise InputError(
-            f"{file.name} holds both '{nested[0]}' and its parent, so it counts reads twice. Keep one level of it."
-        )
-    # UNCLASSIFIED has no rank, and is part of every rank's total.
-    kept = [place for place, own in enumerate(ranks) if own == rank or own[1:] != "__"]
-    logging.getLogger(__name__).info(
-        "%s lists several ranks. Using the %s of rank %s; to use another rank, keep only its rows.",
-        *(file.name, counted(len(kept), "feature"), rank),
-    )
-    names = [features[place] for place in kept]
-    if file.samples_in_rows:
-        return replace(file, column_ids=names, values=file.values[:, kept])
-    return replace(file, row_ids=names, values=file.values[kept], annotations=file.annotations_of(kept))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -69,10 +70,11 @@ def correct_log_ratios(
     # Such a feature's counts stay, but its log-ratios are corrected all the same.
     details[counts.getnnz(axis=0) < FEWEST_NON_ZEROS] = f"in fewer than {FEWEST_NON_ZEROS} samples"
     values = keep_totals(study.table, sparse.hstack(pieces, format="csc"), details == "", options)
-
-    def log_ratios() -> np.ndarray:
-        limits.check("cells in a dense table", counts.shape[0] * counts.shape[1])
-        ratios = np.vstack([adjusted for adjusted, _ in map_blocks(work, counts, options, "Log-ratios")]).T
-        return ratios - ratios.mean(axis=0) if centred else ratios
-
+    log_ratios = partial(_log_ratios, work, counts, options, centred)
     return CorrectedRatios(values, np.where(details == "", models, details), log_ratios=log_ratios)
+
+
+def _log_ratios(work: _Adjusted, counts: sparse.csc_matrix, options: MethodRunOptions, centred: bool) -> np.ndarray:
+    limits.check("cells in a dense table", counts.shape[0] * counts.shape[1])
+    ratios = np.vstack([adjusted for adjusted, _ in map_blocks(work, counts, options, "Log-ratios")]).T
+    return ratios - ratios.mean(axis=0) if centred else ratios

@@ -24,7 +24,8 @@ def correct(study: Study, options: MethodRunOptions) -> Corrected:
     pieces, obstacles = zip(*map_blocks(partial(_adjust, combat, used), shares, options, "MMUPHin"), strict=True)
     values, obstacles = sparse.hstack(pieces, format="csc"), np.concatenate(obstacles)
     if options.as_published:
-        values = with_no_empty_sample((sparse.diags(table.totals) @ proportions(values)).rint(), counts)
+        values = sparse.diags(table.totals) @ proportions(values)
+        values = with_no_empty_sample(values.rint() if table.holds_counts else values, counts)
     else:
         values = keep_totals(table, values, obstacles == "", options)
     return Corrected(

@@ -8,14 +8,17 @@ from scipy import sparse
 from q2_batchcorrect.blocks import Block, map_blocks, to_columns
 from q2_batchcorrect.columns import Variable, marked, read_labels
 from q2_batchcorrect.design import Design
-from q2_batchcorrect.errors import DesignError, InputError, listed
+from q2_batchcorrect.errors import DesignError, listed
 from q2_batchcorrect.keys import cell_keys
+from q2_batchcorrect.methods.depths import has_failed, measure_depths
 from q2_batchcorrect.methods.evidence import covariates_in_models
 from q2_batchcorrect.options import PercentileOptions
 from q2_batchcorrect.result import Corrected
 from q2_batchcorrect.solvers.maps import KEEP_ZEROS, positions_of
 from q2_batchcorrect.study import Study
 from q2_batchcorrect.table import proportions
+
+_FEWEST_CONTROLS = 3
 
 
 @dataclass(frozen=True)
@@ -43,18 +46,9 @@ def correct(study: Study, options: PercentileOptions) -> Corrected:
     table, design = study.table, study.design
     # Relative abundances may leave out an unclassified share, and are ranked as they are.
     shares = proportions(table.values) if table.holds_counts or table.totals.max() > 101 else table.values
-    if table.whole is not None:
-        raise InputError("percentile cannot leave samples unchanged. Filter them out.")
     read_labels(study.metadata, options.control_column)
     control = marked(study.metadata, options.control_column, [options.control_level])
-    lacking = [
-        label for label, rows in zip(design.batch_labels, design.members, strict=True) if not control[rows].any()
-    ]
-    if lacking:
-        raise DesignError(
-            f"Batches {listed(lacking)} have no sample with '{options.control_level}' in '{options.control_column}', "
-            "so there is nothing to rank them against. Leave them out, or use `correct`, which needs no controls."
-        )
+    _require_controls(study, control, options)
     # Controls ranked against themselves are evenly spaced and cases are not, which a classifier reads. So by
     # default controls alone are the yardstick only for the features in which they do differ.
     groups = Design(design.batch, (Variable(options.control_column, 1 * control, ("case", "control")),))
@@ -78,4 +72,28 @@ def correct(study: Study, options: PercentileOptions) -> Corrected:
     details = np.where(
         by_controls, "percentile of its batch's controls", "percentile of its batch, since controls do not differ"
     )
-    return Corrected(values, np.where(kept, details, f"in under {options.min_prevalence:.0%} of some batch"), kept=kept)
+    notes = () if table.whole is None else ("Excluded samples have no percentiles, so they are not in the table.",)
+    return Corrected(
+        values, np.where(kept, details, f"in under {options.min_prevalence:.0%} of some batch"), notes, kept
+    )
+
+
+def _require_controls(study: Study, control: np.ndarray, options: PercentileOptions) -> None:
+    table, design = study.table, study.design
+    marks = f"'{options.control_level}' in '{options.control_column}'"
+    counts = np.bincount(design.batch.values, control)
+    if counts.min() < _FEWEST_CONTROLS:
+        lacking = np.array(design.batch_labels)[counts < _FEWEST_CONTROLS]
+        have = "no sample" if not counts[counts < _FEWEST_CONTROLS].any() else f"fewer than {_FEWEST_CONTROLS} samples"
+        raise DesignError(
+            f"Batches {listed(lacking)} have {have} with {marks}, so there is too little to rank them against. "
+            "Controls are healthy or untreated samples, not blanks. Leave those batches out, or use `correct`, "
+            "which needs no controls."
+        )
+    depths = measure_depths(table, table.totals, design.batch.values, counts > 0)
+    failed = has_failed(table, table.totals, design.batch.values, depths) & control
+    if failed.sum() > control.sum() / 2:
+        raise DesignError(
+            f"Most samples with {marks} are nearly empty: {listed(table.sample_ids[failed])}. Controls are healthy "
+            "or untreated samples, not blanks. Mark blanks with exclude_column."
+        )

@@ -57,7 +57,9 @@ class _Scorer:
 
     def score(self, r2: np.ndarray, raw: np.ndarray) -> float:
         """The paper's is Bray-Curtis R2. The default's weighs the distances alike, and spares confounded biology."""
-        return float(r2[0, 0] if self.as_published else np.mean(r2[1] / raw[1].clip(1e-9)))
+        # An R2 below chance is no batch effect, and dividing by it would let that one distance decide.
+        chance = (len(self.design.batch_labels) - 1) / (len(self.rows) - 1)
+        return float(r2[0, 0] if self.as_published else np.mean(r2[1].clip(0) / raw[1].clip(chance)))
 
 
 def correct(study: Study, options: TuneOptions) -> Tuned:

@@ -137,10 +137,3 @@ def with_coverage(methylated: Probes, coverage: Probes | None, columns: np.ndarr
     if coverage is None or coverage.ids != methylated.ids:
         raise InputError("The table and the coverage must list the same sites in the same order. Export them together.")
     return replace(methylated, coverage=coverage.values.take(columns, axis=1))
-
-
-def looks_like_betas(values: np.ndarray) -> bool:
-    """Between 0 and 1, like proportions, but summing to more than 1 both ways."""
-    known = np.nan_to_num(values)
-    in_range = known.size > 0 and known.min() >= 0 and known.max() <= 1 and (known % 1 > 0).any()
-    return bool(in_range and min(known.sum(axis=0).max(), known.sum(axis=1).max()) > 1.05)

@@ -52,6 +52,9 @@ def correct_all(study: MethylationStudy, corrector: Corrector, options: ThreadOp
     columns |= {"zeros_filled": 0, "values_zeroed": 0, "largest_shift": shift.round(6)}
     status = pd.DataFrame(columns, pd.Index(ids, name="feature-id", dtype=object))
     missing = pd.DataFrame({"share_missing": np.isnan(table.logits).mean(axis=0)}, table.sample_ids.rename("sample-id"))
+    if isinstance(output, pd.DataFrame):  # Its IDs may be numbers.
+        status.index = output.columns.rename("feature-id")
+        missing.index = output.index[table.columns].rename("sample-id")
     summary = (
         f"Corrected {(shift > 0).sum():,} of {counted(len(ids), 'probe')}. To test for differential methylation, "
         "keep batch as a term in the model."

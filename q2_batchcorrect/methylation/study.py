@@ -17,6 +17,7 @@ from q2_batchcorrect.joining import as_frame, excluded_samples, join_metadata
 from q2_batchcorrect.methylation.probes import READS, FrameSource, Probes, Source, with_coverage
 from q2_batchcorrect.study import Study
 from q2_batchcorrect.table import sorted_ids
+from q2_batchcorrect.table_kinds import ABUNDANCES
 
 # What needs every probe at once (priors, evidence, reports) is estimated from a seeded draw of this size.
 MOST_DRAWN, MOST_DRAWN_CELLS = 20_000, 4_000_000
@@ -91,6 +92,8 @@ class MethylationStudy(Study):
         if source.scale == READS and reads is None:
             raise InputError("The table holds methylated reads. Give their coverage too.")
         excluded, notes = excluded_samples(joined, options.exclude_column, options.exclude_values)
+        if getattr(options, "scale", None) == ABUNDANCES:
+            raise InputError("scale says that the table holds abundances, but it was given as methylation.")
         scale = READS if reads is not None else getattr(options, "scale", None) or source.scale or "beta"
         probes = ProbeTable(source, reads, scale, ids[~excluded], order[~excluded], options.random_seed)
         design = Design.read(joined[~excluded], options)
@@ -130,9 +133,13 @@ class MethylationStudy(Study):
         return self._measured.sum(axis=0) > 1
 
 
+def is_source(table: Any) -> bool:
+    return hasattr(type(table), "draw")  # On the type, since a DataFrame has an attribute for each column.
+
+
 def as_source(table: Any) -> Source:
     if isinstance(table, pd.DataFrame):
         return FrameSource(table)
-    if not hasattr(table, "draw"):
+    if not is_source(table):
         raise InputError(f"A methylation table must be a DataFrame with samples in rows, not {type(table).__name__}.")
     return table

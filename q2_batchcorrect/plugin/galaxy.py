@@ -41,7 +41,7 @@ def _run(action: Action, form: dict[str, Any], inputs: Inputs, threads: int) -> 
         raise InputError("The table and the metadata are the same dataset. Pick each in its own field.")
     options = read_form(action, form | form.get("advanced", {}) | {"threads": threads}, inputs)
     data = [datatype for name, datasets in inputs.items() if name != "metadata" for _, datatype in datasets]
-    if main and set(data) == {"qza"} and not options.get("metric") and inputs["metadata"][0][1] != "csv":
+    if main and set(data) == {"qza"} and not options.get("metric"):
         said = _run_plugin(action, options, inputs)
     else:
         said = _run_plain(action, options, inputs)
@@ -55,19 +55,21 @@ def read_form(action: Action, form: dict[str, Any], inputs: Inputs) -> dict[str,
     from q2_batchcorrect.io.grid import open_grid
 
     header: list[str] = []
+    margin = 0  # Galaxy counts the empty columns on the left too.
     if "metadata" in inputs:
         with open_grid(inputs["metadata"][0][0]) as grid:
-            header = grid.header
+            header, margin = grid.header, grid.margin
     # A list of columns loses the order in which they were picked, so the first covariate has its own field.
     form = form | {"covariates": _given(form.get("variable_of_interest")) + _given(form.get("covariates"))}
     options = {}
     for each in describe(action.options):
         value = form.get(each.name)
         items = _given(value.splitlines() if isinstance(value, str) and each.kind is list else value)
-        if each.names_columns and not all(1 < int(number) <= len(header) for number in items):
+        items = [int(number) - margin for number in items] if each.names_columns else items
+        if each.names_columns and not all(1 < number <= len(header) for number in items):
             field = each.name.replace("_", " ")
             raise InputError(f"The metadata's first column holds the sample IDs. Pick another for the {field}.")
-        items = [header[int(number) - 1] for number in items] if each.names_columns else items
+        items = [header[number - 1] for number in items] if each.names_columns else items
         if items:
             options[each.name] = items if each.kind is list else each.parsed(str(items[0]))
     return options
@@ -78,19 +80,14 @@ def _given(value: Any) -> list[Any]:
 
 
 def _run_plugin(action: Action, options: dict[str, Any], inputs: Inputs) -> str:
-    import qiime2
-
-    plugin_action = _actions()[action.name]
-    try:
-        arguments: dict[str, Any] = {"metadata": qiime2.Metadata.load(str(inputs["metadata"][0][0]))}
-    except qiime2.metadata.MetadataFileError as error:
-        raise InputError(str(error)) from None
+    plugin_action, arguments = _actions()[action.name], {}
     for port in (port for port in action.inputs if port.name in inputs and port.kind != "metadata" and port.in_qiime):
         artifacts = [_load(path) for path, _ in inputs[port.name]]
         arguments[port.name] = artifacts if port.kind == "distances" else artifacts[0]
         expected = plugin_action.signature.inputs[port.name].qiime_type
         if arguments[port.name] not in expected:
             raise InputError(f"The {port.name} is a {artifacts[0].type}, but this tool takes {expected}.")
+    arguments["metadata"] = _qiime_metadata(inputs["metadata"][0][0], arguments[action.inputs[0].name], options)
     OUT.mkdir()
     for port, output in zip(action.outputs, plugin_action(**arguments, **options), strict=True):
         if port.kind in ("report", "status", "ordination"):
@@ -103,6 +100,37 @@ def _run_plugin(action: Action, options: dict[str, Any], inputs: Inputs) -> str:
             output.export_data(OUT)
             (OUT / "distance-matrix.tsv").rename(OUT / "distances.tsv")
     return "Done."
+
+
+def _qiime_metadata(path: Path, artifact: Any, options: dict[str, Any]) -> Any:
+    """Through our own reader, so that a file means the same with an artifact as with a plain table."""
+    import qiime2
+
+    from q2_batchcorrect.columns import label_text
+    from q2_batchcorrect.io.metadata import read_metadata
+
+    frame = read_metadata(path, _sample_ids(artifact)).rename_axis("sample-id")
+    numbers = set(options.get("covariates", ())) - set(options.get("categorical_covariates", ()))
+    frame = frame.loc[:, (frame.columns != "") & ~frame.columns.duplicated(keep=False)]
+    for name in frame.select_dtypes(exclude="number"):
+        column = frame[name].astype(object)
+        is_number = name in numbers and all(isinstance(value, float) for value in column)
+        frame[name] = column.astype(float) if is_number else column.map(label_text, na_action="ignore").astype(object)
+    try:
+        return qiime2.Metadata(frame)
+    except ValueError as error:
+        raise InputError(f"QIIME 2 cannot take this metadata: {error}") from None
+
+
+def _sample_ids(artifact: Any) -> Any:
+    import skbio
+
+    from q2_batchcorrect.plugin.methylation import AnyTable
+
+    if str(artifact.type) == "DistanceMatrix":
+        return artifact.view(skbio.DistanceMatrix).ids
+    table = artifact.view(AnyTable).table
+    return table.labels if hasattr(table, "labels") else table.ids()
 
 
 def _run_plain(action: Action, options: dict[str, Any], inputs: Inputs) -> str:
@@ -150,11 +178,10 @@ def _load(path: Path) -> Any:
 def _plain_file(path: Path, datatype: str, folder: Path, name: str) -> Path:
     """Under a name that says what it is, since that is what messages show."""
     folder.mkdir(parents=True)
-    if datatype == "qza":
-        _load(path).export_data(folder)
-        files = list(folder.iterdir())
-        return files[0] if len(files) == 1 else folder
-    link = folder / f"{name}.{'biom' if datatype.startswith('biom') else 'csv' if datatype == 'csv' else 'tsv'}"
+    link = (
+        folder
+        / f"{name}.{'biom' if datatype.startswith('biom') else datatype if datatype in ('csv', 'qza') else 'tsv'}"
+    )
     link.symlink_to(path.resolve())
     return link
 

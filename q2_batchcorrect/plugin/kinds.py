@@ -30,10 +30,6 @@ class Kind:
     output: Callable[[Any, str], Any] = getattr  # From the result and the output's name.
 
 
-def _table(result: Any, name: str) -> biom.Table:
-    return result.table
-
-
 def _any_table(result: Any, name: str) -> AnyTable:
     return AnyTable(result.table)
 
@@ -47,8 +43,10 @@ def _status(result: Any, name: str) -> types.CorrectionStatusDirectoryFormat:
 
 
 def _report(result: Any, name: str) -> types.SavedReportDirectoryFormat:
+    from q2_batchcorrect.report.html import write_report
+
     stored = types.SavedReportDirectoryFormat()
-    result.report.save(stored.path)
+    write_report(result.report, stored.path)
     print(result.report.verdict)
     return stored
 
@@ -63,11 +61,11 @@ SCENARIO, _SIMULATED = TypeMap(
 )
 
 KINDS = {
-    "abundances": Kind(FeatureTable[TypeMatch([Frequency, RelativeFrequency])], biom.Table, _table),
+    "abundances": Kind(FeatureTable[TypeMatch([Frequency, RelativeFrequency])], AnyTable, _any_table),
     "model": Kind(types.BatchModel, BatchModel, lambda result, name: getattr(result, name, result)),
     "report": Kind(Visualization, types.SavedReportDirectoryFormat, _report),
-    "counts": Kind(FeatureTable[Frequency], biom.Table, _table),
-    "percentiles": Kind(FeatureTable[PercentileNormalized], biom.Table, _table),
+    "counts": Kind(FeatureTable[Frequency], AnyTable, _any_table),
+    "percentiles": Kind(FeatureTable[PercentileNormalized], AnyTable, _any_table),
     "any_abundances": Kind(FeatureTable[Frequency | RelativeFrequency], biom.Table),
     "any_table": Kind(
         FeatureTable[Frequency | RelativeFrequency] | MethylationTable[Beta | MValue | Methylated], AnyTable

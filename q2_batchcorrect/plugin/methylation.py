@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import biom
@@ -74,13 +75,19 @@ STORED_AS = [
 
 
 def biom_to_any(stored: BIOMV210Format) -> AnyTable:
-    return AnyTable(biom.load_table(str(stored)))
+    from q2_batchcorrect.io.biom_files import read_biom
+
+    return AnyTable(read_biom(stored.path))
 
 
 def any_to_biom(view: AnyTable) -> BIOMV210Format:
-    stored, frame = BIOMV210Format(), view.table
-    with stored.open() as file:
-        biom.Table(frame.T.to_numpy(), frame.columns, frame.index).to_hdf5(file, "q2-batchcorrect")
+    from q2_batchcorrect.io.biom_files import write_hdf5
+
+    stored, table = BIOMV210Format(), view.table
+    write_hdf5(
+        biom.Table(table.T.to_numpy(), table.columns, table.index) if isinstance(table, pd.DataFrame) else table,
+        Path(str(stored)),
+    )
     return stored
 
 

@@ -32,8 +32,10 @@ def simulation_to_frame(stored: SimulationFormat) -> pd.DataFrame:
 
 
 def model_to_stored(model: BatchModel) -> BatchModelDirectoryFormat:
+    from q2_batchcorrect.io.model import write_model
+
     stored = BatchModelDirectoryFormat()
-    model.save(stored.path)
+    write_model(model, stored.path)
     return stored
 
 

@@ -5,9 +5,13 @@ QIIME 2 reads views from annotations, so those here are real objects, never stri
 
 import logging
 import shutil
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
+from importlib import import_module
 from inspect import Parameter
+from pathlib import Path
 from typing import Any
 
 from decorator import FunctionMaker
@@ -74,9 +78,25 @@ def _run(action: Action, arguments: dict[str, Any]) -> Any:
     if action.outputs[0].kind in ("betas", "methylated"):
         stored = BetaFormat()  # For its temporary file, which QIIME 2 removes when nothing refers to it.
         arguments["table"] = replace(arguments["table"], destination=stored.path)
-    result = getattr(q2_batchcorrect, action.name)(**arguments)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", q2_batchcorrect.DesignWarning)
+        result = getattr(q2_batchcorrect, action.name)(**arguments)
+    for each in caught:
+        is_ours = each.category is q2_batchcorrect.DesignWarning
+        warnings.warn(str(each.message), _visible_warning() if is_ours else each.category, stacklevel=2)
     print(result.verdict if hasattr(result, "verdict") else "\n".join(result.notes))
     return result
+
+
+@cache
+def _visible_warning() -> type[Warning]:
+    """Later frameworks show one kind of warning without --verbose."""
+    visible = getattr(import_module("qiime2.core.exceptions"), "RachisWarning", None)
+    return (
+        type("DesignWarning", (q2_batchcorrect.DesignWarning, visible), {})
+        if visible
+        else q2_batchcorrect.DesignWarning
+    )
 
 
 def _method(action: Action) -> Callable[..., Any]:
@@ -89,7 +109,9 @@ def _method(action: Action) -> Callable[..., Any]:
 
 def _visualizer(action: Action) -> Callable[..., Any]:
     def run(output_dir: str, **arguments: Any) -> None:
-        _run(action, arguments).save(output_dir)
+        from q2_batchcorrect.report.html import write_report
+
+        write_report(_run(action, arguments), Path(output_dir))
 
     return _signed(run, action, [Parameter("output_dir", Parameter.POSITIONAL_OR_KEYWORD, annotation=str)], None)
 

@@ -11,7 +11,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from q2_batchcorrect import __version__
-from q2_batchcorrect.io.output import output_folder, write_frame
+from q2_batchcorrect.io.folders import output_folder
+from q2_batchcorrect.io.output import write_frame
 from q2_batchcorrect.report.page import Numbers, Plot, Report
 
 _STYLE = {
@@ -31,16 +32,20 @@ _STYLE = {
 
 
 def save_report(report: Report, folder: Path, overwrite: bool) -> None:
+    with output_folder(folder, overwrite, expected=["index.html"]) as new:
+        write_report(report, new)
+
+
+def write_report(report: Report, folder: Path) -> None:
     parts = [part for section in report.sections for part in section.parts]
-    with output_folder(folder, overwrite) as scratch:
-        write_frame(report.metrics, scratch / "metrics.tsv")
-        for table in (part for part in parts if isinstance(part, Numbers)):
-            write_frame(table.frame, scratch / f"{table.name}.tsv")
-        images = {part.name: _save_plot(part, scratch) for part in parts if isinstance(part, Plot)}
-        pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True)
-        pages.filters.update(cell=_cell, shown=_shown, kind=lambda part: type(part).__name__)
-        page = pages.get_template("page.html").render(report=report, images=images, version=__version__)
-        (scratch / "index.html").write_text(page, encoding="utf-8")
+    write_frame(report.metrics, folder / "metrics.tsv")
+    for table in (part for part in parts if isinstance(part, Numbers)):
+        write_frame(table.frame, folder / f"{table.name}.tsv")
+    images = {part.name: _save_plot(part, folder) for part in parts if isinstance(part, Plot)}
+    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True)
+    pages.filters.update(cell=_cell, shown=_shown, kind=lambda part: type(part).__name__)
+    page = pages.get_template("page.html").render(report=report, images=images, version=__version__)
+    (folder / "index.html").write_text(page, encoding="utf-8")
 
 
 def _save_plot(plot: Plot, folder: Path) -> str:

@@ -11,6 +11,7 @@ from q2_batchcorrect import InputError
 from q2_batchcorrect.io.cells import number_cells
 from q2_batchcorrect.io.metadata import read_metadata
 from q2_batchcorrect.io.tables import read_table
+from q2_batchcorrect.table import Table
 
 SAMPLES, FEATURES = ["001", "1e5", "NA"], ["007", "None", "f 3", "f4"]
 TABLE = pd.DataFrame([[1, 0, 3], [0, 5000, 6], [7, 8, 0], [1, 1, 1]], pd.Index(FEATURES, name="id"), SAMPLES)
@@ -39,7 +40,7 @@ def save(tmp_path, text, name="file.txt"):
 
 
 def read(path):
-    table = read_table(path).oriented(SAMPLES).to_biom()
+    table = Table.from_user(read_table(path).oriented(SAMPLES).to_biom()).source
     return pd.DataFrame(table.matrix_data.toarray(), table.ids("observation"), table.ids())
 
 

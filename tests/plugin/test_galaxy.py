@@ -89,3 +89,11 @@ def test_a_form_left_at_its_defaults_is_explained(run, capsys):
     assert run("correct", {"batch_column": [1]}, table=("table.tsv", "tabular")) == 1
     errors = capsys.readouterr().err
     assert "the same dataset" in errors and "Pick another for the batch column" in errors
+
+
+@pytest.mark.parametrize("table", [("table.tsv", "tabular"), ("table.qza", "qza")])
+def test_the_column_that_was_picked_is_corrected_whatever_the_margin_and_the_first_heading(run, tmp_path, table):
+    lines = METADATA.rename_axis("Sample").to_csv(sep="\t").splitlines()
+    (tmp_path / "margin.tsv").write_text("".join(f"\t{line}\n" for line in lines))
+    assert run("mmuphin", {"batch_column": [3]}, table=table, metadata=(tmp_path / "margin.tsv", "tabular")) == 0
+    assert "Batch: batch (2 groups)" in (tmp_path / "out/notes.txt").read_text()

@@ -1,3 +1,4 @@
+import importlib
 import subprocess
 import sys
 from pathlib import Path
@@ -183,3 +184,18 @@ def test_corrected_distances_validate_and_open_in_emperor(study):
 def test_citations_are_as_qiime_reads_them():
     parsed = qiime2.plugin.Citations.load("citations.bib", package="q2_batchcorrect")
     assert actions()["nb_cqr"].citations == (parsed["park2025nbcqr"], parsed["ling2022conqur"])
+
+
+def test_a_caution_is_a_warning_that_the_framework_shows_and_is_kept_in_the_output(study, tmp_path):
+    table, metadata = study
+    metadata["group"] = np.where((metadata["run"] == "run0") ^ (np.arange(90) < 3), "case", "control")
+    visible = getattr(importlib.import_module("qiime2.core.exceptions"), "RachisWarning", q2_batchcorrect.DesignWarning)
+    with pytest.warns(visible, match="nearly confounded"):
+        outputs = actions()["limma"](*artifacts(table, metadata), "run", ["group"])
+    outputs.status.export_data(tmp_path)
+    assert "nearly confounded" in (tmp_path / "notes.txt").read_text()
+
+
+def test_one_rank_of_an_artifact_is_used(study):
+    table = study[0].add_prefix("k__B|s__").assign(k__B=study[0].sum(axis=1))
+    assert actions()["mmuphin"](*artifacts(table, study[1]), "run")[0].view(pd.DataFrame).shape == (90, 40)

@@ -83,7 +83,7 @@ def test_page_is_whole_offline_and_inert(browser, tmp_path, name):
     links = browser.execute_script(
         "return [...document.querySelectorAll('a[download]')].map(a => a.getAttribute('href'))"
     )
-    assert set(links) | {"index.html"} == {path.name for path in page.parent.iterdir()}
+    assert set(links) | {"index.html"} == {path.name for path in page.parent.glob("[!.]*")}
     assert {link.rpartition(".")[2] for link in links} == {"tsv", "png", "pdf"}
     for path in page.parent.glob("*.tsv"):
         cells = [cell for row in csv.reader(path.read_text().splitlines(), delimiter="\t") for cell in row]

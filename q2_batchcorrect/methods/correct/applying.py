@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from q2_batchcorrect.columns import Variable, read_batch, refuse_respellings
+from q2_batchcorrect.columns import Variable, find_label, read_batch, refuse_respellings
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.keys import cell_keys
 from q2_batchcorrect.methods.closing import FEWEST_NON_ZEROS, Closing
@@ -123,11 +123,10 @@ def _for_features(step: Step, features: np.ndarray) -> Step:
 
 def _known_codes(step: Step, column: Variable) -> np.ndarray:
     """Each sample's batch in the model, or -1."""
-    known, codes = Variable(step.column, np.arange(len(step.batches)), tuple(step.batches)), []
+    codes = []
     for label in column.levels or ():
-        try:
-            codes.append(known.code(label, "batch"))
-        except InputError:
+        place = find_label(label, step.batches, column.from_numbers)
+        if place is None:
             refuse_respellings(step.column, (*step.batches, label))
-            codes.append(-1)
+        codes.append(-1 if place is None else place)
     return np.array(codes)[column.values]

@@ -1,0 +1,51 @@
+"""The layouts that the field's own tools write. Patterns match whole headings, in any letter case."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Format:
+    tool: str
+    mark: str  # Of the headings, joined by tabs, from their start.
+    ids: str = ""  # The heading of the IDs, if they would not be found without it.
+    numbers: str = ""  # If only some columns hold measurements. Its group is the sample's ID.
+    text: str = ""  # Columns that describe a feature, though they may hold numbers.
+    dropped: str = ""  # Columns that a corrected table would outdate.
+    constant: str = ""  # A column that must hold one value, since each value has a whole table of its own.
+    width: str = ""  # A column that says how many measurements a row has.
+
+
+FORMATS = (
+    Format("mothur", r"label\tgroup\tnumotus", ids="group", dropped="label|numotus", constant="label", width="numotus"),
+    Format("Bracken", r"name\ttaxonomy_id\ttaxonomy_lvl\t.*_num", ids="name", numbers="(.+)_num", dropped=".+_frac"),
+    Format("taxpasta", r"taxonomy_id\t", ids="taxonomy_id", text="name|rank|(id_|rank_)?lineage"),
+    Format(
+        "HUMAnN",
+        r"# ?(pathway|gene family)[^\t]*\t[^\t]+_(abundance|coverage)",
+        ids="#.*",
+        numbers=r"(.+)_(?:abundance|coverage)(?:-\w+)?",
+    ),
+    Format(
+        "GenomeStudio",
+        r".*\.avg_beta",
+        ids="targetid|id_ref",
+        numbers=r"(.+)\.avg_beta",
+        dropped=r".+\.(detection pval|signal_.|intensity|avg_nbeads_.|bead_stderr_.)",
+    ),
+    Format("GEO", r".*\t[^\t]*detection[ ._]?pval", dropped=r".*detection[ ._]?pval.*"),
+)
+PLAIN = Format("plain", "")
+
+# Lines that are no part of a table: GEO's descriptions, and MetaPhlAn 2's second header.
+NO_DATA = re.compile(r'"?!(Series|Sample|Platform|series_matrix)_|#SampleID\tMetaphlan2_Analysis')
+# Illumina's files put their table under the last such line.
+SECTION = re.compile(r'"?\[[\w ]+\]"?[\s,;"]*')
+
+
+def format_of(header: list[str]) -> Format:
+    return next((each for each in FORMATS if re.match(each.mark, "\t".join(header), re.IGNORECASE)), PLAIN)
+
+
+def places(pattern: str, header: list[str]) -> list[int]:
+    return [place for place, name in enumerate(header) if pattern and re.fullmatch(pattern, name, re.IGNORECASE)]
