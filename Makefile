@@ -12,7 +12,7 @@ test: $(READY)
 # The plugin on the current framework, which has none of the other plugins.
 test-rachis: .rachis/installed
 	.rachis/bin/qiime dev refresh-cache
-	.rachis/bin/python -m pytest -q tests/plugin -m 'not downstream'
+	.rachis/bin/python -m pytest -q tests/interfaces/qiime -m 'not downstream'
 
 test-install: $(READY)
 	scripts/test-install.sh
@@ -23,7 +23,7 @@ test-galaxy: $(READY) .galaxy/installed
 lint-galaxy: .planemo/installed
 	.planemo/bin/planemo lint --fail_level warn --report_level warn galaxy
 
-# The Galaxy tools and the action reference follow from actions.py and options.py.
+# The Galaxy tools, the type stub and the action reference follow from q2_batchcorrect/spec.
 generated: $(READY)
 	$(BIN)/python -m scripts.generate
 
@@ -40,7 +40,7 @@ clean:
 	touch $@
 
 # The QIIME 2 command line caches each plugin's options.
-$(READY): .venv/installed q2_batchcorrect/actions.py q2_batchcorrect/options.py
+$(READY): .venv/installed $(wildcard q2_batchcorrect/spec/*.py)
 	$(BIN)/qiime dev refresh-cache
 	touch $@
 

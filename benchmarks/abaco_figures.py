@@ -12,7 +12,7 @@ import torch
 
 import q2_batchcorrect as q2
 from benchmarks.timing import large_study, once, show
-from tests.methods.test_abaco import RIVALS, mixing_scores
+from tests.methods.counts.test_abaco import RIVALS, mixing_scores
 from tests.studies import DESIGNS, bray_curtis_between, real_study
 
 

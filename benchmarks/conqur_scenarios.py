@@ -8,8 +8,8 @@ from scipy.spatial.distance import pdist, squareform
 
 import q2_batchcorrect as q2
 from benchmarks.timing import show
-from q2_batchcorrect.metrics.fdr import q_values
 from q2_batchcorrect.metrics.permanova import r_squared
+from q2_batchcorrect.stats.fdr import q_values
 from tests.studies import real_study
 
 REPEATS = 50

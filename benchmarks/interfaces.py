@@ -16,8 +16,8 @@ import skbio
 
 import q2_batchcorrect as q2
 from benchmarks.timing import BIN, command_cost, large_study, once, save_study, show
-from q2_batchcorrect.actions import ACTIONS
-from q2_batchcorrect.cli import flag
+from q2_batchcorrect.interfaces.command import flag
+from q2_batchcorrect.spec.actions import ACTIONS
 
 SHAPES = {"small": (120, 300, 0.7), "large": (1_500, 3_000, 0.9)}
 DESIGN = {"batch_column": "batch", "covariates": "group"}

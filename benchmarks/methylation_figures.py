@@ -11,7 +11,7 @@ from scipy.special import logit
 
 import q2_batchcorrect as q2
 from benchmarks.timing import BIN, authors_seconds, command_cost, cpu_seconds, show
-from tests.methods.test_methylation import chips, coin_flips, t_test
+from tests.methods.methylation.test_methods import chips, coin_flips, t_test
 from tests.studies import real_study
 
 

@@ -10,9 +10,9 @@ import skbio
 from scipy.spatial.distance import pdist, squareform
 
 from benchmarks.timing import BIN, command_cost, large_study, once, save_study, show
-from q2_batchcorrect.columns import from_labels
 from q2_batchcorrect.metrics.permanova import gower, permanova
-from q2_batchcorrect.metrics.shuffles import shuffles
+from q2_batchcorrect.stats.shuffles import shuffles
+from q2_batchcorrect.stats.variables import from_labels
 from tests.studies import shared_file
 
 PATIENCE = 40  # Seconds.

@@ -5,9 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 import q2_batchcorrect as q2
-from q2_batchcorrect.options import COUNT_METHODS
+from q2_batchcorrect.spec.methods import JUDGED, METHODS
+from q2_batchcorrect.spec.ports import ABUNDANCES, COUNTS
 from tests.studies import DESIGNS, real_study
 
+COUNT_METHODS = [name for name in JUDGED if METHODS[name].takes in (COUNTS, ABUNDANCES)]
 PAGE = Path(__file__).parents[1] / "docs/choosing.md"
 MARK = "<!-- The rest is written by benchmarks/side_by_side.py. -->"
 TITLES = {

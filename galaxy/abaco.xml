@@ -64,14 +64,14 @@
             <section name="advanced">
                 <param name="training_length" value="0.2"/>
             </section>
+            <output name="status">
+                <assert_contents>
+                    <has_text_matching expression="feature\d+\tcorrected\tautoencoder"/>
+                </assert_contents>
+            </output>
             <output name="corrected_table" ftype="tabular">
                 <assert_contents>
                     <has_text_matching expression="feature01(\t\d+){40}\n"/>
-                </assert_contents>
-            </output>
-            <output name="latent">
-                <assert_contents>
-                    <has_text_matching expression="Site\t40\t16"/>
                 </assert_contents>
             </output>
         </test>
@@ -81,7 +81,9 @@
 
 Learns a latent space that keeps the groups and hides the batch. By default each count moves to the same quantile of its sample's batch-free distribution, and batches are brought to the same typical depth. The first covariate must be categorical. It needs PyTorch.
 
-The result depends on the random seed more than other methods' do. Afterwards, run ``evaluate`` on the two tables to see whether it worked.
+The result depends on the random seed more than other methods' do.
+
+Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 @INPUT_HELP@
 

@@ -38,14 +38,14 @@
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
             <param name="variable_of_interest" value="3"/>
-            <output name="corrected_table" ftype="tabular">
-                <assert_contents>
-                    <has_text_matching expression="feature01(\t\d+){40}\n"/>
-                </assert_contents>
-            </output>
             <output name="status">
                 <assert_contents>
                     <has_text_matching expression="feature\d+\tcorrected\tComBat on log-ratios"/>
+                </assert_contents>
+            </output>
+            <output name="corrected_table" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="feature01(\t\d+){40}\n"/>
                 </assert_contents>
             </output>
         </test>
@@ -55,7 +55,9 @@
 
 Removes each batch's shift and scale from centred log-ratios, and turns them back into counts.
 
-This is one of the older methods, here for comparison. For most studies ``correct`` is the better choice. Afterwards, run ``evaluate`` on the two tables to see whether it worked.
+This is one of the older methods, here for comparison. For most studies ``correct`` is the better choice.
+
+Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 @INPUT_HELP@
 

@@ -45,14 +45,14 @@
             <param name="batch_column" value="2"/>
             <param name="variable_of_interest" value="3"/>
             <param name="coverage" value="coverage.tsv" ftype="tabular"/>
+            <output name="status">
+                <assert_contents>
+                    <has_text_matching expression="feature\d+\tcorrected\tbeta-binomial"/>
+                </assert_contents>
+            </output>
             <output name="corrected_table" ftype="tabular">
                 <assert_contents>
                     <has_text_matching expression="feature01(\t\d+){40}\n"/>
-                </assert_contents>
-            </output>
-            <output name="status">
-                <assert_contents>
-                    <has_text_matching expression="beta-binomial"/>
                 </assert_contents>
             </output>
         </test>
@@ -62,7 +62,9 @@
 
 As ComBat-met, for methylated reads out of each site's coverage. The coverage does not change.
 
-Divide the corrected reads by the coverage to get methylation levels. Afterwards, run ``evaluate`` on the two tables to see whether it worked.
+Divide the corrected reads by the coverage to get methylation levels.
+
+Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 @INPUT_HELP@
 

@@ -49,7 +49,12 @@
             <param name="variable_of_interest" value="3"/>
             <output name="status">
                 <assert_contents>
-                    <has_text_matching expression="corrected\tComBat on M-values"/>
+                    <has_text_matching expression="feature\d+\tcorrected\tComBat on M-values"/>
+                </assert_contents>
+            </output>
+            <output name="corrected_table" ftype="csv">
+                <assert_contents>
+                    <has_text_matching expression="feature01,NA(,0\.\d+){39}\n"/>
                 </assert_contents>
             </output>
         </test>
@@ -59,7 +64,9 @@
 
 Turns beta values into M-values, removes each batch's shift and scale by ComBat, and turns them back.
 
-Write NA, or leave the cell empty, for a missing value. Afterwards, run ``evaluate`` on the two tables to see whether it worked.
+Write NA, or leave the cell empty, for a missing value.
+
+Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 @INPUT_HELP@
 

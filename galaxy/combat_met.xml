@@ -43,22 +43,6 @@
         <data name="status" format="tabular" from_work_dir="out/status.tsv" label="combat-met: status of each feature (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="2">
-            <param name="table" value="betas.csv" ftype="csv"/>
-            <param name="metadata" value="metadata.tsv" ftype="tabular"/>
-            <param name="batch_column" value="2"/>
-            <param name="variable_of_interest" value="3"/>
-            <output name="corrected_table" ftype="csv">
-                <assert_contents>
-                    <has_text_matching expression="feature01,NA(,0\.\d+){39}\n"/>
-                </assert_contents>
-            </output>
-            <output name="status">
-                <assert_contents>
-                    <has_text_matching expression="beta regression"/>
-                </assert_contents>
-            </output>
-        </test>
         <test expect_failure="true">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
@@ -69,13 +53,31 @@
                 <not_has_text text="Traceback"/>
             </assert_stderr>
         </test>
+        <test expect_num_outputs="2">
+            <param name="table" value="betas.csv" ftype="csv"/>
+            <param name="metadata" value="metadata.tsv" ftype="tabular"/>
+            <param name="batch_column" value="2"/>
+            <param name="variable_of_interest" value="3"/>
+            <output name="status">
+                <assert_contents>
+                    <has_text_matching expression="feature\d+\tcorrected\tbeta regression"/>
+                </assert_contents>
+            </output>
+            <output name="corrected_table" ftype="csv">
+                <assert_contents>
+                    <has_text_matching expression="feature01,NA(,0\.\d+){39}\n"/>
+                </assert_contents>
+            </output>
+        </test>
     </tests>
     <help><![CDATA[
 **What it does**
 
 Fits a beta distribution to each probe, with a mean and a precision for each batch, and moves each value to the same quantile of the batch-free fit. Values stay between 0 and 1. Recommended for arrays.
 
-Write NA, or leave the cell empty, for a missing value. Afterwards, run ``evaluate`` on the two tables to see whether it worked.
+Write NA, or leave the cell empty, for a missing value.
+
+Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 @INPUT_HELP@
 

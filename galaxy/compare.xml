@@ -29,15 +29,15 @@
         <param argument="--methods" type="select" optional="true" multiple="true" label="Methods" help="The corrections to compare. By default all for this kind of table, but for the slow tune_conqur and abaco.">
             <option value="correct">correct</option>
             <option value="conqur">conqur</option>
+            <option value="tune_conqur">tune_conqur</option>
             <option value="nb_cqr">nb_cqr</option>
+            <option value="abaco">abaco</option>
             <option value="combat_seq">combat_seq</option>
             <option value="mmuphin">mmuphin</option>
             <option value="combat">combat</option>
             <option value="limma">limma</option>
             <option value="mean_center">mean_center</option>
             <option value="plsda">plsda</option>
-            <option value="tune_conqur">tune_conqur</option>
-            <option value="abaco">abaco</option>
             <option value="combat_met">combat_met</option>
             <option value="combat_biseq">combat_biseq</option>
             <option value="combat_m">combat_m</option>

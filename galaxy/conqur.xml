@@ -55,14 +55,9 @@
             <param name="batch_column" value="5"/>
             <param name="variable_of_interest" value="3"/>
             <param name="reference_batch" value="run 'two'; $(echo 2) &amp; `id`"/>
-            <output name="corrected_table" ftype="tabular">
-                <assert_contents>
-                    <has_text_matching expression="feature01(\t\d+){40}\n"/>
-                </assert_contents>
-            </output>
             <output name="status">
                 <assert_contents>
-                    <has_text_matching expression="feature\d+\tcorrected\ttwo-part model.*reference batch 'run 'two'; \$\(echo 2\) &amp; `id`'"/>
+                    <has_text_matching expression="corrected\ttwo-part model.*reference batch 'run 'two'; \$\(echo 2\) &amp; `id`'"/>
                 </assert_contents>
             </output>
         </test>
@@ -77,13 +72,31 @@
                 <not_has_text text="Traceback"/>
             </assert_stderr>
         </test>
+        <test expect_num_outputs="2">
+            <param name="table" value="table.tsv" ftype="tabular"/>
+            <param name="metadata" value="metadata.tsv" ftype="tabular"/>
+            <param name="batch_column" value="2"/>
+            <param name="variable_of_interest" value="3"/>
+            <output name="status">
+                <assert_contents>
+                    <has_text_matching expression="feature\d+\tcorrected\ttwo-part model"/>
+                </assert_contents>
+            </output>
+            <output name="corrected_table" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="feature01(\t\d+){40}\n"/>
+                </assert_contents>
+            </output>
+        </test>
     </tests>
     <help><![CDATA[
 **What it does**
 
 Models each feature's presence by logistic regression and its abundance by quantile regression, then moves each batch onto the distribution that its samples would have in the reference batch. By default one map serves all samples of a batch, so no covariate is written into the table. It fills some zeros with traces, and brings the batches to the depth of the reference, which by default is the largest batch.
 
-Name a reference batch if one is known to be of good quality. Afterwards, run ``evaluate`` on the two tables to see whether it worked.
+Name a reference batch if one is known to be of good quality.
+
+Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 @INPUT_HELP@
 

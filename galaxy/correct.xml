@@ -93,6 +93,22 @@
                 <not_has_text text="Traceback"/>
             </assert_stderr>
         </test>
+        <test expect_num_outputs="5">
+            <param name="table" value="table.tsv" ftype="tabular"/>
+            <param name="metadata" value="metadata.tsv" ftype="tabular"/>
+            <param name="batch_column" value="2"/>
+            <param name="variable_of_interest" value="3"/>
+            <output name="status">
+                <assert_contents>
+                    <has_text_matching expression="feature\d+\tcorrected\tbatch effect likely"/>
+                </assert_contents>
+            </output>
+            <output name="corrected_table" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="feature01(\t\d+){40}\n"/>
+                </assert_contents>
+            </output>
+        </test>
     </tests>
     <help><![CDATA[
 **What it does**

@@ -39,14 +39,14 @@
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
             <param name="variable_of_interest" value="3"/>
-            <output name="corrected_table" ftype="tabular">
-                <assert_contents>
-                    <has_text_matching expression="feature01(\t\d+){40}\n"/>
-                </assert_contents>
-            </output>
             <output name="status">
                 <assert_contents>
                     <has_text_matching expression="feature\d+\tcorrected\tComBat on non-zeros"/>
+                </assert_contents>
+            </output>
+            <output name="corrected_table" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="feature01(\t\d+){40}\n"/>
                 </assert_contents>
             </output>
         </test>
@@ -56,7 +56,9 @@
 
 Removes each batch's shift and scale from the log proportions of the non-zeros. Zeros stay zeros.
 
-This is one of the older methods, here for comparison. For most studies ``correct`` is the better choice. Afterwards, run ``evaluate`` on the two tables to see whether it worked.
+This is one of the older methods, here for comparison. For most studies ``correct`` is the better choice.
+
+Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 @INPUT_HELP@
 

@@ -41,14 +41,14 @@
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
             <param name="variable_of_interest" value="3"/>
-            <output name="corrected_table" ftype="tabular">
-                <assert_contents>
-                    <has_text_matching expression="feature01(\t\d+){40}\n"/>
-                </assert_contents>
-            </output>
             <output name="status">
                 <assert_contents>
                     <has_text_matching expression="feature\d+\tcorrected\tnegative binomial step"/>
+                </assert_contents>
+            </output>
+            <output name="corrected_table" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="feature01(\t\d+){40}\n"/>
                 </assert_contents>
             </output>
         </test>
@@ -58,7 +58,9 @@
 
 Removes each batch's shift and dispersion from the non-zero counts of every batch, then matches what is left to a reference batch by composite quantile regression. The reference is chosen by the paper's Kruskal-Wallis rule unless you name one.
 
-The status names the reference batch that was chosen. Afterwards, run ``evaluate`` on the two tables to see whether it worked.
+The status names the reference batch that was chosen.
+
+Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 @INPUT_HELP@
 

@@ -48,7 +48,7 @@
             <param name="control_level" value="control"/>
             <output name="status">
                 <assert_contents>
-                    <has_text_matching expression="corrected\tpercentile of"/>
+                    <has_text_matching expression="feature\d+\tcorrected\tpercentile of"/>
                 </assert_contents>
             </output>
         </test>

@@ -43,17 +43,14 @@
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
             <param name="variable_of_interest" value="3"/>
-            <section name="advanced">
-                <param name="weighted" value="true"/>
-            </section>
-            <output name="corrected_table" ftype="tabular">
-                <assert_contents>
-                    <has_text_matching expression="feature01(\t\d+){40}\n"/>
-                </assert_contents>
-            </output>
             <output name="status">
                 <assert_contents>
                     <has_text_matching expression="feature\d+\tcorrected\tPLSDA-batch"/>
+                </assert_contents>
+            </output>
+            <output name="corrected_table" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="feature01(\t\d+){40}\n"/>
                 </assert_contents>
             </output>
         </test>
@@ -63,7 +60,9 @@
 
 Removes the latent components of the centred log-ratios that tell batches apart, and turns the rest back into counts.
 
-This is one of the older methods, here for comparison. For most studies ``correct`` is the better choice. Afterwards, run ``evaluate`` on the two tables to see whether it worked.
+This is one of the older methods, here for comparison. For most studies ``correct`` is the better choice.
+
+Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 @INPUT_HELP@
 

@@ -49,14 +49,14 @@
             <section name="advanced">
                 <param name="quantile_levels" value="19"/>
             </section>
+            <output name="status">
+                <assert_contents>
+                    <has_text_matching expression="feature\d+\tcorrected\ttwo-part model"/>
+                </assert_contents>
+            </output>
             <output name="corrected_table" ftype="tabular">
                 <assert_contents>
                     <has_text_matching expression="feature01(\t\d+){40}\n"/>
-                </assert_contents>
-            </output>
-            <output name="report">
-                <assert_contents>
-                    <has_text_matching expression="tables compared"/>
                 </assert_contents>
             </output>
         </test>
@@ -66,7 +66,9 @@
 
 Tries 18 strategies on the features in each range of prevalence, for each candidate reference batch, and keeps the table with the least batch effect. The report shows what was chosen.
 
-It takes about as long as fifty runs of ``conqur``. Afterwards, run ``evaluate`` on the two tables to see whether it worked.
+It takes about as long as fifty runs of ``conqur``.
+
+Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 @INPUT_HELP@
 

@@ -3,21 +3,29 @@
 from importlib import import_module
 from typing import Any
 
-from q2_batchcorrect.actions import ACTIONS
-from q2_batchcorrect.errors import DesignWarning, InputError
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.version import __version__ as __version__
 
-__version__ = "0.1.0"
-
-# Loaded on first use: QIIME 2 imports every plugin for every command, and `--help` should be instant.
-_HOMES = dict.fromkeys(ACTIONS, "api") | {"BatchModel": "model", "BatchCorrector": "transformer"}
-__all__ = ["DesignWarning", "InputError"]
-__all__ += _HOMES
+# Each public class's module. All is loaded on first use: QIIME 2 imports every plugin for every command, and `--help`
+# should be instant.
+CLASSES = {
+    **dict.fromkeys(("InputError", "DesignError", "DesignWarning"), "errors"),
+    **dict.fromkeys(("Result", "RatioResult"), "data.results"),
+    **dict.fromkeys(("ReportedResult", "ModelResult", "LatentResult", "DistanceResult"), "report.results"),
+    "Report": "report.report",
+    "Simulated": "simulation.simulated",
+    "BatchModel": "io.model",
+    "BatchCorrector": "interfaces.scikit_learn",
+}
+__all__ = [*ACTIONS, *CLASSES]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in ACTIONS:
+        return import_module(f"{__name__}.api").FUNCTIONS[name]
+    if name in CLASSES:
+        return getattr(import_module(f"{__name__}.{CLASSES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

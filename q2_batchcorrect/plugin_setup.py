@@ -2,16 +2,15 @@
 
 from qiime2.plugin import CitationRecord, Plugin
 
-from q2_batchcorrect import __version__
-from q2_batchcorrect.actions import ACTIONS
-from q2_batchcorrect.citing import fields
-from q2_batchcorrect.plugin import methylation, types
-from q2_batchcorrect.plugin.examples import examples_for, view_report_example
-from q2_batchcorrect.plugin.transformers import TRANSFORMERS
-from q2_batchcorrect.plugin.wrappers import register, view_report
+from q2_batchcorrect.interfaces.qiime import methylation, types
+from q2_batchcorrect.interfaces.qiime.examples import examples_for, view_report_example
+from q2_batchcorrect.interfaces.qiime.transformers import TRANSFORMERS
+from q2_batchcorrect.interfaces.qiime.wrappers import register, view_report
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.citations import ANDERSON_2001
+from q2_batchcorrect.spec.version import __version__
 
-# Citations.load would take a tenth of a second, on every `qiime` command.
-citations = {key: CitationRecord("article", fields(key)) for action in ACTIONS.values() for key in action.citations}
+citations = {each: CitationRecord("article", each.fields) for action in ACTIONS.values() for each in action.citations}
 
 plugin = Plugin(
     name="batchcorrect",
@@ -40,6 +39,6 @@ plugin.visualizers.register_function(
     name="Show a saved report",
     description="Pipelines such as `correct` use this to return their report. You need it only to bring a report "
     "from Python or the plain command into QIIME 2.",
-    citations=[citations["anderson2001permanova"]],
+    citations=[citations[ANDERSON_2001]],
     examples={"view_report": view_report_example},
 )

@@ -1,6 +1,8 @@
-"""Each Galaxy tool's advice and tests. The data is from `galaxy_test_data.py`."""
+"""The Galaxy tools' shared help, and their tests. The data is from `galaxy_test_data.py`."""
 
 from dataclasses import dataclass, field
+
+from q2_batchcorrect.spec.ports import BETAS, READS, Action, Method
 
 INPUT_HELP = """**Inputs**
 
@@ -9,33 +11,6 @@ samples in rows or in columns. The *metadata* has a header, a row for each sampl
 column. A *batch* is a set of samples processed together, such as a sequencing run, a plate or a study. The
 *variable of interest* is what the study is about. If each batch holds only one of its groups, no method can tell
 the two apart, and the job stops and says so."""
-
-_AFTER = "Afterwards, run `evaluate` on the two tables to see whether it worked."
-_OLDER = (
-    f"This is one of the older methods, here for comparison. For most studies `correct` is the better choice. {_AFTER}"
-)
-ADVICE = {
-    "check": "If the verdict is *No need*, leave the table as it is. If it is *Go ahead*, run `correct`.",
-    "correct": "Read the verdict at the top of the report first. Use the corrected table for ordination, clustering, "
-    "plots and prediction. To test which features differ between groups, use the raw table with batch in the model.",
-    "correct_distances": "Give a distance matrix, such as UniFrac from QIIME 2, or a table and a metric.",
-    "evaluate": "The corrected table may come from any tool. The report ends with a methods paragraph.",
-    "audit": "If the verdict is *Leak*, the method itself may have put differences between your groups.",
-    "compare": "It takes a minute or two for a study of a few hundred samples.",
-    "fit": "Keep the model with your study, and give it to `apply` when new samples arrive.",
-    "apply": "Use this for held-out or later samples, so that their labels cannot influence the correction.",
-    "validate": "Choose the variable of interest: it is what the classifier predicts.",
-    "conqur": f"Name a reference batch if one is known to be of good quality. {_AFTER}",
-    "tune_conqur": f"It takes about as long as fifty runs of `conqur`. {_AFTER}",
-    "nb_cqr": f"The status names the reference batch that was chosen. {_AFTER}",
-    "abaco": f"The result depends on the random seed more than other methods' do. {_AFTER}",
-    **dict.fromkeys(("combat_seq", "mmuphin", "combat", "limma", "mean_center", "plsda"), _OLDER),
-    "percentile": "Type the control level as the metadata spells it. Percentiles cannot be rarefied.",
-    "combat_met": f"Write NA, or leave the cell empty, for a missing value. {_AFTER}",
-    "combat_biseq": f"Divide the corrected reads by the coverage to get methylation levels. {_AFTER}",
-    "combat_m": f"Write NA, or leave the cell empty, for a missing value. {_AFTER}",
-    "simulate": "Use it to try the other tools, or to see how a method behaves where the answer is known.",
-}
 
 
 @dataclass(frozen=True)
@@ -54,11 +29,7 @@ AWKWARD_COLUMN, AWKWARD_BATCH = "it's a run; $(touch pwned)", "run 'two'; $(echo
 _COUNTS = r"tabular::feature01(\t\d+){40}\n"
 
 
-def _corrects(detail: str, **values: str) -> list[Case]:
-    return [Case(_STUDY | values, {"corrected_table": _COUNTS, "status": rf"feature\d+\tcorrected\t{detail}"})]
-
-
-CASES = {
+_CASES = {
     "check": [
         Case(_STUDY, {"report": "html::Go ahead", "visualization": "qzv::data/metrics.tsv has Bray-Curtis"}),
         Case(_STUDY | {"table": "table.qza", "variable_of_interest": "4"}, {"report": "Cannot be corrected"}),
@@ -96,41 +67,16 @@ CASES = {
     ],
     "validate": [Case(_STUDY, {"report": r"Mean AUC on held-out batches is [01]\.\d\d"})],
     "conqur": [
-        *_corrects(
-            r"two-part model.*reference batch 'run 'two'; \$\(echo 2\) & `id`'",
-            batch_column="5",
-            reference_batch=AWKWARD_BATCH,
+        Case(
+            _STUDY | {"batch_column": "5", "reference_batch": AWKWARD_BATCH},
+            {"status": r"corrected\ttwo-part model.*reference batch 'run 'two'; \$\(echo 2\) & `id`'"},
         ),
         Case(
             _STUDY | {"batch_column": "5", "reference_batch": "run9"},
             error=f"'run9' is not in column '{AWKWARD_COLUMN}'",
         ),
     ],
-    "tune_conqur": [
-        Case(_STUDY | {"quantile_levels": "19"}, {"corrected_table": _COUNTS, "report": "tables compared"})
-    ],
-    "nb_cqr": _corrects("negative binomial step"),
-    "abaco": [Case(_STUDY | {"training_length": "0.2"}, {"corrected_table": _COUNTS, "latent": r"Site\t40\t16"})],
-    "combat_seq": _corrects("negative binomial model"),
-    "mmuphin": _corrects("ComBat on non-zeros"),
-    "combat": _corrects("ComBat on log-ratios"),
-    "limma": _corrects("linear model"),
-    "mean_center": _corrects("batch means"),
-    "plsda": _corrects("PLSDA-batch", weighted="true"),
-    "percentile": [
-        Case(_STUDY | {"control_column": "3", "control_level": "control"}, {"status": "corrected\\tpercentile of"})
-    ],
-    "combat_met": [
-        Case(_BETAS, {"corrected_table": r"csv::feature01,NA(,0\.\d+){39}\n", "status": "beta regression"}),
-        Case(_STUDY, error="That is too large"),
-    ],
-    "combat_biseq": [
-        Case(
-            _STUDY | {"table": "methylated.tsv", "coverage": "coverage.tsv"},
-            {"corrected_table": _COUNTS, "status": "beta-binomial"},
-        )
-    ],
-    "combat_m": [Case(_BETAS, {"status": "corrected\\tComBat on M-values"})],
+    "combat_met": [Case(_STUDY, error="That is too large")],
     "simulate": [
         Case(
             {"n_samples": "40", "n_features": "12"},
@@ -138,3 +84,19 @@ CASES = {
         )
     ],
 }
+
+_INPUTS = {BETAS: _BETAS, READS: _STUDY | {"table": "methylated.tsv", "coverage": "coverage.tsv"}}
+_OUTPUTS = {BETAS: r"csv::feature01,NA(,0\.\d+){39}\n"}
+
+
+def cases_of(action: Action) -> list[Case]:
+    """Every method has one that follows from its entry."""
+    return _CASES.get(action.name, []) + ([_method_case(action, action.method)] if action.method else [])
+
+
+def _method_case(action: Action, method: Method) -> Case:
+    options = {name: "3" if value == "group" else str(value) for name, value in action.example.items()}
+    outputs = {"status": rf"feature\d+\tcorrected\t{method.detail}"}
+    if method.keeps_scale:
+        outputs["corrected_table"] = _OUTPUTS.get(method.takes, _COUNTS)
+    return Case(_INPUTS.get(method.takes, _STUDY) | options, outputs)

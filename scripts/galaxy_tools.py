@@ -1,15 +1,15 @@
-"""The Galaxy tools, one for each action. Their tests and advice are in `galaxy_cases.py`."""
+"""The Galaxy tools, one for each action. Their tests are in `galaxy_cases.py`."""
 
 import re
 import textwrap
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from q2_batchcorrect import __version__
-from q2_batchcorrect.actions import ACTIONS, Action, Port
-from q2_batchcorrect.citing import fields
-from q2_batchcorrect.cli import flag
-from q2_batchcorrect.option import Option, describe
-from scripts.galaxy_cases import ADVICE, CASES, INPUT_HELP, Case
+from q2_batchcorrect.interfaces.command import flag
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.declaring import Option, describe
+from q2_batchcorrect.spec.ports import Action, Port
+from q2_batchcorrect.spec.version import __version__
+from scripts.galaxy_cases import INPUT_HELP, Case, cases_of
 
 _TABLES, _PROBES = "qza,biom1,biom2,tabular,tsv,csv", "qza,tabular,tsv,csv"
 FORMATS = {"metadata": "tabular,tsv,csv", "model": "qza", "phylogeny": "qza,newick,nhx"}
@@ -38,6 +38,7 @@ OUTPUTS = {
     "simulated_metadata": [("metadata", "metadata.tsv", "tabular", "metadata")],
     "simulated_truth": [("truth", "truth.tsv", "tabular", "true effects")],
 }
+_AFTERWARDS = "Afterwards, run `evaluate` on the two tables to see whether it worked."
 _TABLE_OUTPUT = [("corrected_table", "table.data", None, "corrected table")]
 
 
@@ -174,7 +175,8 @@ def _help(action: Action) -> str:
     parts = [
         "**What it does**",
         action.description,
-        ADVICE[action.name],
+        action.advice,
+        _AFTERWARDS if action.method and action.method.keeps_scale and action.name != "correct" else "",
         "@INPUT_HELP@" * ("metadata" in {p.name for p in action.inputs}),
     ]
     text = "\n\n".join(filter(None, [*parts, "**Outputs**", outputs]))
@@ -219,11 +221,11 @@ def _tool(action: Action) -> Element:
             from_work_dir=f"out/{file}",
             label=f"{action.command}: {label} (${{on_string}})" if action.name != "simulate" else f"simulate: {label}",
         )
-    SubElement(tool, "tests").extend(_test(action, case) for case in CASES[action.name])
+    SubElement(tool, "tests").extend(_test(action, case) for case in cases_of(action))
     SubElement(tool, "help").text = _help(action)
     citations = SubElement(tool, "citations")
-    for key in action.citations:
-        SubElement(citations, "citation", type="doi").text = fields(key)["doi"]
+    for citation in action.citations:
+        SubElement(citations, "citation", type="doi").text = citation.doi
     return tool
 
 

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from q2_batchcorrect import __version__
-from q2_batchcorrect.actions import ACTIONS
-from q2_batchcorrect.option import describe
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.declaring import describe
+from q2_batchcorrect.spec.version import __version__
 from scripts.galaxy_tools import PROMINENT, SET_BY_GALAXY, outputs_of, tool_id
 
 INPUTS = {

@@ -1,8 +1,8 @@
-"""Write the files that follow from `actions.py` and `options.py`. Run as `make generated`."""
+"""Write the files that follow from `q2_batchcorrect/spec`. Run as `make generated`."""
 
 from pathlib import Path
 
-from scripts import galaxy_tools, galaxy_workflow, reference_page
+from scripts import galaxy_tools, galaxy_workflow, reference_page, type_stub
 
 ROOT = Path(__file__).parents[1]
 
@@ -10,6 +10,7 @@ ROOT = Path(__file__).parents[1]
 def generated_files() -> dict[Path, str]:
     files = {f"galaxy/{name}": text for name, text in galaxy_tools.files().items()}
     files |= {"galaxy/check-correct-audit.ga": galaxy_workflow.text(), "docs/reference.md": reference_page.text()}
+    files["q2_batchcorrect/__init__.pyi"] = type_stub.text()
     return {ROOT / name: text for name, text in files.items()}
 
 

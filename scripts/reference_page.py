@@ -1,11 +1,12 @@
 """The action reference."""
 
-from q2_batchcorrect.actions import ACTIONS, Action
-from q2_batchcorrect.option import Option, describe
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.declaring import Option, describe
+from q2_batchcorrect.spec.ports import Action
 
 INTRODUCTION = """# Action reference
 
-`make generated` writes this page from `actions.py` and `options.py`.
+`make generated` writes this page from `q2_batchcorrect/spec`.
 
 An action has the same name and options everywhere: `nb_cqr(batch_column=...)` in Python,
 `batchcorrect nb-cqr --batch-column` and `qiime batchcorrect nb-cqr --p-batch-column`. In Python the corrected

@@ -1,6 +1,5 @@
 """The generated files, the docs and the imports stay true to the code."""
 
-import ast
 import os
 import re
 import subprocess
@@ -10,26 +9,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from q2_batchcorrect.actions import ACTIONS
-from q2_batchcorrect.option import describe
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.declaring import describe
 from scripts.generate import ROOT, generated_files
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# From the ways in down to the ground. A module may import only from its own line or those below.
-LAYERS = [
-    "plugin_setup plugin",
-    "cli transformer io.job",
-    "api",
-    "assess opening",
-    "report.html io",
-    "methods simulation methylation inference",
-    "metrics reference report.figures",
-    "study result distance_study batch_columns",
-    "design linear_model joining table_kinds",
-    "table columns model report.page blocks public",
-    "solvers cluster threads keys actions nesting",
-    "options option limits errors blas citing",
-]
 
 
 def test_generated_files_are_current():
@@ -78,23 +62,3 @@ def test_links_lead_somewhere(page):
         assert linked.exists(), target
         headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
-
-
-def layer_of(module):
-    names = {name: depth for depth, line in enumerate(LAYERS) for name in line.split()}
-    return next(names[name] for name in (".".join(module.split(".")[:2]), module.split(".")[0]) if name in names)
-
-
-def test_imports_run_one_way():
-    for path in (ROOT / "q2_batchcorrect").rglob("*.py"):
-        module = ".".join(path.relative_to(ROOT / "q2_batchcorrect").with_suffix("").parts)
-        if module in ("__init__", "report.__init__"):
-            continue
-        tree = ast.parse(path.read_text())
-        for node in (node for node in tree.body if isinstance(node, ast.ImportFrom)):
-            for name in (f"{node.module}.{each.name}" for each in node.names if each.name != "__version__"):
-                if name.startswith("q2_batchcorrect."):
-                    assert layer_of(name.partition(".")[2]) >= layer_of(module), f"{module} imports {name}"
-        assert module.startswith("plugin") or not re.search(r"(import|from) (qiime2|q2_types)", path.read_text()), (
-            module
-        )

@@ -10,21 +10,22 @@ import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.features import term_q_values
-from q2_batchcorrect.assess.opening import Profile
-from q2_batchcorrect.assess.sampling import Sampling, subject_codes
-from q2_batchcorrect.blocks import progress_bar
-from q2_batchcorrect.columns import Variable, from_labels
-from q2_batchcorrect.design import Design
+from q2_batchcorrect.assess.sampling import Sampling
+from q2_batchcorrect.data.protocols import Profile, Study
+from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError
 from q2_batchcorrect.metrics.prediction import Predictors, forest_score
-from q2_batchcorrect.metrics.shuffles import shuffles
-from q2_batchcorrect.options import ShuffleOptions
+from q2_batchcorrect.parallel.blocks import progress_bar
+from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report import figures
-from q2_batchcorrect.report.page import Finding, Numbers, Part, Plot, Report, Section, tidy
-from q2_batchcorrect.study import Study
-from q2_batchcorrect.threads import thread_count
+from q2_batchcorrect.report.parts import Finding, Numbers, Part, Plot, Section, tidy
+from q2_batchcorrect.report.report import Report
+from q2_batchcorrect.spec.assessments import ShuffleOptions
+from q2_batchcorrect.stats.shuffles import shuffles
+from q2_batchcorrect.stats.variables import Variable, from_labels
 
 FREE, WITHIN = "shuffled freely", "shuffled within batches"
+_STREAMS = {FREE: 15, WITHIN: 23}  # Of random numbers.
 _MOST_SAMPLES = 1000
 _TREES = 50
 
@@ -34,7 +35,7 @@ class Auditor:
 
     def __init__(self, study: Study, profile: Profile, options: ShuffleOptions, schemes: tuple[str, ...]) -> None:
         self.study, self.profile, self.options = study, profile, options
-        self.sampling, self.subjects = Sampling.of(study, options, _MOST_SAMPLES), subject_codes(study, options)
+        self.sampling, self.subjects = Sampling.of(study, options, _MOST_SAMPLES), study.design.roles.subject_codes
         units = len(study.design.batch.values) if self.subjects is None else self.subjects.max() + 1
         # Small studies need more shuffles for a steady mean.
         self.count = options.shuffles or int(np.clip(1500 // units, 4, 40))
@@ -42,7 +43,7 @@ class Auditor:
         # The raw table shows a fake label as far as it follows the batch or, by chance, the biology.
         raw = self._predictors(profile)
         self.baseline = {
-            scheme: max(0.5, np.mean([self._auc(raw, each) for each in designs]))
+            scheme: max(0.5, float(np.mean([self._auc(raw, each) for each in designs])))
             for scheme, designs in self.designs.items()
         }
         # So do per-feature tests, and a correction is not blamed for those.
@@ -56,7 +57,7 @@ class Auditor:
         with progress_bar("Shuffling labels", sum(map(len, self.designs.values())), " shuffles") as progress:
             for scheme, designs in self.designs.items():
                 for design in designs:
-                    corrected = self.profile.like(correct(replace(self.study, design=design)))
+                    corrected = self.profile.like(correct(self.study.with_design(design)))
                     auc = self._auc(self._predictors(corrected), design)
                     rows.append((scheme, auc, self._discoveries(corrected, design)))
                     progress.update()
@@ -86,14 +87,14 @@ class Auditor:
         return self.baseline[scheme] + thresholds.LEAKED_AUC
 
     def _fake_designs(self, scheme: str) -> list[Design]:
-        design, rng = self.study.design, np.random.default_rng([self.options.random_seed, len(scheme)])
+        design, rng = self.study.design, np.random.default_rng([self.options.random_seed, _STREAMS[scheme]])
         units = np.arange(len(design.batch.values)) if self.subjects is None else self.subjects
         real = design.covariates[0] if design.covariates else Variable("coin flip", units % 2, ("heads", "tails"))
         strata = design.batch.values if scheme == WITHIN else None
         designs = []
         for source in shuffles(real.values, 3 * self.count, rng, self.subjects, strata):
             fake = replace(design, covariates=(real.take(source), *design.covariates[1:]))
-            if not fake.covariates[0].is_constant and fake.overlap(fake.matrix) > 1e-9:
+            if not fake.covariates[0].is_constant and not fake.is_confounded():
                 designs.append(fake)
         if not designs:
             raise DesignError("Every shuffled label is confounded with the batches. The study is too small to audit.")

@@ -7,14 +7,14 @@ import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.features import feature_names, feature_plot, sample_plots, term_q_values
-from q2_batchcorrect.assess.opening import Profile
-from q2_batchcorrect.assess.sampling import Sampling, subject_codes
+from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation, explained, judged_distances, own_distances
+from q2_batchcorrect.data.protocols import Profile, Study
 from q2_batchcorrect.errors import DesignError
-from q2_batchcorrect.options import DistanceOptions
-from q2_batchcorrect.report.page import Finding, Numbers, Part, Quote, Report, Section, tidy
-from q2_batchcorrect.study import Study
-from q2_batchcorrect.threads import thread_count
+from q2_batchcorrect.parallel.threads import thread_count
+from q2_batchcorrect.report.parts import Finding, Numbers, Part, Quote, Section, tidy
+from q2_batchcorrect.report.report import Report
+from q2_batchcorrect.spec.assessments import DistanceOptions
 
 
 def check(study: Study, profile: Profile, options: DistanceOptions, distances: Any, taxonomy: Any) -> Report:
@@ -32,7 +32,7 @@ def check(study: Study, profile: Profile, options: DistanceOptions, distances: A
     )
 
     batches = _batch_table(study, profile)
-    q_values = term_q_values(profile, design, 0, subject_codes(study, options), options)
+    q_values = term_q_values(profile, design, 0, study.design.roles.subject_codes, options)
     names, order = feature_names(profile.feature_ids, taxonomy), np.argsort(q_values, kind="stable")
     affected = pd.DataFrame({"name": names, "batch q": q_values}).rename_axis("feature-id").iloc[order]
     count = int((q_values <= thresholds.SIGNIFICANT).sum())

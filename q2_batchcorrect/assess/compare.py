@@ -11,16 +11,16 @@ import pandas as pd
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.audit import FREE, Auditor
 from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_samples
-from q2_batchcorrect.assess.opening import Profile
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation
+from q2_batchcorrect.data.protocols import Profile, Study
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.metrics.identity import distances_kept
-from q2_batchcorrect.options import CompareOptions
+from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report import figures
-from q2_batchcorrect.report.page import Numbers, Part, Plot, Report, Section, tidy
-from q2_batchcorrect.study import Study
-from q2_batchcorrect.threads import thread_count
+from q2_batchcorrect.report.parts import Numbers, Part, Plot, Section, tidy
+from q2_batchcorrect.report.report import Report
+from q2_batchcorrect.spec.assessments import CompareOptions
 
 MEASURES = ["batch removed", "biology kept", "distances kept", "shuffled-label AUC", "seconds"]
 _PERMUTATIONS = 499

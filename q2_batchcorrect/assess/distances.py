@@ -5,19 +5,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect import __version__
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_samples, verdict
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation
-from q2_batchcorrect.citing import reference
-from q2_batchcorrect.distance_study import DistanceStudy
+from q2_batchcorrect.data.distances import DistanceStudy
 from q2_batchcorrect.inference.distances import Shifted
 from q2_batchcorrect.metrics.identity import distances_kept
 from q2_batchcorrect.metrics.permanova import gower, principal_coordinates
-from q2_batchcorrect.options import CorrectDistancesOptions
-from q2_batchcorrect.report.page import Quote, Report, Section, tidy
-from q2_batchcorrect.threads import thread_count
+from q2_batchcorrect.parallel.threads import thread_count
+from q2_batchcorrect.report.parts import Quote, Section, tidy
+from q2_batchcorrect.report.report import Report
+from q2_batchcorrect.spec.citations import SHI_2020
+from q2_batchcorrect.spec.corrections import CorrectDistancesOptions
+from q2_batchcorrect.spec.version import __version__
 
 _AXES = 10
 _PERMUTATIONS = 999
@@ -68,14 +69,13 @@ def distances_report(study: DistanceStudy, shifted: Shifted, name: str, options:
 
 
 def _methods_section(study: DistanceStudy, shifted: Shifted, options: CorrectDistancesOptions) -> Section:
-    short, full = reference("shi2020apcoa")
     columns = " and ".join(column.reading for column in shifted.columns)
     covariates = ", ".join(each.reading for each in study.design.covariates)
     extent = "in full" if options.always_protects else "as far as permutations within batches bore them out"
     text = (
         f"Batch effects of {columns} were removed from the distances with q2-batchcorrect {__version__}, by moving "
-        f"each batch's centroid to a common one in principal coordinate space (after {short})."
+        f"each batch's centroid to a common one in principal coordinate space (after {SHI_2020.in_text})."
     )
     if covariates:
         text += f" The effects of {covariates} were retained {extent}."
-    return Section("For your paper", [Quote(text), Quote(full)])
+    return Section("For your paper", [Quote(text), Quote(SHI_2020.in_full)])

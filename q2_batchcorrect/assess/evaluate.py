@@ -8,20 +8,19 @@ import pandas as pd
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.features import feature_names, feature_plot, sample_plots, term_q_values
 from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_detection, judge_samples, verdict
-from q2_batchcorrect.assess.opening import Profile
-from q2_batchcorrect.assess.sampling import Sampling, subject_codes
+from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation, judged_distances, own_distances
 from q2_batchcorrect.assess.writeup import methods_section
-from q2_batchcorrect.columns import find_column, is_blank
+from q2_batchcorrect.data.protocols import Profile, Study
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.metrics import mixing
 from q2_batchcorrect.metrics.identity import distances_kept, replicate_ratio
 from q2_batchcorrect.metrics.permanova import gower, principal_coordinates
 from q2_batchcorrect.metrics.prediction import forest_score
-from q2_batchcorrect.options import EvaluateOptions
-from q2_batchcorrect.report.page import Numbers, Part, Report, Section, tidy
-from q2_batchcorrect.study import Study
-from q2_batchcorrect.threads import in_threads, thread_count
+from q2_batchcorrect.parallel.threads import in_threads, thread_count
+from q2_batchcorrect.report.parts import Numbers, Part, Section, tidy
+from q2_batchcorrect.report.report import Report
+from q2_batchcorrect.spec.assessments import EvaluateOptions
 
 Row = tuple[str, str, str, str, float]
 
@@ -70,7 +69,7 @@ def evaluate(
     for table, profile in sampled.items():
         rows += [(table, "", f"median {name}", "", np.median(each)) for name, each in profile.sample_measures().items()]
         rows += [(table, *row) for row in _scores(profile, distances[table], sampling, options)]
-        rows += [(table, *row) for row in _replicates(study, distances[table], sampling, options)]
+        rows += [(table, *row) for row in _replicates(distances[table], sampling)]
 
     caption = (
         "A forest's AUC is 0.5 by chance. kBET, iLISI, batch ASW and batch ARI rise as batches mix, but noise "
@@ -117,21 +116,19 @@ def _scores(
     ]
 
 
-def _replicates(
-    study: Study, distances: dict[str, np.ndarray], sampling: Sampling, options: EvaluateOptions
-) -> list[tuple[str, str, str, float]]:
-    if options.replicate_column is None:
+def _replicates(distances: dict[str, np.ndarray], sampling: Sampling) -> list[tuple[str, str, str, float]]:
+    replicates = sampling.design.roles.replicates
+    if replicates is None:
         return []
-    column = find_column(study.metadata, options.replicate_column)
-    codes, batch = pd.factorize(column.mask(is_blank(column)))[0][sampling.rows], sampling.design.batch.values
+    codes, batch = replicates.values, sampling.design.batch.values
     ratios = {name: replicate_ratio(each, codes, batch) for name, each in distances.items()}
-    return [(options.replicate_column, "replicate ratio", name, ratio) for name, ratio in ratios.items()]
+    return [(replicates.name, "replicate ratio", name, ratio) for name, ratio in ratios.items()]
 
 
 def _features(
     study: Study, profiles: dict[str, Profile], sampling: Sampling, options: EvaluateOptions, taxonomy: Any
 ) -> tuple[list[Row], list[Part]]:
-    design, subjects, raw = study.design, subject_codes(study, options), profiles["raw"]
+    design, subjects, raw = study.design, study.design.roles.subject_codes, profiles["raw"]
     names, change = feature_names(raw.feature_ids, taxonomy), raw.change_to(profiles["corrected"])
     frame = pd.DataFrame({"name": names, "mean change": change}).rename_axis("feature-id")
     rows: list[Row] = []

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.assess.beta_profile import BetaProfile, density_plot
-from q2_batchcorrect.assess.opening import Profile
 from q2_batchcorrect.assess.sampling import Sampling, independent_rows
-from q2_batchcorrect.design import Design
-from q2_batchcorrect.metrics.fdr import q_values
-from q2_batchcorrect.options import ThreadOptions
+from q2_batchcorrect.data.protocols import Profile
+from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.report import figures
-from q2_batchcorrect.report.page import Plot
+from q2_batchcorrect.report.parts import Plot
+from q2_batchcorrect.spec.options import ThreadOptions
+from q2_batchcorrect.stats.fdr import q_values
 
 PLOTTED = 6
 
@@ -65,12 +64,14 @@ def feature_plot(
 
 def sample_plots(profiles: dict[str, Profile], sampling: Sampling) -> list[Plot]:
     measures = {table: profile.take(sampling.rows).sample_measures() for table, profile in profiles.items()}
-    betas = {table: profile for table, profile in profiles.items() if isinstance(profile, BetaProfile)}
-    plots = (
-        [density_plot({table: each.take(sampling.rows) for table, each in betas.items()}, sampling.design.batch)]
-        if betas
-        else []
-    )
+    curves = {
+        table.capitalize(): each.take(sampling.rows).densities(sampling.design.batch)
+        for table, each in profiles.items()
+    }
+    plots = []
+    if not next(iter(curves.values())).empty:
+        draw = partial(figures.lines, panels=curves, across="Beta value", up="Density")
+        plots.append(Plot("densities", draw, "Beta values in each batch."))
     for name in next(iter(measures.values())):
         rows = [{table.capitalize(): own[name] for table, own in measures.items()}]
         style: dict[str, Any] = {"label": name.capitalize(), "log": name == "depth"}

@@ -8,7 +8,7 @@ from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.variation import Variation, explained
 from q2_batchcorrect.metrics.distances import SHARED
 from q2_batchcorrect.metrics.permanova import Permanova
-from q2_batchcorrect.report.page import Finding
+from q2_batchcorrect.report.parts import Finding
 
 DETECTION = (
     "The batches still differ in which features they detect, and so in richness, presence/absence and "

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.columns import Variable, read_labels
-from q2_batchcorrect.design import Design
-from q2_batchcorrect.distance_study import DistanceStudy
-from q2_batchcorrect.keys import subsample
-from q2_batchcorrect.metrics.shuffles import is_constant_within, shuffles
-from q2_batchcorrect.options import ReportOptions
-from q2_batchcorrect.study import Study
+from q2_batchcorrect.data.protocols import Samples
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.spec.options import ReportOptions
+from q2_batchcorrect.stats.keys import subsample
+from q2_batchcorrect.stats.shuffles import is_constant_within, shuffles
+from q2_batchcorrect.stats.variables import Variable
 
 MOST_SAMPLES = 2000  # Distances and forests grow faster than the number of samples.
 
@@ -26,7 +25,7 @@ class Sampling:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, study: Study | DistanceStudy, options: ReportOptions, most: int = MOST_SAMPLES) -> "Sampling":
+    def of(cls, study: Samples, options: ReportOptions, most: int = MOST_SAMPLES) -> "Sampling":
         """A large study is sampled in proportion from each batch, by its IDs."""
         ids, notes = study.sample_ids, []
         rows = subsample(ids, study.design.batch.values, most, options.random_seed)
@@ -35,7 +34,7 @@ class Sampling:
                 f"Distances, ordinations and classifiers use a random subsample of {most:,} of the {len(ids):,} "
                 "samples, drawn from each batch in proportion."
             )
-        subjects = subject_codes(study, options)
+        subjects = study.design.roles.subject_codes
         if subjects is not None:
             notes.append(f"Permutations and folds keep the samples of each '{options.subject_column}' together.")
         own = None if subjects is None else subjects[rows]
@@ -43,10 +42,6 @@ class Sampling:
 
     def shuffles(self, variable: Variable, count: int) -> np.ndarray:
         return shuffles(variable.values, count, np.random.default_rng(self.seed), self.subjects)
-
-
-def subject_codes(study: Study | DistanceStudy, options: ReportOptions) -> np.ndarray | None:
-    return None if options.subject_column is None else read_labels(study.metadata, options.subject_column).values
 
 
 def independent_rows(variable: Variable, subjects: np.ndarray | None) -> np.ndarray:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.methods.abaco import Trained
+from q2_batchcorrect.data.protocols import Study
+from q2_batchcorrect.methods.counts.abaco import Trained
 from q2_batchcorrect.report import figures
-from q2_batchcorrect.report.page import Numbers, Part, Plot, Report, Section, tidy
-from q2_batchcorrect.study import Study
+from q2_batchcorrect.report.parts import Numbers, Part, Plot, Section, tidy
+from q2_batchcorrect.report.report import Report
 
 _LATENT_CAPTION = "Its two main axes. The groups are trained to separate here, so that is no evidence that they differ."
 

@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from q2_batchcorrect.methods.tune_conqur import DISTANCES, Tuned
-from q2_batchcorrect.options import TuneOptions
+from q2_batchcorrect.data.protocols import Study
+from q2_batchcorrect.methods.counts.tune_conqur import DISTANCES, Tuned
 from q2_batchcorrect.report import figures
-from q2_batchcorrect.report.page import Numbers, Part, Plot, Report, Section, tidy
-from q2_batchcorrect.study import Study
+from q2_batchcorrect.report.parts import Numbers, Part, Plot, Section, tidy
+from q2_batchcorrect.report.report import Report
+from q2_batchcorrect.spec.count_methods import TuneOptions
 
 
 def tuning_report(study: Study, tuned: Tuned, options: TuneOptions) -> Report:

@@ -8,22 +8,22 @@ import pandas as pd
 from scipy import sparse
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.profile import CountProfile
-from q2_batchcorrect.assess.sampling import subject_codes
-from q2_batchcorrect.blocks import progress_bar
+from q2_batchcorrect.data.counts.profile import CountProfile
+from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.errors import DesignError, InputError
-from q2_batchcorrect.methods.correct import apply_model, fit_model
+from q2_batchcorrect.methods.counts.correct import apply_model, fit_model
 from q2_batchcorrect.metrics.prediction import forest_predictions, score
-from q2_batchcorrect.options import CorrectOptions
+from q2_batchcorrect.parallel.blocks import progress_bar
+from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report import figures
-from q2_batchcorrect.report.page import Finding, Numbers, Part, Plot, Report, Section, tidy
-from q2_batchcorrect.study import Study
-from q2_batchcorrect.threads import thread_count
+from q2_batchcorrect.report.parts import Finding, Numbers, Part, Plot, Section, tidy
+from q2_batchcorrect.report.report import Report
+from q2_batchcorrect.spec.corrections import CorrectOptions
 
 _TREES = 300
 
 
-def validate(study: Study, options: CorrectOptions) -> Report:
+def validate(study: CountStudy, options: CorrectOptions) -> Report:
     if not study.design.covariates:
         raise InputError("validate needs something to predict. Name it as the first of the covariates.")
     target, labels, scores, skipped = study.design.covariates[0], study.design.batch_labels, {}, []
@@ -67,17 +67,17 @@ def validate(study: Study, options: CorrectOptions) -> Report:
     )
 
 
-def _held_out_scores(study: Study, level: int, options: CorrectOptions) -> dict[str, float]:
+def _held_out_scores(study: CountStudy, level: int, options: CorrectOptions) -> dict[str, float]:
     held, subjects, target = (
         study.design.batch.values == level,
-        subject_codes(study, options),
+        study.design.roles.subject_codes,
         study.design.covariates[0],
     )
     training = ~held if subjects is None else ~np.isin(subjects, subjects[held])
     if any(len(np.unique(target.values[rows])) < 2 for rows in (held, training)):
         raise DesignError(f"It, or the rest, holds only one value of '{target.name}'.")
     fitted, tested = study.take(np.flatnonzero(training)), study.take(np.flatnonzero(held))
-    if fitted.design.overlap(fitted.design.matrix) < 1e-9:
+    if fitted.design.is_confounded():
         raise DesignError("Without it, the covariates are confounded with the batches.")
     model = fit_model(fitted, options)
     batch_columns = tested.metadata[[step.column for step in model.steps]]

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess.sampling import Sampling
-from q2_batchcorrect.columns import Variable
-from q2_batchcorrect.distance_study import read_square
+from q2_batchcorrect.data.distances import read_square
 from q2_batchcorrect.errors import InputError, counted, listed
 from q2_batchcorrect.metrics.distances import SHARED
 from q2_batchcorrect.metrics.permanova import Permanova, dispersion, gower, permanova, principal_coordinates
+from q2_batchcorrect.parallel.threads import in_threads
 from q2_batchcorrect.report import figures
-from q2_batchcorrect.report.page import Numbers, Part, Plot
-from q2_batchcorrect.threads import in_threads
+from q2_batchcorrect.report.parts import Numbers, Part, Plot
+from q2_batchcorrect.stats.variables import Variable
 
 _MEANINGS = {
     "Bray-Curtis": "abundant features",

@@ -2,23 +2,22 @@
 
 from collections.abc import Sequence
 
-from q2_batchcorrect import __version__
-from q2_batchcorrect.actions import ACTIONS
 from q2_batchcorrect.assess.judging import Judgement
 from q2_batchcorrect.assess.variation import Variation
-from q2_batchcorrect.citing import reference
+from q2_batchcorrect.data.protocols import Study
 from q2_batchcorrect.errors import counted
-from q2_batchcorrect.options import EvaluateOptions
-from q2_batchcorrect.report.page import Quote, Section
-from q2_batchcorrect.study import Study
+from q2_batchcorrect.report.parts import Quote, Section
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.assessments import EvaluateOptions
+from q2_batchcorrect.spec.citations import ANDERSON_2001
+from q2_batchcorrect.spec.version import __version__
 
 
 def methods_section(
     study: Study, variation: Variation, judgements: Sequence[Judgement], options: EvaluateOptions, distance: str
 ) -> Section:
     design, action = study.design, ACTIONS.get((options.method or "").replace("-", "_"))
-    keys = [*(action.citations if action else ()), "anderson2001permanova"]
-    references = [reference(key) for key in keys]
+    references = [(each.in_text, each.in_full) for each in (*(action.citations if action else ()), ANDERSON_2001)]
     method = options.method or "[name the method]"
     if action:
         sources = "; ".join(short for short, _ in references[:-1])

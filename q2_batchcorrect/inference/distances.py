@@ -10,13 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from q2_batchcorrect.batch_columns import crossed_columns
-from q2_batchcorrect.columns import Variable, read_labels
-from q2_batchcorrect.design import Design, orthonormal_basis
-from q2_batchcorrect.distance_study import DistanceStudy, row_blocks
+from q2_batchcorrect.data.distances import DistanceStudy, row_blocks
+from q2_batchcorrect.design.batches import crossed_columns
+from q2_batchcorrect.design.columns import level_named
+from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import counted
-from q2_batchcorrect.metrics.shuffles import shuffles
-from q2_batchcorrect.options import CorrectDistancesOptions
+from q2_batchcorrect.spec.corrections import CorrectDistancesOptions
+from q2_batchcorrect.stats.bases import orthonormal_basis
+from q2_batchcorrect.stats.shuffles import shuffles
+from q2_batchcorrect.stats.variables import Variable
 
 _SHUFFLES = 199  # A covariate is protected if none explains as much. Protecting noise would turn it into a finding.
 _COLUMNS_AT_ONCE = 1024
@@ -31,7 +33,7 @@ class Shifted:
 
 def shift_batches(study: DistanceStudy, options: CorrectDistancesOptions) -> Shifted:
     design = study.design
-    columns, notes = crossed_columns(design, study.metadata, options.other_batch_columns)
+    columns, notes = crossed_columns(design, study.sample_ids)
     indicators = sparse.hstack([Design(column).indicators.T for column in columns], format="csr")
     # Weights that give each level's effect, around the mean of the target.
     weights = np.linalg.pinv((indicators.T @ indicators).toarray(), rcond=1e-10, hermitian=True) @ indicators.T
@@ -40,7 +42,7 @@ def shift_batches(study: DistanceStudy, options: CorrectDistancesOptions) -> Shi
     weights = weights - (weights @ design.matrix * kept) @ np.linalg.pinv(within)
     target = np.ones(len(study.rows), bool)
     if options.reference_batch is not None:
-        target = design.batch.values == design.batch.code(options.reference_batch, "reference_batch")
+        target = design.batch.values == level_named(design.batch, options.reference_batch, "reference_batch")
     first_levels = len(columns[0].sizes)
     weights[:first_levels] -= np.asarray(indicators[target].mean(axis=0)) @ weights
     # Every level's weights then sum to zero, without changing any sample's shift.
@@ -75,7 +77,7 @@ def _protected_shares(
 ) -> np.ndarray:
     """For each covariate column, the share of its effect that shuffles within batches do not reproduce."""
     design, kept = study.design, np.ones(within.shape[1])
-    subjects = None if options.subject_column is None else read_labels(study.metadata, options.subject_column).values
+    subjects = design.roles.subject_codes
     families, rng = design.families[design.owners], np.random.default_rng(options.random_seed)
     for family in () if options.always_protects else np.unique(families):
         own, others = families == family, orthonormal_basis(within[:, families != family])

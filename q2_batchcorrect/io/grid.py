@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from q2_batchcorrect.columns import label_text
+from q2_batchcorrect.design.columns import label_text
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.formats import NO_DATA, SECTION
 

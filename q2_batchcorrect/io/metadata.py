@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from q2_batchcorrect.columns import Spelled
+from q2_batchcorrect.design.columns import Spelled
+from q2_batchcorrect.design.joining import folded
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.cells import MISSING, NumberReader, read_text
 from q2_batchcorrect.io.formats import places
 from q2_batchcorrect.io.grid import open_grid
-from q2_batchcorrect.joining import folded
 
 # Digits that a number would not keep: leading zeros, very long IDs, and IDs that a spreadsheet rounded.
 _ID_LIKE = re.compile(r"0\d+|\d{16,}|\d([.,]\d+)?[eE]\+[1-9]\d")

@@ -3,17 +3,18 @@
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, fields
+from dataclasses import asdict, dataclass, fields
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from q2_batchcorrect.data.counts.model import Baseline, Coding, Depths, Detection, Maps, Step, Target
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.folders import output_folder
-from q2_batchcorrect.limits import N_LEVELS
-from q2_batchcorrect.model import Baseline, BatchModel, Coding, Depths, Detection, Maps, Step, Target
+from q2_batchcorrect.spec.limits import N_LEVELS
 
 FORMAT = "q2-batchcorrect model"
 VERSION = 2
@@ -24,9 +25,32 @@ _MISMATCH = "the arrays belong to another model"
 Arrays = dict[str, np.ndarray]
 
 
-def save_model(model: BatchModel, folder: Path, overwrite: bool) -> None:
-    with output_folder(folder, overwrite) as new:
-        write_model(model, new)
+@dataclass(frozen=True, repr=False)
+class BatchModel:
+    """What `fit` learned, for `apply`."""
+
+    feature_ids: pd.Index
+    mean_shares: np.ndarray
+    steps: list[Step]
+    zeros: str
+    random_seed: int
+    exclude_column: str | None
+    exclude_values: list[str] | None
+    notes: list[str]
+    method: str = "correct"
+
+    def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
+        """Write model.json and arrays.npz."""
+        with output_folder(Path(folder), overwrite) as new:
+            write_model(self, new)
+
+    @staticmethod
+    def load(folder: str | PathLike[str]) -> "BatchModel":
+        return load_model(Path(folder))
+
+    def __repr__(self) -> str:
+        columns = ", ".join(f"{len(step.batches)} batches of {step.column}" for step in self.steps)
+        return f"<BatchModel: {len(self.feature_ids)} features, {columns}>"
 
 
 def write_model(model: BatchModel, folder: Path) -> None:

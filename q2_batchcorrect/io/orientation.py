@@ -5,9 +5,9 @@ from collections.abc import Collection
 
 import numpy as np
 
+from q2_batchcorrect.design.joining import folded, spelling_advice
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.io.layout import FEATURE_HEADING, SAMPLE_HEADING
-from q2_batchcorrect.joining import folded, spelling_advice
 
 
 def samples_are_rows(name: str, corner: str, rows: list[str], columns: list[str], sample_ids: Collection[str]) -> bool:

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from q2_batchcorrect.data.results import Result
 from q2_batchcorrect.io.cells import as_text, number_cells, quoted, read_text
-from q2_batchcorrect.result import Result
 
 
 def write_rows(path: Path, header: Iterable[str], rows: Iterable[tuple[str, np.ndarray, Sequence[str]]]) -> None:

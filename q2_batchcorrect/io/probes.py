@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from q2_batchcorrect.data.methylation.probes import BLOCK_CELLS, FrameSource, Probes, Source
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.cells import NumberReader
 from q2_batchcorrect.io.grid import open_grid
 from q2_batchcorrect.io.layout import Layout, Record
 from q2_batchcorrect.io.orientation import account_for_text, samples_are_rows
 from q2_batchcorrect.io.output import write_rows
-from q2_batchcorrect.keys import id_keys
-from q2_batchcorrect.methylation.probes import BLOCK_CELLS, FrameSource, Probes, Source
+from q2_batchcorrect.stats.keys import id_keys
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from q2_batchcorrect import limits
+from q2_batchcorrect.data.counts.nesting import refuse_totals
+from q2_batchcorrect.data.ids import sorted_ids
+from q2_batchcorrect.design.joining import folded
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.io.biom_files import is_biom, read_biom, write_hdf5
 from q2_batchcorrect.io.cells import NumberReader, is_number
@@ -18,9 +20,7 @@ from q2_batchcorrect.io.grid import Grid, open_grid
 from q2_batchcorrect.io.layout import ANNOTATION, SAMPLE_HEADING, Layout
 from q2_batchcorrect.io.orientation import account_for_text, samples_are_rows
 from q2_batchcorrect.io.output import write_rows
-from q2_batchcorrect.joining import folded
-from q2_batchcorrect.nesting import refuse_totals
-from q2_batchcorrect.table import sorted_ids
+from q2_batchcorrect.spec import limits
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,32 @@
-"""Run a correction by its action's name, for the actions that rerun or compare them."""
+"""Run a correction by its action's name."""
 
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
-from q2_batchcorrect.actions import ACTIONS
+from q2_batchcorrect.data.protocols import Study
+from q2_batchcorrect.data.results import Result
 from q2_batchcorrect.errors import InputError, listed
-from q2_batchcorrect.option import Options, describe
-from q2_batchcorrect.options import METHYLATION_METHODS
-from q2_batchcorrect.result import Corrected
-from q2_batchcorrect.study import Study
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.declaring import Options, describe
+from q2_batchcorrect.spec.ports import ABUNDANCES, BETAS, COUNTS, READS
+
+_PACKAGES = {COUNTS: "counts", ABUNDANCES: "counts", BETAS: "methylation", READS: "methylation"}
 
 
-def run_method(name: str, study: Study, options: Options) -> Corrected:
-    """Each action's module is imported only now, since it loads Numba."""
-    if name in METHYLATION_METHODS:  # On the probes that are in memory, which are those that a report sees.
-        return Corrected(*probe_corrector(name, study, options)(study.table.drawn))  # type: ignore[attr-defined]
-    return import_module(f"{__package__}.{name}").correct(study, options)
+def method_result(name: str, study: Study, options: Options) -> Result:
+    """What its user gets."""
+    return _module(study, "running").result(_module(study, name), study, options)
 
 
-def probe_corrector(name: str, study: Study, options: Options) -> Any:
-    return import_module(f"{__package__}.{name}").prepare(study, options)
+def method_values(name: str, study: Study, options: Options) -> Any:
+    """Only the corrected values, for the study's profile."""
+    return _module(study, "running").values(_module(study, name), study, options)
+
+
+def _module(study: Study, name: str) -> ModuleType:
+    """Imported only now, since it loads Numba."""
+    return import_module(f"{__package__}.{_PACKAGES[study.holds]}.{name}")
 
 
 def method_options(name: str, common: Options, settings: list[str] | None = None) -> Options:

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.linalg import blas, eigh
 from scipy.sparse.linalg import eigsh
 
-from q2_batchcorrect.columns import Variable
-from q2_batchcorrect.design import orthonormal_basis
+from q2_batchcorrect.parallel.threads import in_threads
 from q2_batchcorrect.solvers.pairs import between_group_sums
-from q2_batchcorrect.threads import in_threads
+from q2_batchcorrect.stats.bases import orthonormal_basis
+from q2_batchcorrect.stats.variables import Variable
 
 _PRODUCT_COLUMNS = 1024  # Shuffled model columns in one matrix product.
 

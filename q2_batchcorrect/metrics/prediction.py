@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
-from q2_batchcorrect.columns import Variable
+from q2_batchcorrect.parallel.threads import in_threads
 from q2_batchcorrect.solvers.forest import tree_votes
-from q2_batchcorrect.threads import in_threads
+from q2_batchcorrect.stats.variables import Variable
 
 FOLDS = 5
+MOST_FOREST_FEATURES = 2000
 _TREES_AT_ONCE = 25  # One thread's task. It is fixed, so that the number of threads changes nothing.
 
 
@@ -73,11 +74,11 @@ def forest_predictions(
         known, count = np.flatnonzero(folds != fold), min(_TREES_AT_ONCE, trees - first)
         drawn = rng.choice(known, (count, len(known))) + len(folds) * np.arange(count)[:, None]
         weights = np.bincount(drawn.ravel(), minlength=count * len(folds)).reshape(count, -1)
-        key = rng.integers(2**64, dtype=np.uint64)
+        key = np.uint64(rng.integers(2**64, dtype=np.uint64))
         return predictors.votes(target, weights, np.flatnonzero(folds == fold), tries, key)
 
     tasks = product(np.unique(folds[folds >= 0]), range(0, trees, _TREES_AT_ONCE))
-    return sum(in_threads(grow, tasks, threads)) / trees + centre
+    return np.sum(in_threads(grow, tasks, threads), axis=0) / trees + centre
 
 
 def forest_score(
@@ -94,8 +95,9 @@ def score(predicted: np.ndarray, values: np.ndarray, numeric: bool) -> float:
     """RMSE, or the mean one-against-the-rest AUC of the groups present."""
     if numeric:
         return float(np.sqrt(np.mean((predicted[:, 0] - values) ** 2)))
-    levels, sizes = np.unique(values, return_counts=True)
+    from sklearn.metrics import roc_auc_score
+
+    levels = np.unique(values)
     if len(levels) < 2:
         return np.nan
-    rank_sums = (stats.rankdata(predicted[:, levels], axis=0) * (values[:, None] == levels)).sum(axis=0)
-    return float(np.mean((rank_sums - sizes * (sizes + 1) / 2) / (sizes * (len(values) - sizes))))
+    return float(np.mean([roc_auc_score(values == level, predicted[:, level]) for level in levels]))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.columns import Variable
+from q2_batchcorrect.stats.variables import Variable
 
 # Okabe and Ito's colour-blind-safe set. Past seven groups, the marker changes.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")

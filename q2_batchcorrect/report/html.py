@@ -10,10 +10,10 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from q2_batchcorrect import __version__
 from q2_batchcorrect.io.folders import output_folder
 from q2_batchcorrect.io.output import write_frame
-from q2_batchcorrect.report.page import Numbers, Plot, Report
+from q2_batchcorrect.report.parts import Numbers, Page, Plot
+from q2_batchcorrect.spec.version import __version__
 
 _STYLE = {
     "text.parse_math": False,  # A user's $x$ is text.
@@ -31,12 +31,12 @@ _STYLE = {
 }
 
 
-def save_report(report: Report, folder: Path, overwrite: bool) -> None:
+def save_report(report: Page, folder: Path, overwrite: bool) -> None:
     with output_folder(folder, overwrite, expected=["index.html"]) as new:
         write_report(report, new)
 
 
-def write_report(report: Report, folder: Path) -> None:
+def write_report(report: Page, folder: Path) -> None:
     parts = [part for section in report.sections for part in section.parts]
     write_frame(report.metrics, folder / "metrics.tsv")
     for table in (part for part in parts if isinstance(part, Numbers)):

@@ -1,13 +1,13 @@
 """Choose a simulation, at its paper's size unless told otherwise."""
 
-from q2_batchcorrect import limits
+from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.errors import InputError
-from q2_batchcorrect.options import SimulateOptions
 from q2_batchcorrect.simulation.methylation import simulate_methylation
 from q2_batchcorrect.simulation.simulated import Simulated
 from q2_batchcorrect.simulation.template import FOLD_CHANGES, simulate_from_template
 from q2_batchcorrect.simulation.zinb import simulate_zinb
-from q2_batchcorrect.table import Table
+from q2_batchcorrect.spec import limits
+from q2_batchcorrect.spec.simulations import SimulateOptions
 
 
 def run_scenario(template: Table | None, options: SimulateOptions) -> Simulated:

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.simulation.simulated import Simulated, design_frame, numbered
-from q2_batchcorrect.table import Table
 
 # Fold changes for the condition and for the batch. D, E and F repeat them with batch tied to depth.
 FOLD_CHANGES = {"A": (16, 1), "B": (64, 4), "C": (4, 64), "D": (16, 1), "E": (64, 4), "F": (4, 64)}

@@ -14,8 +14,9 @@ from platformdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_CONFIG: Any = numba.config  # Its settings are made when it is imported.
 # Sums may be reordered, so that loops vectorise. NaN and infinity keep their meaning.
-_FLAGS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_FLAGS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 
 
 @cache
@@ -24,20 +25,20 @@ def _cache_folder() -> str:
     digest = hashlib.blake2b(digest_size=8)
     for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
-    return str(Path(numba.config.CACHE_DIR or user_cache_dir("q2-batchcorrect"), digest.hexdigest()))
+    return str(Path(_CONFIG.CACHE_DIR or user_cache_dir("q2-batchcorrect"), digest.hexdigest()))
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     flags = {**_FLAGS, "nogil": True, "no_cfunc_wrapper": True}
-    folder, others_folder = _cache_folder(), numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = folder
+    folder, others_folder = _cache_folder(), _CONFIG.CACHE_DIR
+    _CONFIG.CACHE_DIR = folder
     try:
         return numba.njit(cache=True, **flags)(function)
     except RuntimeError:  # Nowhere is writable: compile in each process.
         return numba.njit(**flags)(function)
     finally:
-        numba.config.CACHE_DIR = others_folder
+        _CONFIG.CACHE_DIR = others_folder
 
 
 def helper(function: Function) -> Function:

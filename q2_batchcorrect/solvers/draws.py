@@ -12,7 +12,7 @@ def uniform(sample_key: np.uint64, feature_key: np.uint64) -> float:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     bits ^= bits >> np.uint64(31)
-    return (np.int64(bits >> np.uint64(12)) + 0.5) / 2.0**52
+    return float(np.int64(bits >> np.uint64(12)) + 0.5) / 2.0**52
 
 
 @kernel

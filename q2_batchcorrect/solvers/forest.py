@@ -18,7 +18,7 @@ _ONE, _SIX, _LOW_BITS = np.uint64(1), np.uint64(6), np.uint64(63)
 
 
 @helper
-def _cells_by_filter(rows: np.ndarray, first: int, last: int, inside: np.ndarray, cells: np.ndarray) -> int:
+def _cells_by_filter(rows: np.ndarray, first: int, last: int, inside: np.ndarray, cells: np.ndarray) -> np.int64:
     """A node's cells of one feature, in order, from a pass over the feature. Returns how many."""
     count = np.uint64(0)
     for cell in range(np.uint64(first), np.uint64(last)):
@@ -30,7 +30,7 @@ def _cells_by_filter(rows: np.ndarray, first: int, last: int, inside: np.ndarray
 @helper
 def _cells_by_lookup(
     places: np.ndarray, members: np.ndarray, first: int, last: int, bits: np.ndarray, cells: np.ndarray
-) -> int:
+) -> np.int64:
     """The same, from a pass over the node. Setting a bit for each place and reading them back sorts them."""
     found, stored = np.uint64(0), np.uint32(last - first)
     for member in range(len(members)):

@@ -37,22 +37,24 @@ def fill_distances(
                 sums[row, 3] += log * logs[cell]
         own[sample, 0], own[sample, 1] = sums[sample, 0], sums[sample, 1]
         own[sample, 2], own[sample, 3] = log_total, sums[sample, 3]
-        for row in range(sample, length):
-            either, total = own[sample, 0] + own[row, 0] - sums[row, 0], own[sample, 1] + own[row, 1]
-            squares = own[sample, 3] + own[row, 3] - 2 * sums[row, 3] - (log_total - own[row, 2]) ** 2 / len(reached)
-            found[4] = max(total - 2 * sums[row, 1], 0.0)
+        for later in range(sample, length):
+            either, total = own[sample, 0] + own[later, 0] - sums[later, 0], own[sample, 1] + own[later, 1]
+            squares = (
+                own[sample, 3] + own[later, 3] - 2 * sums[later, 3] - (log_total - own[later, 2]) ** 2 / len(reached)
+            )
+            found[4] = max(total - 2 * sums[later, 1], 0.0)
             found[0] = found[4] / total if total > 0 else 0.0  # Two empty samples are alike.
             found[1] = np.sqrt(max(squares, 0.0))
-            found[2] = (either - sums[row, 0]) / max(either, 1.0)
-            found[3] = (either - sums[row, 0] + sums[row, 2]) / max(either, 1.0)
+            found[2] = (either - sums[later, 0]) / max(either, 1.0)
+            found[3] = (either - sums[later, 0] + sums[later, 2]) / max(either, 1.0)
             for place in range(len(wanted)):
-                matrices[place, sample, row] = found[wanted[place]] if row > sample else 0.0
-            sums[row, 0] = sums[row, 1] = sums[row, 2] = sums[row, 3] = 0.0
+                matrices[place, sample, later] = found[wanted[place]] if later > sample else 0.0
+            sums[later, 0] = sums[later, 1] = sums[later, 2] = sums[later, 3] = 0.0
     for place in range(len(wanted)):
         for first in range(0, length, 16):  # In bands, to stay in the cache.
-            for row in range(first, length):
-                for sample in range(first, min(first + 16, row)):
-                    matrices[place, row, sample] = matrices[place, sample, row]
+            for later in range(first, length):
+                for sample in range(first, min(first + 16, later)):
+                    matrices[place, later, sample] = matrices[place, sample, later]
 
 
 @kernel

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from q2_batchcorrect.limits import N_LEVELS
 from q2_batchcorrect.solvers.compiled import helper, kernel
 from q2_batchcorrect.solvers.linear import cholesky, normal_equations, solve_factored
 from q2_batchcorrect.solvers.logistic import expit
+from q2_batchcorrect.spec.limits import N_LEVELS
 
 _N_BINS = 400
 _SLOPE_RIDGE = 0.25

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from q2_batchcorrect import InputError
-from q2_batchcorrect.cli import main
+from q2_batchcorrect.interfaces.command import main
 from q2_batchcorrect.io.folders import RECORD, output_folder
 
 NAMES = ["table.tsv", "table.biom", "notes.txt", "report", "report/index.html", "report/mine.png", "model/model.json"]
@@ -139,7 +139,7 @@ def test_a_tree_in_a_biom_file_is_kept(hdf5):
 def test_a_full_disk_is_an_error_and_no_crash(hdf5):
     run("mmuphin", table="table.biom", into="warm")
     code = (
-        "import resource, signal, sys; from q2_batchcorrect.cli import main;"
+        "import resource, signal, sys; from q2_batchcorrect.interfaces.command import main;"
         "signal.signal(signal.SIGXFSZ, signal.SIG_IGN); resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000));"
         "sys.exit(main('mmuphin table.biom samples.tsv --batch-column run --output-dir out'.split()))"
     )

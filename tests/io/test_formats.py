@@ -12,7 +12,7 @@ import pytest
 import qiime2
 
 import q2_batchcorrect as q2
-from q2_batchcorrect.cli import main
+from q2_batchcorrect.interfaces.command import main
 from q2_batchcorrect.io.metadata import read_metadata
 from q2_batchcorrect.io.probes import ProbeFile
 from q2_batchcorrect.io.tables import read_table

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from q2_batchcorrect import InputError
+from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.io.cells import number_cells
 from q2_batchcorrect.io.metadata import read_metadata
 from q2_batchcorrect.io.tables import read_table
-from q2_batchcorrect.table import Table
 
 SAMPLES, FEATURES = ["001", "1e5", "NA"], ["007", "None", "f 3", "f4"]
 TABLE = pd.DataFrame([[1, 0, 3], [0, 5000, 6], [7, 8, 0], [1, 1, 1]], pd.Index(FEATURES, name="id"), SAMPLES)

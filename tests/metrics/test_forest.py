@@ -7,8 +7,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from q2_batchcorrect.columns import Variable, from_labels
 from q2_batchcorrect.metrics.prediction import Predictors, forest_predictions
+from q2_batchcorrect.stats.variables import Variable, from_labels
 from tests.studies import small_study
 
 

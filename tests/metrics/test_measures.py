@@ -10,15 +10,15 @@ from skbio.stats.composition import clr
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.multitest import multipletests
 
-from q2_batchcorrect.assess.profile import CountProfile
-from q2_batchcorrect.columns import from_labels
+from q2_batchcorrect.data.counts.profile import CountProfile
+from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.metrics import mixing
 from q2_batchcorrect.metrics.distances import table_distances, unifrac
-from q2_batchcorrect.metrics.fdr import q_values
 from q2_batchcorrect.metrics.identity import distances_kept, replicate_ratio
 from q2_batchcorrect.metrics.prediction import Predictors, assign_folds, forest_score, score
-from q2_batchcorrect.metrics.shuffles import shuffles
-from q2_batchcorrect.table import Table
+from q2_batchcorrect.stats.fdr import q_values
+from q2_batchcorrect.stats.shuffles import shuffles
+from q2_batchcorrect.stats.variables import from_labels
 from tests.studies import DESIGNS, real_study
 
 RNG = np.random.default_rng

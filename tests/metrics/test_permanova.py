@@ -5,10 +5,11 @@ import skbio
 from scipy import sparse, stats
 from scipy.spatial.distance import pdist, squareform
 
-from q2_batchcorrect.columns import Variable, from_labels, read_covariate
+from q2_batchcorrect.design.columns import read_covariate
 from q2_batchcorrect.metrics.distances import table_distances
 from q2_batchcorrect.metrics.permanova import dispersion, gower, permanova, principal_coordinates
-from q2_batchcorrect.metrics.shuffles import shuffles
+from q2_batchcorrect.stats.shuffles import shuffles
+from q2_batchcorrect.stats.variables import Variable, from_labels
 from tests.studies import real_study, shared_file
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from q2_batchcorrect.methods.closing import whole_reads
+from q2_batchcorrect.methods.counts.closing import whole_reads
 
 
 def shared_out(weights, reads):

@@ -1,0 +1,599 @@
+# Written by `make generated`, from q2_batchcorrect/spec.
+# fmt: off
+# ruff: noqa: E501, I001
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import pandas as pd
+
+from q2_batchcorrect.data.protocols import UserTable
+from q2_batchcorrect.spec.version import __version__ as __version__
+from q2_batchcorrect.errors import InputError as InputError
+from q2_batchcorrect.errors import DesignError as DesignError
+from q2_batchcorrect.errors import DesignWarning as DesignWarning
+from q2_batchcorrect.data.results import Result as Result
+from q2_batchcorrect.data.results import RatioResult as RatioResult
+from q2_batchcorrect.report.results import ReportedResult as ReportedResult
+from q2_batchcorrect.report.results import ModelResult as ModelResult
+from q2_batchcorrect.report.results import LatentResult as LatentResult
+from q2_batchcorrect.report.results import DistanceResult as DistanceResult
+from q2_batchcorrect.report.report import Report as Report
+from q2_batchcorrect.simulation.simulated import Simulated as Simulated
+from q2_batchcorrect.io.model import BatchModel as BatchModel
+from q2_batchcorrect.interfaces.scikit_learn import BatchCorrector as BatchCorrector
+
+def check(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    subject_column: str | None = None,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    permutations: int = 999,
+    distances_on: Literal['proportions', 'counts'] = 'proportions',
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    coverage: pd.DataFrame | None = None,
+    phylogeny: Any = None,
+    taxonomy: Any = None,
+    distances: Any = None,
+) -> Report:
+    """Is there a batch effect, and can this design be corrected?
+
+    Run this first. It shows the batches' sizes and depths, how they cross the covariates, what they share, and
+    how much of the variation they explain. The verdict is: no need, go ahead, or cannot be corrected.
+    """
+
+def correct(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    subject_column: str | None = None,
+    reference_batch: str | int | None = None,
+    reference_rule: Literal['largest', 'kruskal-wallis'] | None = None,
+    zeros: Literal['keep', 'trim', 'match'] = 'keep',
+    other_batch_columns: Sequence[str] | None = None,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+) -> ModelResult:
+    """Remove batch effects (recommended)
+
+    Finds the factor by which each batch over- or under-counts each feature, and divides it out. No feature
+    appears in a sample or leaves it, each sample keeps its total, and no covariate is written into the table.
+    Batches move to their pooled average, or to a reference batch, which comes back unchanged. It gives the table,
+    a model for later samples and a report on whether it worked.
+    """
+
+def correct_distances(
+    distances: Any,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    subject_column: str | None = None,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    other_batch_columns: Sequence[str] | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    reference_batch: str | int | None = None,
+    metric: str | None = None,
+    phylogeny: Any = None,
+) -> DistanceResult:
+    """Remove batch effects from a distance matrix, for ordination and clustering
+
+    Moves each batch's centre to the common one. It works for any distance, UniFrac and presence/absence included,
+    changes no table, and leaves the distances within a batch as they were.
+    """
+
+def fit(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    reference_batch: str | int | None = None,
+    reference_rule: Literal['largest', 'kruskal-wallis'] | None = None,
+    zeros: Literal['keep', 'trim', 'match'] = 'keep',
+    other_batch_columns: Sequence[str] | None = None,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+) -> BatchModel:
+    """Learn a correction, to apply to these or later samples
+
+    Fits the model of `correct` without changing the table.
+    """
+
+def apply(
+    table: UserTable,
+    metadata: Any,
+    model: BatchModel,
+    *,
+    threads: int = 0,
+    scheduler: str | None = None,
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    use_covariates: bool = False,
+) -> Result:
+    """Correct samples with a learned model, without their labels
+
+    A sample of a batch that the model knows is corrected by itself. A new batch, of 8 samples or more, is moved
+    to the model's target. Features that the model lacks pass through.
+    """
+
+def evaluate(
+    table: UserTable,
+    corrected_table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    subject_column: str | None = None,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    permutations: int = 999,
+    distances_on: Literal['proportions', 'counts'] = 'proportions',
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    replicate_column: str | None = None,
+    method: str | None = None,
+    coverage: pd.DataFrame | None = None,
+    phylogeny: Any = None,
+    taxonomy: Any = None,
+    distances: Any = None,
+    corrected_distances: Any = None,
+) -> Report:
+    """Did a correction work?
+
+    Compares a table before and after any correction. The verdict says whether the batch effect is removed, the
+    biology kept and the samples still themselves. Ordinations, metrics and a methods paragraph follow.
+    """
+
+def audit(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    subject_column: str | None = None,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    shuffles: int = 0,
+    as_published: bool = False,
+    method: str | None = None,
+    method_options: Sequence[str] | None = None,
+    coverage: pd.DataFrame | None = None,
+) -> Report:
+    """Does a method invent biology on this study?
+
+    Reruns a correction with the first covariate shuffled, freely and within batches, and asks whether a
+    classifier or per-feature tests then find the fake label.
+    """
+
+def compare(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    subject_column: str | None = None,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    shuffles: int = 0,
+    as_published: bool = False,
+    methods: Sequence[str] | None = None,
+    coverage: pd.DataFrame | None = None,
+) -> Report:
+    """Which method suits this study?
+
+    Runs several corrections and ranks them by batch effect removed, biology kept, samples kept themselves and
+    leakage of a shuffled label. It recommends one, or none, and says why.
+    """
+
+def validate(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    subject_column: str | None = None,
+    reference_batch: str | int | None = None,
+    reference_rule: Literal['largest', 'kruskal-wallis'] | None = None,
+    zeros: Literal['keep', 'trim', 'match'] = 'keep',
+    other_batch_columns: Sequence[str] | None = None,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+) -> Report:
+    """Does the correction help prediction in a new batch?
+
+    Leaves out each batch in turn, fits `correct` and a random forest for the first covariate to the rest,
+    corrects the batch without its labels, and scores the forest there, corrected against raw.
+    """
+
+def conqur(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    quantile_levels: int = 199,
+    reference_batch: str | int | None = None,
+    reference_rule: Literal['largest', 'kruskal-wallis'] | None = None,
+    library_size: bool = False,
+    quantile_fit: Literal['standard', 'lasso', 'composite'] = 'standard',
+    lasso_penalty: Literal['2p/n', '2p/logn'] | None = None,
+    logistic_lasso: bool = False,
+    interpolate: bool = False,
+    simple_match: bool = False,
+) -> Result:
+    """Correct counts by conditional quantile regression (ConQuR)
+
+    Models each feature's presence by logistic regression and its abundance by quantile regression, then moves
+    each batch onto the distribution that its samples would have in the reference batch. By default one map serves
+    all samples of a batch, so no covariate is written into the table. It fills some zeros with traces, and brings
+    the batches to the depth of the reference, which by default is the largest batch.
+    """
+
+def tune_conqur(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    quantile_levels: int = 199,
+    library_size: bool = False,
+    reference_batches: Sequence[str] | None = None,
+) -> ReportedResult:
+    """ConQuR, with its reference batch and fitting strategies tuned
+
+    Tries 18 strategies on the features in each range of prevalence, for each candidate reference batch, and keeps
+    the table with the least batch effect. The report shows what was chosen.
+    """
+
+def nb_cqr(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    quantile_levels: int = 199,
+    reference_batch: str | int | None = None,
+    reference_rule: Literal['largest', 'kruskal-wallis'] | None = None,
+) -> Result:
+    """Correct counts by negative binomial and composite quantile regression (NB-CQR)
+
+    Removes each batch's shift and dispersion from the non-zero counts of every batch, then matches what is left
+    to a reference batch by composite quantile regression. The reference is chosen by the paper's Kruskal-Wallis
+    rule unless you name one.
+    """
+
+def abaco(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    prior: Literal['vamp', 'gaussians', 'normal'] = 'vamp',
+    likelihood: Literal['zinb', 'nb'] = 'zinb',
+    latent_dimensions: int = 16,
+    training_length: float = 1.0,
+    learning_speed: float = 1.0,
+    device: Literal['auto', 'cpu', 'cuda'] = 'auto',
+) -> LatentResult:
+    """Correct counts with an adversarial autoencoder (ABaCo)
+
+    Learns a latent space that keeps the groups and hides the batch. By default each count moves to the same
+    quantile of its sample's batch-free distribution, and batches are brought to the same typical depth. The first
+    covariate must be categorical. It needs PyTorch.
+    """
+
+def combat_seq(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+) -> Result:
+    """Correct counts by negative binomial regression (ComBat-seq)
+
+    Made for RNA-seq. It leaves zeros, and features that some batch lacks, as they are.
+    """
+
+def mmuphin(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+) -> Result:
+    """Correct the non-zero values by ComBat (MMUPHin)
+
+    Removes each batch's shift and scale from the log proportions of the non-zeros. Zeros stay zeros.
+    """
+
+def combat(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+) -> RatioResult:
+    """Correct log-ratios by ComBat
+
+    Removes each batch's shift and scale from centred log-ratios, and turns them back into counts.
+    """
+
+def limma(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+) -> RatioResult:
+    """Correct log-ratios by a linear model (limma's removeBatchEffect)
+
+    Removes each batch's shift from centred log-ratios, and turns them back into counts.
+    """
+
+def mean_center(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+) -> RatioResult:
+    """Correct log-ratios by centring each batch
+
+    Gives every batch the same mean log-ratios, whatever its covariates, and turns them back into counts.
+    """
+
+def plsda(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    biology_components: int | None = None,
+    batch_components: int | None = None,
+    weighted: bool = False,
+    sparse_features: int | None = None,
+    canonical: bool = False,
+) -> RatioResult:
+    """Correct log-ratios by partial least squares (PLSDA-batch)
+
+    Removes the latent components of the centred log-ratios that tell batches apart, and turns the rest back into
+    counts.
+    """
+
+def percentile(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str,
+    control_column: str,
+    control_level: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    min_prevalence: float = 0.3,
+) -> Result:
+    """Turn a case-control study into percentiles of each batch's controls
+
+    Every batch needs controls. The output is percentiles from 0 to 100, not counts, and lacks the features too
+    rare to rank, which the status lists.
+    """
+
+def combat_met(
+    table: pd.DataFrame,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    reference_batch: str | int | None = None,
+    mean_only: bool = False,
+    scale: Literal['beta', 'percent', 'm-values'] | None = None,
+    shrink: bool = False,
+) -> Result:
+    """Correct methylation beta values by beta regression (ComBat-met)
+
+    Fits a beta distribution to each probe, with a mean and a precision for each batch, and moves each value to
+    the same quantile of the batch-free fit. Values stay between 0 and 1. Recommended for arrays.
+    """
+
+def combat_biseq(
+    table: pd.DataFrame,
+    metadata: Any,
+    coverage: pd.DataFrame,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    reference_batch: str | int | None = None,
+    mean_only: bool = False,
+) -> Result:
+    """Correct bisulfite read counts by beta-binomial regression (ComBat-biseq)
+
+    As ComBat-met, for methylated reads out of each site's coverage. The coverage does not change.
+    """
+
+def combat_m(
+    table: pd.DataFrame,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    reference_batch: str | int | None = None,
+    mean_only: bool = False,
+    scale: Literal['beta', 'percent', 'm-values'] | None = None,
+) -> Result:
+    """Correct methylation values by ComBat on M-values
+
+    Turns beta values into M-values, removes each batch's shift and scale by ComBat, and turns them back.
+    """
+
+def simulate(
+    *,
+    random_seed: int = 0,
+    scenario: Literal['zinb', 'zinb-batch-only', 'A', 'B', 'C', 'D', 'E', 'F', 'methylation'] = 'zinb',
+    n_samples: int | None = None,
+    n_features: int | None = None,
+    mean_shift: float | None = None,
+    precision_fold: float | None = None,
+    template: UserTable | None = None,
+) -> Simulated:
+    """Simulate a study with a known batch effect
+
+    The papers' simulations, with two batches (column 'batch') and two groups (column 'group').
+    """

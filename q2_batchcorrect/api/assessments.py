@@ -1,0 +1,97 @@
+"""The actions that give a verdict."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from q2_batchcorrect.api.publishing import action
+from q2_batchcorrect.data.opening import (
+    correctable,
+    open_abundances,
+    open_study,
+)
+from q2_batchcorrect.data.protocols import Profile, Study, UserTable
+from q2_batchcorrect.methods.registry import method_options, method_values
+from q2_batchcorrect.report.report import Report
+from q2_batchcorrect.spec.assessments import AuditOptions, CompareOptions, DistanceOptions, EvaluateOptions
+from q2_batchcorrect.spec.corrections import CorrectOptions
+from q2_batchcorrect.spec.methods import METHODS, usual_methods
+
+
+def _profiled(study: Study, as_counts: bool = False, phylogeny: Any = None) -> tuple[Study, Profile]:
+    return study.with_notes(*study.profile_notes()), study.profile(as_counts, phylogeny)
+
+
+@action
+def check(
+    table: UserTable,
+    metadata: pd.DataFrame,
+    coverage: Any,
+    phylogeny: Any,
+    taxonomy: Any,
+    distances: Any,
+    options: DistanceOptions,
+) -> Report:
+    study = open_study(table, metadata, options, coverage)
+    from q2_batchcorrect.assess.check import check
+
+    return check(*_profiled(study, options.distances_on == "counts", phylogeny), options, distances, taxonomy)
+
+
+@action
+def evaluate(
+    table: UserTable,
+    corrected_table: UserTable,
+    metadata: pd.DataFrame,
+    coverage: Any,
+    phylogeny: Any,
+    taxonomy: Any,
+    distances: Any,
+    corrected_distances: Any,
+    options: EvaluateOptions,
+) -> Report:
+    study = open_study(table, metadata, options, coverage)
+    from q2_batchcorrect.assess.evaluate import evaluate
+
+    study, raw = _profiled(study.with_notes(*study.design.cautions()), options.distances_on == "counts", phylogeny)
+    return evaluate(
+        study, raw, raw.like(study.matching(corrected_table)), options, (distances, corrected_distances), taxonomy
+    )
+
+
+@action
+def audit(table: UserTable, metadata: pd.DataFrame, coverage: Any, options: AuditOptions) -> Report:
+    expected = METHODS[options.method].takes if options.method else ""
+    study = open_study(table, metadata, options, coverage, expected)
+    name = options.method or usual_methods(study.holds)[0]
+    own = method_options(name, options, options.method_options)
+    study.require_suited(name, METHODS[name])
+    study = correctable(study.with_design(study.design.with_columns_of(study.metadata, own)))
+    from q2_batchcorrect.assess.audit import audit
+
+    title = f"{name} as published" if options.as_published else name
+    return audit(*_profiled(study), options, title, partial(method_values, name, options=own))
+
+
+@action
+def compare(table: UserTable, metadata: pd.DataFrame, coverage: Any, options: CompareOptions) -> Report:
+    study = correctable(open_study(table, metadata, options, coverage))
+    from q2_batchcorrect.assess.compare import compare
+
+    def run(name: str, shuffled: Study) -> Any:
+        shuffled.require_suited(name, METHODS[name])
+        common = replace(options, as_published=False) if name == "correct" else options
+        return method_values(name, shuffled, method_options(name, common))
+
+    names = options.methods or usual_methods(study.holds)
+    return compare(*_profiled(study), options, {name: partial(run, name) for name in names})
+
+
+@action
+def validate(table: UserTable, metadata: pd.DataFrame, options: CorrectOptions) -> Report:
+    study = open_abundances(table, metadata, options)
+    from q2_batchcorrect.assess.validate import validate
+
+    return validate(study, options)

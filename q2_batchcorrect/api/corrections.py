@@ -1,0 +1,85 @@
+"""The recommended corrections, and their stored model."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from q2_batchcorrect.api.publishing import action
+from q2_batchcorrect.data.counts.account import Corrected, build_result
+from q2_batchcorrect.data.counts.study import read_samples
+from q2_batchcorrect.data.opening import (
+    is_methylation,
+    open_abundances,
+    open_distances,
+)
+from q2_batchcorrect.data.protocols import Study, UserTable
+from q2_batchcorrect.data.results import Result
+from q2_batchcorrect.errors import InputError
+from q2_batchcorrect.io.model import BatchModel
+from q2_batchcorrect.report.report import Report
+from q2_batchcorrect.report.results import DistanceResult, ModelResult
+from q2_batchcorrect.spec.assessments import EvaluateOptions
+from q2_batchcorrect.spec.corrections import ApplyOptions, CorrectDistancesOptions, CorrectOptions, FitOptions
+from q2_batchcorrect.spec.declaring import describe
+from q2_batchcorrect.spec.options import DesignOptions, ReportOptions
+
+
+@action
+def correct(table: UserTable, metadata: pd.DataFrame, options: CorrectOptions) -> ModelResult:
+    study = open_abundances(table, metadata, options)
+    from q2_batchcorrect.methods.counts.correct import apply_model, fit_model
+
+    model = fit_model(study, options)
+    corrected = apply_model(model, study.table, study.metadata, options)
+    result = build_result(study.table, corrected, model.notes)
+    report = partial(_evaluation, "correct", replace(study, notes=result.notes), corrected, options)
+    return ModelResult(**vars(result), make_report=report, model=model)
+
+
+def _evaluation(method: str, study: Study, corrected: Corrected, options: DesignOptions) -> Report:
+    from q2_batchcorrect.assess.evaluate import evaluate
+
+    shared = {each.name: getattr(options, each.name) for each in describe(ReportOptions)}
+    raw = study.profile()
+    return evaluate(study, raw, raw.like(corrected.values), EvaluateOptions(**shared, method=method))
+
+
+@action
+def correct_distances(
+    distances: Any, metadata: pd.DataFrame, phylogeny: Any, options: CorrectDistancesOptions
+) -> DistanceResult:
+    study = open_distances(distances, metadata, phylogeny, options)
+    from q2_batchcorrect.assess.distances import distances_report, ordination
+    from q2_batchcorrect.inference.distances import shift_batches
+
+    shifted = shift_batches(study, options)
+    return DistanceResult(
+        study.restore(shifted.matrix),
+        (*study.notes, *shifted.notes),
+        partial(ordination, shifted.matrix, study.source_ids),
+        partial(distances_report, study, shifted, options.metric or "your distance", options),
+    )
+
+
+@action
+def fit(table: UserTable, metadata: pd.DataFrame, options: FitOptions) -> BatchModel:
+    study = open_abundances(table, metadata, options)
+    from q2_batchcorrect.methods.counts.correct import fit_model
+
+    return fit_model(study, options)
+
+
+@action
+def apply(table: UserTable, metadata: pd.DataFrame, model: BatchModel, options: ApplyOptions) -> Result:
+    if not isinstance(model, BatchModel):
+        raise InputError("model must come from `fit`, from `correct(...).model` or from `BatchModel.load(folder)`.")
+    if is_methylation(table, options):
+        raise InputError("The table looks like methylation values, and this model is for abundances.")
+    values, joined, notes = read_samples(
+        table, metadata, options, model.exclude_column, model.exclude_values, strict=False
+    )
+    from q2_batchcorrect.methods.counts.correct import apply_model
+
+    return build_result(values, apply_model(model, values, joined, options, options.use_covariates), notes)

@@ -1,0 +1,61 @@
+"""Every other correction."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from q2_batchcorrect.api.publishing import action, publish
+from q2_batchcorrect.data.counts.account import build_result
+from q2_batchcorrect.data.counts.study import CountStudy
+from q2_batchcorrect.data.opening import (
+    open_abundances,
+    open_for,
+)
+from q2_batchcorrect.data.protocols import UserTable
+from q2_batchcorrect.data.results import Result
+from q2_batchcorrect.methods.registry import method_result
+from q2_batchcorrect.report.results import LatentResult, ReportedResult
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.count_methods import AbacoOptions, TuneOptions
+from q2_batchcorrect.spec.methods import METHODS
+from q2_batchcorrect.spec.options import DesignOptions
+
+
+def _run_method(name: str, table: UserTable, metadata: Any, options: DesignOptions, coverage: Any = None) -> Result:
+    return method_result(name, open_for(name, METHODS[name], table, metadata, options, coverage), options)
+
+
+# A correction that gives more than a table and its status has a function of its own.
+for _name in METHODS:
+    if ACTIONS[_name].returns in ("Result", "RatioResult"):
+        publish(ACTIONS[_name], partial(_run_method, _name))
+
+
+def _open_counts(table: UserTable, metadata: pd.DataFrame, options: DesignOptions) -> CountStudy:
+    study = open_abundances(table, metadata, options)
+    study.table.require_counts()
+    return study
+
+
+@action
+def tune_conqur(table: UserTable, metadata: pd.DataFrame, options: TuneOptions) -> ReportedResult:
+    study = _open_counts(table, metadata, options)
+    from q2_batchcorrect.assess.tuning import tuning_report
+    from q2_batchcorrect.methods.counts.tune_conqur import correct
+
+    tuned = correct(study, options)
+    result = build_result(study.table, tuned, study.notes)
+    return ReportedResult(**vars(result), make_report=partial(tuning_report, study, tuned, options))
+
+
+@action
+def abaco(table: UserTable, metadata: pd.DataFrame, options: AbacoOptions) -> LatentResult:
+    study = _open_counts(table, metadata, options)
+    from q2_batchcorrect.assess.training import latent_ordination, training_report
+    from q2_batchcorrect.methods.counts.abaco import correct
+
+    trained = correct(study, options)
+    result = build_result(study.table, trained, study.notes)
+    latent = latent_ordination(trained.latent, study.sample_ids)
+    return LatentResult(**vars(result), make_report=partial(training_report, study, trained, latent), latent=latent)

@@ -1,0 +1,38 @@
+"""Give a function its action's signature and documentation."""
+
+from collections.abc import Callable
+from typing import Any
+
+from q2_batchcorrect.parallel.blas import blas_threads
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.ports import REPORT, Action
+from q2_batchcorrect.spec.signatures import action_signature, docstring
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {}  # By action.
+
+
+def publish(declared: Action, function: Callable[..., Any]) -> None:
+    """Users pass each option by name; `function` gets its inputs and one checked `options`."""
+    signature = action_signature(declared).replace(return_annotation=declared.returns)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            given = dict(signature.bind(*args, **kwargs).arguments)
+        except TypeError as error:
+            raise TypeError(f"{declared.name}() {error}") from None
+        inputs = {port.name: given.pop(port.name, None) for port in declared.inputs}
+        options = declared.options(**given)
+        # A correction runs its own threads, and must not round differently with the number of BLAS's.
+        threads = (getattr(options, "threads", 0) or None) if declared.outputs == (REPORT,) else 1
+        with blas_threads(threads):
+            return function(**inputs, options=options)
+
+    call.__name__ = call.__qualname__ = declared.name
+    call.__module__ = __package__
+    call.__signature__ = signature  # type: ignore[attr-defined]
+    call.__doc__ = docstring(declared)
+    FUNCTIONS[declared.name] = call
+
+
+def action(function: Callable[..., Any]) -> None:
+    publish(ACTIONS[function.__name__], function)

@@ -1,0 +1,1 @@
+"""A user's table and metadata as a study, and what a correction gives back."""

@@ -1,0 +1,91 @@
+"""What a correction of abundances did to each feature and each sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from q2_batchcorrect.data.counts.table import Table
+from q2_batchcorrect.data.results import Result
+from q2_batchcorrect.errors import counted
+from q2_batchcorrect.parallel.threads import column_ranges, in_threads
+from q2_batchcorrect.stats.shares import sample_totals
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """A method's output, in the engine's order."""
+
+    values: sparse.csc_matrix
+    details: np.ndarray  # For each feature: the model used, or why none was.
+    notes: tuple[str, ...] = ()
+    kept: np.ndarray | None = None  # The features that `values` has, if it is on a new scale and lacks some.
+
+
+def build_rescaled_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Result:
+    """For values on a new scale, where zeros and totals have no meaning."""
+    assert corrected.kept is not None
+    columns = {"outcome": np.where(corrected.kept, "corrected", "dropped"), "detail": corrected.details}
+    status = pd.DataFrame(columns | {"zeros_filled": 0, "values_zeroed": 0}, table.feature_ids.rename("feature-id"))
+    samples = pd.DataFrame({"total_before": table.totals}, table.sample_ids.rename("sample-id"))
+    summary = f"Kept {corrected.kept.sum():,} of {counted(len(status), 'feature')}. The status lists the rest."
+    restored = table.restore(corrected.values, corrected.kept)
+    return Result(restored, *_in_source_order(table, status, samples), (*notes, *corrected.notes, summary))
+
+
+def build_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Result:
+    after, table = table.with_left_out(corrected.values), table.whole or table
+    before = table.values
+    after.eliminate_zeros()
+    parts = in_threads(partial(_compare, before, after), column_ranges(before.indptr), table.threads)
+    changed, kept = np.hstack(parts)
+    status = pd.DataFrame(
+        {
+            "outcome": np.where(changed > 0, "corrected", "unchanged"),
+            "detail": corrected.details,
+            "zeros_filled": (after.getnnz(axis=0) - kept).astype(np.int64),
+            "values_zeroed": (before.getnnz(axis=0) - kept).astype(np.int64),
+        },
+        index=table.feature_ids.rename("feature-id"),
+    )
+    samples = pd.DataFrame(
+        {
+            "total_before": table.totals.astype(np.int64) if table.holds_counts else table.totals,
+            "total_after": sample_totals(after).astype(np.int64) if table.holds_counts else sample_totals(after),
+            "richness_before": before.getnnz(axis=1),
+            "richness_after": after.getnnz(axis=1),
+        },
+        index=table.sample_ids.rename("sample-id"),
+    )
+    return Result(
+        table.restore(after, as_counts=table.holds_counts),
+        *_in_source_order(table, status, samples),
+        (*notes, *corrected.notes, _summary(before, status, samples)),
+    )
+
+
+def _in_source_order(table: Table, status: pd.DataFrame, samples: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """With the source's own IDs, so that they line up with its table even if they are numbers."""
+    rows, labels = table.source_order()
+    status = status.iloc[table.feature_places].set_axis(table.feature_labels.to_flat_index().rename("feature-id"))
+    return status, samples.iloc[rows].set_axis(labels.to_flat_index().rename("sample-id"))
+
+
+def _compare(before: sparse.csc_matrix, after: sparse.csc_matrix, features: slice) -> np.ndarray:
+    """For each feature, how many values changed, and how many non-zeros stayed so."""
+    before, after = before[:, features], after[:, features]
+    return np.array([(before != after).getnnz(axis=0), before.multiply(after > 0).getnnz(axis=0)])
+
+
+def _summary(before: sparse.csc_matrix, status: pd.DataFrame, samples: pd.DataFrame) -> str:
+    zeros = max(1, before.shape[0] * before.shape[1] - before.nnz)
+    filled, zeroed, median = status["zeros_filled"].sum(), status["values_zeroed"].sum(), samples.median()
+    return (
+        f"Corrected {(status['outcome'] == 'corrected').sum():,} of {counted(len(status), 'feature')}. "
+        f"Filled {filled:,} zeros ({filled / zeros:.1%}) and zeroed {zeroed:,} values ({zeroed / before.nnz:.1%}). "
+        f"Median sample, before and after: total {median['total_before']:,.0f} and {median['total_after']:,.0f}; "
+        f"richness {median['richness_before']:,.0f} and {median['richness_after']:,.0f}."
+    )

@@ -1,0 +1,149 @@
+"""A table and its metadata, validated and joined by sample ID."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from q2_batchcorrect.data.counts.table import Table
+from q2_batchcorrect.data.ids import require_same_ids
+from q2_batchcorrect.data.protocols import Profile, UserTable
+from q2_batchcorrect.data.recognising import require_abundances
+from q2_batchcorrect.design.joining import as_frame, excluded_samples, join_metadata
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.errors import DesignError, InputError, counted, listed
+from q2_batchcorrect.parallel.threads import thread_count
+from q2_batchcorrect.spec.options import DesignOptions
+from q2_batchcorrect.spec.ports import ABUNDANCES, COUNTS, Method
+
+# Shares of a batch's reads that fall in features which another batch has too.
+NO_OVERLAP = 0.01
+POOR_OVERLAP = 0.5
+
+
+@dataclass(frozen=True)
+class CountStudy:
+    table: Table
+    metadata: pd.DataFrame  # In the table's order.
+    design: Design
+    notes: tuple[str, ...]
+
+    @classmethod
+    def read(cls, table: UserTable, metadata: Any, options: DesignOptions) -> "CountStudy":
+        """Join and validate. The design may still be one that cannot be corrected."""
+        values, joined, notes = read_samples(table, metadata, options, options.exclude_column, options.exclude_values)
+        design = Design.read(joined, options)
+        return cls(values, joined, design, (*design.notes, *notes))
+
+    @property
+    def sample_ids(self) -> pd.Index:
+        return self.table.sample_ids
+
+    def take(self, rows: np.ndarray) -> "CountStudy":
+        return CountStudy(self.table.take(rows), self.metadata.iloc[rows], self.design.take(rows), self.notes)
+
+    @property
+    def holds(self) -> str:
+        return COUNTS if self.table.holds_counts else ABUNDANCES
+
+    def with_design(self, design: Design) -> "CountStudy":
+        return replace(self, design=design)
+
+    def with_notes(self, *notes: str) -> "CountStudy":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def require_suited(self, name: str, method: Method) -> None:
+        if method.takes not in (COUNTS, ABUNDANCES):
+            raise InputError(f"{name} is for methylation tables, and this one holds abundances.")
+        if method.takes == COUNTS:
+            self.table.require_counts()
+
+    def profile(self, as_counts: bool = False, phylogeny: Any = None) -> Profile:
+        from q2_batchcorrect.data.counts.profile import CountProfile  # It loads Numba.
+
+        return CountProfile.of(self.table, as_counts, phylogeny)
+
+    def profile_notes(self) -> list[str]:
+        return []
+
+    def matching(self, corrected: UserTable) -> sparse.csc_matrix:
+        table = Table.from_user(corrected)
+        require_same_ids(self.table.whole or self.table, table)
+        return table.take(table.sample_ids.get_indexer(self.sample_ids)).values
+
+    def overlap_note(self) -> str:
+        return f"Reads in features that another batch has too: {self.reads_shared.min():.1%} in the worst batch."
+
+    def require_correctable(self) -> None:
+        self.design.require_correctable(lone_samples=self.table.sample_ids)
+        reads = self.batch_profiles
+        shared = (reads @ (reads > 0).T.astype(float)).toarray()
+        count, island = connected_components(shared >= NO_OVERLAP, directed=False)
+        if count > 1:
+            labels = np.array(self.design.batch_labels)
+            raise DesignError(
+                f"Batches {listed(labels[island == 0])} share almost no features with {listed(labels[island != 0])} "
+                f"(under {NO_OVERLAP:.0%} of their reads). That is usually a processing difference, not a batch "
+                "effect: denoise every run with the same trimming, or collapse the table to genus."
+            )
+
+    def cautions(self) -> list[str]:
+        poor = np.array(self.design.batch_labels)[self.reads_shared < POOR_OVERLAP]
+        overlap = (
+            f"Most reads of {listed(poor)} are in features that no other batch has (as few as "
+            f"{self.reads_shared.min():.0%} are shared). Check that all batches were trimmed and named alike."
+        )
+        return self.design.cautions() + ([overlap] if len(poor) else [])
+
+    def sharing(self) -> dict[str, np.ndarray]:
+        """What each batch has in common with the others."""
+        seen = self.batch_profiles > 0
+        return {
+            "features": seen.getnnz(axis=1),
+            "features in another batch too": seen @ (seen.getnnz(axis=0) > 1).astype(int),
+            "share of reads in those": self.reads_shared,
+        }
+
+    @cached_property
+    def batch_profiles(self) -> sparse.csc_matrix:
+        """Each feature's share of each batch's reads."""
+        batch, samples = self.design.batch.values, np.arange(len(self.table.totals))
+        weights = 1 / np.bincount(batch, self.table.totals)[batch]
+        return sparse.csc_matrix((weights, (batch, samples))) @ self.table.values
+
+    @cached_property
+    def reads_shared(self) -> np.ndarray:
+        return self.batch_profiles @ (self.batch_profiles.getnnz(axis=0) > 1).astype(float)
+
+
+def read_samples(
+    table: UserTable,
+    metadata: Any,
+    options: Any,
+    exclude_column: str | None,
+    exclude_values: list[str] | None,
+    strict: bool = True,
+) -> tuple[Table, pd.DataFrame, list[str]]:
+    """The table and its metadata without the excluded samples, and notes."""
+    values = Table.from_user(table, thread_count(options))
+    if not getattr(options, "scale", "implied by the action"):
+        require_abundances(values.values)
+    joined, matching = join_metadata(as_frame(metadata), values.sample_ids, values.feature_ids)
+    excluded, notes = excluded_samples(joined, exclude_column, exclude_values, strict)
+    if excluded.any():
+        values, joined = values.take(np.flatnonzero(~excluded)), joined[~excluded]
+    refuse_empty_samples(values)
+    return values, joined, [*values.notes, *matching, *notes]
+
+
+def refuse_empty_samples(table: Table) -> None:
+    empty = table.sample_ids[table.totals == 0]
+    if len(empty):
+        raise InputError(
+            f"The table has {counted(len(empty), 'sample')} with no reads: {listed(empty)}. Filter them out, for "
+            "example with `qiime feature-table filter-samples --p-min-frequency 1`."
+        )

@@ -1,0 +1,105 @@
+"""A distance matrix and its metadata, validated and joined by sample ID."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect.data.ids import require_numeric, sorted_ids
+from q2_batchcorrect.design.joining import as_frame, excluded_samples, join_metadata
+from q2_batchcorrect.design.model_matrix import Design, warn_of
+from q2_batchcorrect.errors import InputError, listed
+from q2_batchcorrect.spec import limits
+from q2_batchcorrect.spec.options import DesignOptions
+
+_CELLS_AT_ONCE = 2**22
+_ROUNDING = 1e-5  # Of the largest distance. Files hold only so many digits.
+
+
+@dataclass(frozen=True)
+class DistanceStudy:
+    source: Any  # A square DataFrame, or a scikit-bio DistanceMatrix.
+    matrix: np.ndarray  # In the source's order, with any excluded samples. It may be large, so it is not sorted.
+    rows: np.ndarray  # Where the samples are in it.
+    metadata: pd.DataFrame  # Sorted by ID.
+    design: Design
+    notes: tuple[str, ...]
+
+    @classmethod
+    def read(cls, source: Any, metadata: Any, options: DesignOptions) -> "DistanceStudy":
+        """Refuses a design that cannot be corrected."""
+        labels, matrix = read_square(source, "The distance matrix")
+        ids, order = sorted_ids(labels, "sample")
+        joined, matching = join_metadata(as_frame(metadata), ids, pd.Index([]))
+        excluded, notes = excluded_samples(joined, options.exclude_column, options.exclude_values)
+        design = Design.read(joined[~excluded], options)
+        design.require_correctable(ids[~excluded])
+        warn_of(design.cautions())
+        notes = [*design.notes, *matching, *notes, *design.cautions()]
+        return cls(source, matrix, order[~excluded], joined[~excluded], design, tuple(notes))
+
+    @property
+    def sample_ids(self) -> pd.Index:
+        return self.metadata.index
+
+    @property
+    def source_ids(self) -> Any:
+        return self.source.index if isinstance(self.source, pd.DataFrame) else self.source.ids
+
+    def restore(self, matrix: np.ndarray) -> Any:
+        """In the source's form."""
+        if isinstance(self.source, pd.DataFrame):
+            return pd.DataFrame(matrix, self.source.index, self.source.index, copy=False)
+        return type(self.source)(matrix, self.source.ids)
+
+
+def row_blocks(length: int) -> Iterator[slice]:
+    """Of a square matrix, few enough rows to copy."""
+    step = max(1, _CELLS_AT_ONCE // length)
+    return (slice(first, first + step) for first in range(0, length, step))
+
+
+def read_square(source: Any, name: str) -> tuple[pd.Index, np.ndarray]:
+    """The IDs as text, and the distances."""
+    if isinstance(source, pd.DataFrame):
+        ids, columns = sorted_ids(source.index, "sample")[0], pd.Index(map(str, source.columns), dtype=object)
+        if len(columns) != len(ids) or not columns.sort_values().equals(ids):
+            raise InputError(
+                f"{name} must have the same samples in its rows ({listed(source.index, 3)}) and its columns "
+                f"({listed(source.columns, 3)}). If it is a table of features, name a metric."
+            )
+        require_numeric(source)
+        ids = pd.Index(map(str, source.index), dtype=object)
+        matrix = source.to_numpy(float) if columns.equals(ids) else source.to_numpy(float)[:, columns.get_indexer(ids)]
+    elif hasattr(source, "condensed_form"):
+        ids, matrix = pd.Index(map(str, source.ids), dtype=object), np.asarray(source.data, float)
+    else:
+        raise InputError(
+            f"{name} must be a square DataFrame or a scikit-bio DistanceMatrix, not {type(source).__name__}. "
+            "If it is a table of features, name a metric."
+        )
+    limits.check("samples in a distance matrix", len(ids))
+    _refuse_impossible(matrix, ids, name)
+    return ids, matrix
+
+
+def _refuse_impossible(matrix: np.ndarray, ids: pd.Index, name: str) -> None:
+    slack = _ROUNDING * np.nan_to_num(np.nanmax(matrix[0]), posinf=0)
+    for rows in row_blocks(len(matrix)):
+        block = matrix[rows]
+        faults = {
+            "is missing or infinite": ~np.isfinite(block),
+            "is negative": block < 0,
+            "is not zero, as a similarity's would be": np.eye(len(block), len(matrix), rows.start, bool)
+            & (block > slack),
+            "differs from its mirror image": abs(block - matrix[:, rows].T) > slack,
+        }
+        for fault, cells in faults.items():
+            if cells.any():
+                row, column = np.unravel_index(cells.argmax(), cells.shape)
+                raise InputError(
+                    f"{name} is no distance matrix: the value for '{ids[rows][row]}' and '{ids[column]}' {fault}. "
+                    "It must be complete and symmetric, with a zero diagonal."
+                )

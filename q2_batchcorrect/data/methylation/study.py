@@ -1,0 +1,193 @@
+"""A methylation table and its metadata, validated and joined, with a draw of its probes in memory."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect.data.ids import require_same_ids, sorted_ids
+from q2_batchcorrect.data.methylation.probes import FrameSource, Probes, Source, with_coverage
+from q2_batchcorrect.data.protocols import Profile
+from q2_batchcorrect.design.joining import as_frame, excluded_samples, join_metadata
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.errors import DesignError, InputError, listed
+from q2_batchcorrect.spec import limits
+from q2_batchcorrect.spec.ports import ABUNDANCES, BETAS, READS, Method
+
+# What needs every probe at once (priors, evidence, reports) is estimated from a seeded draw of this size.
+MOST_DRAWN, MOST_DRAWN_CELLS = 20_000, 4_000_000
+_EPIC_V2_SUFFIX = re.compile(r"_[TB][CO]\d+$")
+
+
+@dataclass(frozen=True)
+class ProbeTable:
+    source: Source
+    coverage: Source | None
+    scale: str
+    sample_ids: pd.Index  # Sorted, without the excluded samples.
+    columns: np.ndarray  # Where those are in the source.
+    seed: int
+
+    @cached_property
+    def _draw(self) -> tuple[Probes, int]:
+        most = min(MOST_DRAWN, max(500, MOST_DRAWN_CELLS // len(self.sample_ids)))
+        probes, count = self.source.draw(most, self.seed)
+        limits.check("features", count)
+        coverage, covered = (None, count) if self.coverage is None else self.coverage.draw(most, self.seed)
+        return self._checked(probes, coverage if covered == count else None).samples(self.columns), count
+
+    @property
+    def drawn(self) -> Probes:
+        return self._draw[0]
+
+    @property
+    def n_probes(self) -> int:
+        return self._draw[1]
+
+    @cached_property
+    def logits(self) -> np.ndarray:
+        """Of the drawn probes."""
+        return self.drawn.logits(self.scale)
+
+    @property
+    def feature_ids(self) -> pd.Index:
+        return pd.Index(self.drawn.ids, dtype=object)
+
+    def blocks(self) -> Iterator[Probes]:
+        """Every probe and every sample, in the source's order."""
+        coverages = () if self.coverage is None else self.coverage.blocks()
+        return (self._checked(*pair) for pair in zip_longest(self.source.blocks(), coverages))
+
+    def _checked(self, probes: Probes, coverage: Probes | None) -> Probes:
+        ids = self.source.sample_ids
+        if self.coverage is not None:
+            columns = pd.Index(self.coverage.sample_ids).get_indexer(ids)
+            probes = with_coverage(probes, coverage, columns)
+        probes.check(self.scale, ids)
+        return probes
+
+
+@dataclass(frozen=True)
+class MethylationStudy:
+    table: ProbeTable
+    metadata: pd.DataFrame
+    design: Design
+    notes: tuple[str, ...]
+
+    @classmethod
+    def open(cls, table: Any, metadata: Any, options: Any, coverage: Any = None) -> "MethylationStudy":
+        metadata = as_frame(metadata)
+        source, reads = (
+            None if each is None else as_source(each).oriented(metadata.index.map(str)) for each in (table, coverage)
+        )
+        assert source is not None
+        limits.check("samples", len(source.sample_ids))
+        ids, order = sorted_ids(source.sample_ids, "sample")
+        joined, matching = join_metadata(metadata, ids, pd.Index(getattr(table, "columns", [])[:50]))
+        if reads is not None and not sorted_ids(reads.sample_ids, "sample")[0].equals(ids):
+            differing = listed(ids.symmetric_difference(reads.sample_ids))
+            raise InputError(f"Samples {differing} are in only one of the table and the coverage. Filter both alike.")
+        if source.scale == READS and reads is None:
+            raise InputError("The table holds methylated reads. Give their coverage too.")
+        excluded, notes = excluded_samples(joined, options.exclude_column, options.exclude_values)
+        if getattr(options, "scale", None) == ABUNDANCES:
+            raise InputError("scale says that the table holds abundances, but it was given as methylation.")
+        scale = READS if reads is not None else getattr(options, "scale", None) or source.scale or "beta"
+        probes = ProbeTable(source, reads, scale, ids[~excluded], order[~excluded], options.random_seed)
+        design = Design.read(joined[~excluded], options)
+        return cls(probes, joined[~excluded], design, (*design.notes, *matching, *notes))
+
+    @property
+    def sample_ids(self) -> pd.Index:
+        return self.table.sample_ids
+
+    @property
+    def holds(self) -> str:
+        return BETAS if self.table.coverage is None else READS
+
+    def with_design(self, design: Design) -> "MethylationStudy":
+        return replace(self, design=design)
+
+    def with_notes(self, *notes: str) -> "MethylationStudy":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def require_suited(self, name: str, method: Method) -> None:
+        if method.takes not in (BETAS, READS):
+            raise InputError(f"The table looks like methylation values, and {name} is for abundances. Use combat_met.")
+        if method.takes != self.holds:
+            raise InputError("combat_biseq needs methylated reads and their coverage; the other methods take neither.")
+
+    def profile(self, as_counts: bool = False, phylogeny: Any = None) -> Profile:
+        from q2_batchcorrect.data.methylation.profile import BetaProfile  # It loads Numba.
+
+        return BetaProfile(self.table.drawn, self.table.scale)
+
+    def profile_notes(self) -> list[str]:
+        drawn, count = len(self.table.drawn), self.table.n_probes
+        return [f"This report uses a random {drawn:,} of the {count:,} probes."] if drawn < count else []
+
+    def matching(self, corrected: Any) -> np.ndarray:
+        raw, source = self.table, as_source(corrected).oriented(self.table.sample_ids)
+        ids = pd.Index(source.sample_ids)
+        differing = ids.symmetric_difference(raw.source.sample_ids)
+        if len(differing) or ids.has_duplicates:
+            raise InputError(
+                f"The two tables' samples differ: {listed([*differing, *ids[ids.duplicated()]])}. Filter both alike."
+            )
+        after = replace(raw, source=source, columns=ids.get_indexer(raw.sample_ids))
+        require_same_ids(raw, after)
+        if after.n_probes != raw.n_probes:
+            raise InputError(
+                f"The table has {raw.n_probes:,} probes and the corrected one {after.n_probes:,}. Filter both alike."
+            )
+        return after.drawn.values
+
+    def require_correctable(self) -> None:
+        self.design.require_correctable(lone_samples=None)
+        if not self._shared.any():
+            suffixed = [name for name in self.table.drawn.ids if _EPIC_V2_SUFFIX.search(name)]
+            fix = "Check that every batch names its probes alike."
+            if suffixed:
+                fix = (
+                    f"EPIC v2 adds a suffix to probe names, as in '{suffixed[0]}'. Remove it before merging the arrays."
+                )
+            raise DesignError(f"No probe has values in more than one batch, so the batches cannot be compared. {fix}")
+
+    def cautions(self) -> list[str]:
+        return self.design.cautions()
+
+    def overlap_note(self) -> str:
+        everywhere = self._measured.all(axis=0).mean()
+        return f"Probes with values in every batch: {everywhere:.1%}; in two or more: {self._shared.mean():.1%}."
+
+    def sharing(self) -> dict[str, np.ndarray]:
+        return {
+            "probes": self._measured.sum(axis=1),
+            "probes in another batch too": self._measured @ (1 * self._shared),
+        }
+
+    @cached_property
+    def _measured(self) -> np.ndarray:
+        known = ~np.isnan(self.table.logits)
+        return np.array([known[:, rows].any(axis=1) for rows in self.design.members])
+
+    @property
+    def _shared(self) -> np.ndarray:
+        return self._measured.sum(axis=0) > 1
+
+
+def is_source(table: Any) -> bool:
+    return hasattr(type(table), "draw")  # On the type, since a DataFrame has an attribute for each column.
+
+
+def as_source(table: Any) -> Source:
+    if isinstance(table, pd.DataFrame):
+        return FrameSource(table)
+    if not is_source(table):
+        raise InputError(f"A methylation table must be a DataFrame with samples in rows, not {type(table).__name__}.")
+    return table

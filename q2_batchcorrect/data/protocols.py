@@ -1,0 +1,122 @@
+"""What methods and reports may ask of any kind of table."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.spec.options import ThreadOptions
+from q2_batchcorrect.spec.ports import Method
+from q2_batchcorrect.stats.variables import Variable
+
+if TYPE_CHECKING:  # It loads Numba.
+    from q2_batchcorrect.metrics.prediction import Predictors
+
+
+Self = TypeVar("Self")
+
+
+class BiomTable(Protocol):
+    @property
+    def matrix_data(self) -> Any: ...
+
+    def ids(self, axis: str = ...) -> Any: ...
+
+
+UserTable: TypeAlias = pd.DataFrame | BiomTable  # A DataFrame has samples in rows.
+
+
+class Profile(Protocol):
+    """A table as reports see it."""
+
+    judged: ClassVar[tuple[str, ...]]  # The distances that a verdict rests on.
+    biology_distance: ClassVar[str]
+    identity_distance: ClassVar[str]
+    axis: ClassVar[str]  # These four word the figures.
+    unit: ClassVar[str]
+    log_scale: ClassVar[bool]
+    test: ClassVar[str]
+
+    @property
+    def feature_ids(self) -> pd.Index: ...
+
+    @property
+    def values(self) -> Any: ...
+
+    def like(self: Self, values: Any) -> Self:
+        """Other values for the same samples and features, as a method gives them."""
+
+    def take(self: Self, rows: np.ndarray) -> Self: ...
+
+    def sharing(self: Self, design: Design) -> Self:
+        """Also measuring the features that the batches have in common, where that is not all of them."""
+
+    def distances(self, names: Sequence[str] = ...) -> dict[str, np.ndarray]: ...
+
+    def mixing_space(self) -> tuple[np.ndarray, np.ndarray | None]: ...
+
+    def predictors(self) -> "Predictors": ...
+
+    def p_values(self, design: Design, options: ThreadOptions) -> np.ndarray:
+        """A row for the batch, and then one for each covariate."""
+
+    def feature(self, index: int) -> np.ndarray: ...
+
+    def sample_measures(self) -> dict[str, np.ndarray]: ...
+
+    def densities(self, batch: Variable) -> pd.DataFrame: ...
+
+    def keeps_presence(self: Self, other: Self) -> bool: ...
+
+    def change_to(self: Self, other: Self) -> np.ndarray: ...
+
+    def losses_to(self: Self, other: Self) -> dict[str, int]: ...
+
+
+class Samples(Protocol):
+    """Samples sorted by ID, without the excluded ones, and what the metadata says of them."""
+
+    @property
+    def sample_ids(self) -> pd.Index: ...
+
+    @property
+    def metadata(self) -> pd.DataFrame: ...
+
+    @property
+    def design(self) -> Design: ...
+
+    @property
+    def notes(self) -> tuple[str, ...]: ...
+
+
+class Study(Samples, Protocol):
+    """A table and its metadata, validated and joined."""
+
+    @property
+    def holds(self) -> str:
+        """One of the kinds of data in `spec/ports.py`."""
+
+    def with_design(self: Self, design: Design) -> Self: ...
+
+    def with_notes(self: Self, *notes: str) -> Self: ...
+
+    def require_suited(self, name: str, method: Method) -> None: ...
+
+    def require_correctable(self) -> None: ...
+
+    def cautions(self) -> list[str]: ...
+
+    def overlap_note(self) -> str: ...
+
+    def sharing(self) -> dict[str, np.ndarray]:
+        """What each batch has in common with the others."""
+
+    def profile(self, as_counts: bool = False, phylogeny: Any = None) -> Profile: ...
+
+    def profile_notes(self) -> list[str]:
+        """What a report on the profile must say of it."""
+
+    def matching(self, corrected: Any) -> Any:
+        """A user's corrected table, as values for the profile's `like`."""

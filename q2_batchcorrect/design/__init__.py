@@ -1,0 +1,1 @@
+"""What the metadata says of the samples: batches, covariates and roles."""

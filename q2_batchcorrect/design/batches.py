@@ -1,0 +1,37 @@
+"""Several batch columns: which are nested, which are crossed, and whether they can be corrected together."""
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.errors import DesignError, listed
+from q2_batchcorrect.stats.variables import Variable
+
+
+def crossed_columns(design: Design, sample_ids: pd.Index) -> tuple[list[Variable], list[str]]:
+    """The columns to correct, and notes. A column with another nested in it needs no correction of its own."""
+    columns, notes = [design.batch], []
+    for new in design.other_batches:
+        finer = next((each for each in columns if _is_nested(each, new)), None)
+        covered = [(new, finer)] if finer else [(each, new) for each in columns if _is_nested(new, each)]
+        notes += [f"'{b.name}' is nested in '{a.name}', so correcting it corrects '{a.name}' too." for a, b in covered]
+        columns = [each for each in (*columns, new) if not any(each is coarse for coarse, _ in covered)]
+    if design.other_batches:
+        _refuse_faults(design, columns, sample_ids)
+    return columns, notes
+
+
+def _is_nested(fine: Variable, coarse: Variable) -> bool:
+    return len(np.unique(fine.values * len(coarse.sizes) + coarse.values)) == len(fine.sizes)
+
+
+def _refuse_faults(design: Design, columns: list[Variable], sample_ids: pd.Index) -> None:
+    for column in columns:
+        Design(column, design.covariates).require_correctable(sample_ids)
+    batches = np.hstack([np.ones((len(sample_ids), 1)), *(column.matrix() for column in columns)])
+    rank = np.linalg.matrix_rank
+    if len(columns) > 1 and rank(np.c_[batches, design.matrix]) < rank(batches) + design.matrix.shape[1]:
+        raise DesignError(
+            f"Together, {listed(each.name for each in columns)} determine the covariates, so removing their effects "
+            "would remove the biology. Correct for fewer batch columns."
+        )

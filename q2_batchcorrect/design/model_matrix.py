@@ -1,0 +1,233 @@
+"""Batches and covariates as model matrices, and whether they can be told apart."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from q2_batchcorrect.design.columns import read_batch, read_covariate
+from q2_batchcorrect.design.roles import Roles
+from q2_batchcorrect.errors import DesignError, DesignWarning, InputError, counted, listed
+from q2_batchcorrect.spec import limits
+from q2_batchcorrect.spec.options import DesignOptions
+from q2_batchcorrect.stats.bases import orthonormal_basis, orthonormalise
+from q2_batchcorrect.stats.linear_model import TermTests
+from q2_batchcorrect.stats.variables import Variable
+
+# Warn when comparisons within batches carry less than this share of the information on a covariate.
+THIN_OVERLAP = 0.3
+_NO_OVERLAP = 1e-9
+_ENTANGLED = 0.2  # A covariate with less than this share of its variation to itself cannot be tested by itself.
+
+
+@dataclass(frozen=True)
+class Design:
+    batch: Variable  # With no batch column, every sample is in one unnamed batch.
+    covariates: tuple[Variable, ...] = ()
+    notes: tuple[str, ...] = ()
+    other_batches: tuple[Variable, ...] = ()
+    roles: Roles = field(default_factory=Roles)
+
+    @classmethod
+    def read(cls, metadata: pd.DataFrame, options: DesignOptions) -> "Design":
+        names, coded = options.covariates or [], options.categorical_covariates or []
+        if set(coded) - set(names):
+            stray = listed(name for name in coded if name not in names)
+            raise InputError(f"categorical_covariates names {stray}. Name each among the covariates too.")
+        batch, *others = _read_batches(metadata, options)
+        given = [read_covariate(metadata, name, name in coded) for name in names]
+        limits.check("covariate columns", sum(1 if each.is_numeric else len(each.sizes) - 1 for each in given))
+        notes = [f"Covariate '{each.name}' is constant, so it was left out." for each in given if each.is_constant]
+        kept = tuple(each for each in given if not each.is_constant)
+        readings = ", ".join(each.reading for each in kept) or "none"
+        batches = ", ".join(each.reading for each in (batch, *others) if each.name) or "none"
+        notes = [f"Batch: {batches}. Covariates: {readings}.", *notes]
+        return cls(batch, kept, tuple(notes), tuple(others), Roles.read(metadata, options))
+
+    @property
+    def batch_columns(self) -> tuple[Variable, ...]:
+        """None, one or several."""
+        return (self.batch, *self.other_batches) if self.batch.name else ()
+
+    def with_columns_of(self, metadata: pd.DataFrame, options: Any) -> "Design":
+        """With the further batch columns that a method's own options name."""
+        return replace(self, other_batches=tuple(_read_batches(metadata, options)[1:]) or self.other_batches)
+
+    @property
+    def batch_labels(self) -> tuple[str, ...]:
+        return self.batch.levels or ()
+
+    @cached_property
+    def members(self) -> list[np.ndarray]:
+        """The rows of each batch."""
+        return np.split(np.argsort(self.batch.values, kind="stable"), np.cumsum(self.batch.sizes)[:-1])
+
+    @cached_property
+    def indicators(self) -> sparse.csr_matrix:
+        """Batches by samples."""
+        batch = self.batch.values
+        return sparse.csr_matrix((np.ones(len(batch)), (batch, np.arange(len(batch)))))
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The covariates' columns (samples by columns), less any that the others determine."""
+        return self._coded[0]
+
+    @property
+    def owners(self) -> np.ndarray:
+        """For each column of `matrix`, its covariate."""
+        return self._coded[1]
+
+    @cached_property
+    def _coded(self) -> tuple[np.ndarray, np.ndarray]:
+        pieces = [each.matrix() for each in self.covariates]
+        columns = np.hstack([np.empty((len(self.batch.values), 0)), *pieces])
+        kept = orthonormalise(columns - columns.mean(axis=0))[1]
+        return columns[:, kept], np.repeat(np.arange(len(pieces)), [piece.shape[1] for piece in pieces] or 0)[kept]
+
+    @cached_property
+    def families(self) -> np.ndarray:
+        """A number for each covariate. Those that nearly determine each other, as cell fractions do, share one."""
+        pieces = [self.within_batches(each.matrix()) for each in self.covariates]
+        entangled = np.zeros(len(pieces), bool)
+        for index, piece in enumerate(pieces if len(pieces) > 1 else ()):
+            others = orthonormal_basis(np.hstack(pieces[:index] + pieces[index + 1 :]))
+            shared = np.linalg.svd(others.T @ orthonormal_basis(piece), compute_uv=False)
+            entangled[index] = 1 - shared.max(initial=0) ** 2 < _ENTANGLED
+        numbers = np.where(entangled, entangled.argmax() if len(pieces) else 0, np.arange(len(pieces)))
+        return np.unique(numbers, return_inverse=True)[1]
+
+    def take(self, rows: np.ndarray) -> "Design":
+        if len(rows) == len(self.batch.values):
+            return self
+        covariates, others = (
+            tuple(each.take(rows) for each in group) for group in (self.covariates, self.other_batches)
+        )
+        return Design(self.batch.take(rows), covariates, (), others, self.roles.take(rows))
+
+    @cached_property
+    def tests(self) -> TermTests:
+        return self._tests([self.owners == index for index in range(len(self.covariates))])
+
+    @cached_property
+    def family_tests(self) -> TermTests:
+        """The covariates of a family are tested together, and share the result."""
+        return self._tests([self.families[self.owners] == family for family in self.families])
+
+    def _tests(self, tested: list[np.ndarray]) -> TermTests:
+        return TermTests.of(self.batch.values, self.matrix, self.within_batches(self.matrix), tested)
+
+    def within_batches(self, columns: np.ndarray) -> np.ndarray:
+        """The columns less their batch means."""
+        means = np.array([columns[rows].mean(axis=0) for rows in self.members])
+        return columns - means[self.batch.values]
+
+    def overlap(self, columns: np.ndarray) -> float:
+        """The share of the columns' variation that lies within batches, for their worst-placed contrast."""
+        within = self.within_batches(orthonormal_basis(columns - columns.mean(axis=0)))
+        return float(np.linalg.eigvalsh(within.T @ within).min(initial=1))
+
+    def is_confounded(self, columns: np.ndarray | None = None) -> bool:
+        """Whether the batches determine some contrast of these columns, by default the covariates'."""
+        return self.overlap(self.matrix if columns is None else columns) < _NO_OVERLAP
+
+    def cross_table(self, covariate: Variable) -> pd.DataFrame:
+        batch = pd.Series(self.batch.labels, name=self.batch.name)
+        values = pd.Series(covariate.labels, name=covariate.name)
+        if covariate.is_numeric and values.nunique() > 6:
+            return values.groupby(batch).agg(["count", "min", "median", "max"]).rename_axis(columns=covariate.name)
+        return pd.crosstab(batch, values)
+
+    def require_several_batches(self) -> None:
+        if self.batch.is_constant:
+            raise DesignError(
+                f"Every sample has '{self.batch_labels[0]}' in column '{self.batch.name}', so there is only one batch "
+                "and nothing to correct. Check the batch column, and that the table holds every batch."
+            )
+
+    def require_correctable(self, lone_samples: pd.Index | None) -> None:
+        """Refuse what no correction can do. Pass the sample IDs to refuse one-sample batches too."""
+        self.require_several_batches()
+        sizes, name = self.batch.sizes, self.batch.name
+        lone = sizes[self.batch.values] == 1
+        if lone.all():
+            raise DesignError(f"Every sample has its own value in column '{name}'. Give a column that groups samples.")
+        if lone.any() and lone_samples is not None:
+            raise DesignError(
+                f"In column '{name}', these batches hold one sample each: {listed(self.batch.labels[lone])} (samples "
+                f"{listed(lone_samples[lone])}). One sample cannot show a batch effect: drop it, or merge its batch "
+                "with another."
+            )
+        self._refuse_confounding()
+
+    def cautions(self) -> list[str]:
+        """For each covariate that the batches almost determine, and each label that may be a missing value."""
+        shares = [(each, self.overlap(each.matrix())) for each in self.covariates]
+        doubtful = [
+            f"'{label}' in column '{each.name}' was taken as a group of {counted(size, 'sample')}. If it marks a "
+            "missing value, fill it in or filter those samples out."
+            for each in (self.batch, *self.covariates)
+            if not each.is_numeric
+            for label, size in zip(each.levels or (), each.sizes, strict=True)
+            if label.casefold() in ("na", "n/a", "#n/a", "nan")
+        ]
+        return [
+            f"'{each.name}' is nearly confounded with '{self.batch.name}': only {share:.0%} of its variation lies "
+            f"within batches, so batch and biology are told apart by {self._bridge(each, share)}. "
+            f"Treat findings on it with care.\n\n{self._show(each)}"
+            for each, share in shares
+            if share < THIN_OVERLAP
+        ] + doubtful
+
+    def _bridge(self, covariate: Variable, share: float) -> str:
+        if len(covariate.levels or ()) != 2:
+            return f"the equivalent of {counted(max(1, round(share * len(covariate.values))), 'sample')}"
+        minority = self.cross_table(covariate).min(axis=1).sum()
+        return f"the {counted(minority, 'sample')} in the smaller group of a mixed batch"
+
+    def _refuse_confounding(self) -> None:
+        for each in self.covariates:
+            if len(each.levels or ()) == len(each.values):
+                raise DesignError(f"Every sample has its own value of '{each.name}'. Take it out of the covariates.")
+            if self.is_confounded(each.matrix()):
+                raise DesignError(
+                    f"'{each.name}' is confounded with '{self.batch.name}': some of its values never share a batch "
+                    f"with the rest, so removing the batch effect would remove the effect of '{each.name}' too.\n\n"
+                    f"{self._show(each)}\n\nNo method can separate the two. Process a batch that holds the different "
+                    "groups together, or keep only groups that share batches."
+                )
+        if len(self.covariates) > 1 and self.is_confounded():
+            raise DesignError(
+                f"Together, the covariates {listed(each.name for each in self.covariates)} are confounded with "
+                f"'{self.batch.name}'. Drop one of them, or process a batch that mixes their values.\n\n"
+                + "\n\n".join(map(self._show, self.covariates))
+            )
+
+    def _show(self, covariate: Variable) -> str:
+        return self.cross_table(covariate).to_string(max_rows=60, max_cols=15)
+
+
+def _read_batches(metadata: pd.DataFrame, options: DesignOptions) -> list[Variable]:
+    names = [
+        name
+        for name in (options.batch_column, *(getattr(options, "other_batch_columns", None) or ()))
+        if name is not None
+    ]
+    for name in set(names) & set(options.covariates or ()):
+        raise InputError(
+            f"'{name}' is both {'the' if name == options.batch_column else 'a'} batch column and a covariate. "
+            "Covariates are the biology to keep, so take it out of the covariates."
+        )
+    batches = [read_batch(metadata, name) for name in names]
+    for batch in batches:
+        limits.check("batches", len(batch.sizes))
+    return batches or [Variable("", np.zeros(len(metadata), np.int64), ("all samples",))]
+
+
+def warn_of(cautions: list[str]) -> None:
+    for caution in cautions:
+        warnings.warn(caution, DesignWarning, stacklevel=2)

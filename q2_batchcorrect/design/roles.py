@@ -1,0 +1,39 @@
+"""What else the metadata says of the samples: who gave them, and which repeat a specimen."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect.design.columns import find_column, is_blank, label_text, read_labels
+from q2_batchcorrect.stats.variables import Variable
+
+
+@dataclass(frozen=True)
+class Roles:
+    subjects: Variable | None = None
+    replicates: Variable | None = None  # Its code is -1 for a sample that repeats no specimen.
+
+    @classmethod
+    def read(cls, metadata: pd.DataFrame, options: Any) -> "Roles":
+        """From whichever of these options an action has."""
+        subject_column, replicate_column = (
+            getattr(options, f"{role}_column", None) for role in ("subject", "replicate")
+        )
+        subjects = None if subject_column is None else read_labels(metadata, subject_column)
+        return cls(subjects, None if replicate_column is None else _read_replicates(metadata, replicate_column))
+
+    @property
+    def subject_codes(self) -> np.ndarray | None:
+        return None if self.subjects is None else self.subjects.values
+
+    def take(self, rows: np.ndarray) -> "Roles":
+        subjects = self.subjects and self.subjects.take(rows)
+        return Roles(subjects, self.replicates and replace(self.replicates, values=self.replicates.values[rows]))
+
+
+def _read_replicates(metadata: pd.DataFrame, name: str) -> Variable:
+    column = find_column(metadata, name)
+    codes, specimens = pd.factorize(column.astype(object).map(label_text).mask(is_blank(column)).to_numpy())
+    return Variable(name, codes.astype(np.int64), tuple(specimens))

@@ -1,0 +1,132 @@
+"""The `batchcorrect` command, for plain files. It imports the engine only to run it."""
+
+import argparse
+import gc
+import logging
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from q2_batchcorrect.errors import DesignWarning, InputError
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.declaring import Option, describe
+from q2_batchcorrect.spec.ports import Action
+from q2_batchcorrect.spec.version import __version__
+
+_TABLE_FORMATS = "TSV, CSV (either may be gzipped), Excel, BIOM or .qza, with samples in rows or in columns."
+_FILE_FORMATS = {
+    "counts": _TABLE_FORMATS,
+    "abundances": _TABLE_FORMATS,
+    "any_abundances": _TABLE_FORMATS,
+    **dict.fromkeys(("betas", "methylated", "coverage"), "TSV, CSV (either may be gzipped) or Excel."),
+    "distance_matrix": "A square table with sample IDs, as QIIME 2 exports it; or, with --metric, a table of features.",
+    "model": "Its folder.",
+    "any_table": _TABLE_FORMATS,
+    "metadata": "TSV, CSV or Excel, with a row for each sample; QIIME 2 metadata works as it is.",
+    "phylogeny": "Newick.",
+    "taxonomy": "A table of feature IDs and their lineages, as QIIME 2 exports it.",
+    "distances": "Square tables with sample IDs, as QIIME 2 exports them.",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments and arguments[0] in ACTIONS:
+        arguments[0] = ACTIONS[arguments[0]].command
+    given = vars(build_parser().parse_args(arguments))
+    action, folder, overwrite = given.pop("action"), given.pop("output_dir"), given.pop("overwrite")
+    paths = {port.name: given.pop(port.name) for port in action.inputs if port.name in given}
+
+    def job() -> str:
+        from q2_batchcorrect.interfaces.job import run_job
+
+        return run_job(action, paths, given, folder, overwrite)
+
+    return run_for_user(job)
+
+
+def run_for_user(job: Callable[[], str]) -> int:
+    """Print what the job returns, or why it failed, without a traceback. Returns the exit status."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("q2_batchcorrect").setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a cancelled job cleans up too.
+    gc.set_threshold(100_000)  # Imports and figures make many objects and little garbage.
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DesignWarning)  # They are among the notes.
+            print(job())
+    except InputError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename or 'Stopped'}: {error.strerror or error}. Nothing was written.")
+    except KeyboardInterrupt:
+        return _fail("Interrupted. Nothing was written.", status=130)
+    return 0
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="batchcorrect",
+        description="Remove batch effects (sequencing run, plate, study) from a table, and see whether it worked.",
+        epilog="For an action's options: batchcorrect ACTION --help",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    for action in ACTIONS.values():
+        command = commands.add_parser(
+            action.command,
+            help=_escaped(action.title),
+            description=f"{action.title}. {action.description}",
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+        )
+        _add_arguments(command, action)
+    return parser
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _add_arguments(command: argparse.ArgumentParser, action: Action) -> None:
+    command.set_defaults(action=action, overwrite=False)
+    for port in action.inputs:
+        help = _escaped(f"{port.help} {_FILE_FORMATS[port.kind]}")
+        how: dict[str, Any] = {"nargs": "+"} if port.kind == "distances" else {}
+        how |= {"metavar": "FILE"} if port.optional else {}
+        command.add_argument(flag(port.name) if port.optional else port.name, type=Path, help=help, **how)
+    for each in describe(action.options):
+        command.add_argument(flag(each.name), required=each.required, **_option_settings(each))
+    command.add_argument("--output-dir", type=Path, required=True, metavar="FOLDER", help="Where to write the results.")
+    command.add_argument(
+        "--overwrite",
+        action="store_true",
+        default=False,
+        help="Replace an earlier run there. No other file is touched.",
+    )
+
+
+def _option_settings(each: Option) -> dict[str, Any]:
+    if each.kind is bool:
+        return {"action": argparse.BooleanOptionalAction if each.default else "store_true", "help": _escaped(each.help)}
+    choices = f" Choices: {', '.join(each.choices)}." if each.choices else ""
+    default = "" if each.required or each.default is None else f" Default: {each.default}."
+    metavar = "COLUMN" if each.names_columns else "N" if each.kind in (int, float) else "NAME"
+    how = {"nargs": "+", "action": "extend"} if each.kind is list else {"type": each.kind}
+    return {"help": _escaped(each.help + choices + default), "metavar": metavar, **how}
+
+
+def _escaped(help: str) -> str:
+    return help.replace("%", "%%")
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,102 @@
+"""A usage example for each action. They run as tests, and `--example-data` writes their inputs."""
+
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import qiime2
+
+import q2_batchcorrect
+from q2_batchcorrect.interfaces.qiime.wrappers import output_name
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.options import DesignOptions
+from q2_batchcorrect.spec.ports import Action
+from q2_batchcorrect.spec.signatures import EXAMPLE_DESIGN, example_options
+
+
+@cache
+def _study() -> Any:
+    return q2_batchcorrect.simulate(**ACTIONS["simulate"].example)
+
+
+def _counts() -> qiime2.Artifact:
+    return qiime2.Artifact.import_data("FeatureTable[Frequency]", _study().table)
+
+
+def _corrected() -> qiime2.Artifact:
+    result = q2_batchcorrect.conqur(_study().table, _study().metadata, **EXAMPLE_DESIGN)
+    return qiime2.Artifact.import_data("FeatureTable[Frequency]", result.table)
+
+
+def _distances() -> qiime2.Artifact:
+    from scipy.spatial.distance import pdist
+    from skbio import DistanceMatrix
+
+    table = _study().table
+    return qiime2.Artifact.import_data("DistanceMatrix", DistanceMatrix(pdist(table, "braycurtis"), table.index))
+
+
+def _metadata() -> qiime2.Metadata:
+    return qiime2.Metadata(_study().metadata)
+
+
+def _model() -> qiime2.Artifact:
+    return qiime2.Artifact.import_data(
+        "BatchModel", q2_batchcorrect.fit(_study().table, _study().metadata, **EXAMPLE_DESIGN)
+    )
+
+
+def _report() -> qiime2.Artifact:
+    with tempfile.TemporaryDirectory() as folder:
+        q2_batchcorrect.check(_study().table, _study().metadata, **EXAMPLE_DESIGN).save(folder)
+        return qiime2.Artifact.import_data("SavedReport", folder)
+
+
+@cache
+def _reads() -> Any:
+    return q2_batchcorrect.simulate(scenario="methylation", n_samples=60, n_features=40)
+
+
+def _methylation(content: str, name: str) -> Callable[[], qiime2.Artifact]:
+    return lambda: qiime2.Artifact.import_data(f"MethylationTable[{content}]", getattr(_reads(), name))
+
+
+_METHYLATION_INPUTS = {
+    "betas": _methylation("Beta", "table"),
+    "methylated": _methylation("Methylated", "methylated"),
+    "coverage": _methylation("Coverage", "coverage"),
+    "metadata": lambda: qiime2.Metadata(_reads().metadata),
+}
+_INPUTS = {
+    "table": _counts,
+    "corrected_table": _corrected,
+    "metadata": _metadata,
+    "model": _model,
+    "distances": _distances,
+}
+
+
+def examples_for(action: Action) -> dict[str, Callable[[Any], None]]:
+    def example(use: Any) -> None:
+        inputs = {}
+        for port in (port for port in action.inputs if not port.optional):
+            start = use.init_metadata if port.kind == "metadata" else use.init_artifact
+            inputs[port.name] = start(
+                port.name,
+                _METHYLATION_INPUTS[port.kind] if action.inputs[0].kind in _METHYLATION_INPUTS else _INPUTS[port.name],
+            )
+        if issubclass(action.options, DesignOptions):
+            use.comment("In this simulated study, `batch` is the sequencing run and `group` is the biology to keep.")
+        use.action(
+            use.UsageAction("batchcorrect", action.name),
+            use.UsageInputs(**inputs | example_options(action)),
+            use.UsageOutputNames(**{name: f"{action.name}_{name}" for name in map(output_name, action.outputs)}),
+        )
+
+    return {action.name: example}
+
+
+def view_report_example(use: Any) -> None:
+    inputs = use.UsageInputs(report=use.init_artifact("report", _report))
+    use.action(use.UsageAction("batchcorrect", "view_report"), inputs, use.UsageOutputNames(visualization="page"))

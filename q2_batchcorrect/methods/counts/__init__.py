@@ -1,0 +1,1 @@
+"""Corrections of abundances. Each has `correct(study, options) -> Corrected`."""

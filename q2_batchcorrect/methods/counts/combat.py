@@ -1,0 +1,24 @@
+"""ComBat on centred log-ratios."""
+
+from functools import partial
+
+import numpy as np
+
+from q2_batchcorrect.data.counts.study import CountStudy
+from q2_batchcorrect.methods.counts.log_ratios import CorrectedRatios, LogRatios, correct_log_ratios
+from q2_batchcorrect.methods.shared.location_scale import Combat
+from q2_batchcorrect.methods.shared.protection import covariates_in_models, is_blind, name_covariates
+from q2_batchcorrect.parallel.blocks import Block, even_draw
+from q2_batchcorrect.spec.options import MethodRunOptions
+
+
+def correct(study: CountStudy, options: MethodRunOptions) -> CorrectedRatios:
+    counts, design = study.table.values, study.design
+    used, drawn = covariates_in_models(counts, design, options), even_draw(*counts.shape)
+    combat = Combat.fit(LogRatios.of(counts)(Block.of(counts[:, drawn])), design, used[drawn], blind=is_blind(options))
+    models = "ComBat on log-ratios with " + name_covariates(design, used)
+    return correct_log_ratios(study, options, partial(_adjust, combat, used), models)
+
+
+def _adjust(combat: Combat, used: np.ndarray, values: np.ndarray, features: slice) -> tuple[np.ndarray, np.ndarray]:
+    return combat.adjust(values, used[features], np.ones(len(values)))

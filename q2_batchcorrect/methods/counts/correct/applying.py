@@ -1,0 +1,134 @@
+"""Correct samples with a model. For batches that it knows, only the batch column is read."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from q2_batchcorrect.data.counts.account import Corrected
+from q2_batchcorrect.data.counts.model import Depths, Step
+from q2_batchcorrect.data.counts.table import Table
+from q2_batchcorrect.design.columns import find_label, read_batch, refuse_respellings
+from q2_batchcorrect.errors import InputError, listed
+from q2_batchcorrect.io.model import BatchModel
+from q2_batchcorrect.methods.counts.closing import FEWEST_NON_ZEROS, Closing
+from q2_batchcorrect.methods.counts.correct.mapping import send_through
+from q2_batchcorrect.methods.counts.correct.new_batches import with_new_batches
+from q2_batchcorrect.methods.counts.depths import depth_notes, has_failed, measure_depths, scale_factors
+from q2_batchcorrect.spec.options import ThreadOptions
+from q2_batchcorrect.stats.keys import cell_keys
+from q2_batchcorrect.stats.variables import Variable
+
+LEAST_OVERLAP = 0.5  # Of the table's reads in the model, and of the model's in the table.
+UNEVEN = "its detection depends on the batch"
+_MANY_SAMPLES = 10  # Fewer than this may well lack features that the model has.
+_NOTICEABLE = 0.05  # A log bias.
+
+
+def apply_model(
+    model: BatchModel, table: Table, metadata: pd.DataFrame, options: ThreadOptions, use_covariates: bool = False
+) -> Corrected:
+    places = model.feature_ids.get_indexer(table.feature_ids)
+    known = np.flatnonzero(places >= 0)
+    shares = table.shares(known)
+    _require_overlap(model, table, shares, places[known])
+    moved, failed = np.zeros((2, shares.shape[0]), bool)
+    factors, steps, notes = np.ones(shares.shape[0]), [], []
+    for number, whole in enumerate(model.steps):
+        step, column = _for_features(whole, places[known]), read_batch(metadata, whole.column)
+        batch = _known_codes(step, column)
+        keys = cell_keys(table.sample_ids, table.feature_ids[known], model.random_seed + number)
+        new = np.flatnonzero(batch < 0)
+        if len(new):
+            covariates = metadata.iloc[new] if use_covariates else None
+            own_keys, own = (keys[0][new], keys[1]), column.take(new)
+            batch[new] = len(step.batches) + own.values
+            step, note = with_new_batches(step, shares.tocsr()[new], own, covariates, model.zeros, own_keys, options)
+            notes.append(note)
+        if step.depths is not None:
+            depths = _with_new_depths(step.depths, table, table.totals * factors, batch)
+            failed |= has_failed(table, table.totals * factors, batch, depths)
+            factors *= scale_factors(depths, np.isin(step.batches, step.reference_batches))[batch] ** table.holds_counts
+        moved |= _changes(step).any(axis=1)[batch]
+        steps.append(step)
+        finish = None
+        if whole is model.steps[-1]:
+            closing = Closing(table, places >= 0, moved, factors, failed=None)
+            if step.depths is not None:
+                closing = replace(closing, failed=failed, largest=float(step.depths.largest))
+            finish = closing.of_shares
+        shares = send_through(step.log_bias, step.detection, shares, batch, keys, options, finish)
+
+    details = np.full(len(places), f"not in the model, which needs {FEWEST_NON_ZEROS} non-zero samples", dtype=object)
+    details[known] = _details(steps, notes)
+    return Corrected(shares, details, (*notes, *depth_notes(factors)))
+
+
+def _with_new_depths(depths: Depths, table: Table, totals: np.ndarray, batch: np.ndarray) -> Depths:
+    new = np.flatnonzero(batch >= len(depths.reads))
+    if not len(new):
+        return depths
+    own = batch[new] - len(depths.reads)
+    added = measure_depths(table.take(new), totals[new], own, np.ones(own.max() + 1, bool))
+    return replace(depths, reads=np.r_[depths.reads, added.reads], richness=np.r_[depths.richness, added.richness])
+
+
+def _changes(step: Step) -> np.ndarray:
+    """Batches by features: 0 for no change, and up to 1 for a sure or a noticeable one."""
+    changes = (abs(step.log_bias) / (2 * _NOTICEABLE)).clip(max=1)
+    return changes if step.detection is None else np.maximum(changes, step.detection.maps.weights)
+
+
+def _details(steps: list[Step], notes: list[str]) -> np.ndarray:
+    references = steps[0].reference_batches
+    target = f"reference batch {listed(references)}" if references else "the pooled batches"
+    assumed = "".join(f". {note[:-1]}" for note in notes)
+    wordings = [
+        "no batch effect on its abundance was found; only rescaled with its sample",
+        f"batch effect possible; moved towards {target}",
+        f"batch effect likely; moved towards {target}",
+    ]
+    changes = np.max([_changes(step).max(axis=0) for step in steps], axis=0)
+    details = np.array(wordings, dtype=object)[1 * (changes > 0) + (changes > 0.5)]
+    details[np.any([step.uneven for step in steps], axis=0)] += f"; {UNEVEN}"
+    details[changes > 0] += assumed
+    return details
+
+
+def _require_overlap(model: BatchModel, table: Table, shares: sparse.csc_matrix, places: np.ndarray) -> None:
+    # Rare features are not in the model, so the yardstick is the share that it covered when fitted.
+    covered = model.mean_shares.sum()
+    in_model, in_table = shares.sum() / shares.shape[0] / covered, model.mean_shares[places].sum() / covered
+    many = len(table.sample_ids) >= _MANY_SAMPLES
+    named = len(places) >= LEAST_OVERLAP * len(model.feature_ids)
+    if not len(places) or (in_model < LEAST_OVERLAP and (many or not named)) or (in_table < LEAST_OVERLAP and many):
+        raise InputError(
+            f"The table shares few features with the model: {len(places):,} of the model's {len(model.feature_ids):,}, "
+            f"which hold {in_model * covered:.0%} of the table's reads and {in_table:.0%} of the training reads. Its "
+            f"features are {listed(table.feature_ids, 2)}, and the model's {listed(model.feature_ids, 2)}. Process "
+            "and name the features as for the training table, and do not filter them."
+        )
+
+
+def _for_features(step: Step, features: np.ndarray) -> Step:
+    baseline, detection = step.baseline, step.detection
+    if baseline is not None:
+        own = {name: getattr(baseline, name)[features] for name in ("means", "variances", "slopes")}
+        baseline = replace(baseline, **own)
+    if detection is not None:
+        own = {name: getattr(detection.maps, name).take(features, axis=1) for name in ("weights", "index")}
+        detection = replace(detection, target=detection.target.take(features), maps=replace(detection.maps, **own))
+    log_bias = step.log_bias.take(features, axis=1)
+    return replace(step, log_bias=log_bias, uneven=step.uneven[features], baseline=baseline, detection=detection)
+
+
+def _known_codes(step: Step, column: Variable) -> np.ndarray:
+    """Each sample's batch in the model, or -1."""
+    codes = []
+    for label in column.levels or ():
+        place = find_label(label, step.batches, column.from_numbers)
+        if place is None:
+            refuse_respellings(step.column, (*step.batches, label))
+        codes.append(-1 if place is None else place)
+    return np.array(codes)[column.values]

@@ -1,0 +1,39 @@
+"""Code the covariates of later samples as those of the training samples were."""
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect.data.counts.model import Coding
+from q2_batchcorrect.design.columns import read_covariate
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.errors import InputError, listed
+
+
+def learn_codings(design: Design) -> list[Coding]:
+    """Codings that give the design's matrix, centred."""
+    codings = []
+    for index, each in enumerate(design.covariates):
+        columns = design.matrix[:, design.owners == index]
+        if each.levels is None:
+            centres = [float(each.values.mean())] * columns.shape[1]
+            codings.append(Coding(each.name, None, None, centres, float(each.values.std() or 1)))
+        else:
+            levels = list(each.labels[columns.argmax(axis=0)])
+            codings.append(Coding(each.name, list(each.levels), levels, columns.mean(axis=0).tolist(), 1.0))
+    return codings
+
+
+def code(codings: list[Coding], metadata: pd.DataFrame) -> np.ndarray:
+    columns = [np.empty((len(metadata), 0))]
+    for coding in codings:
+        variable = read_covariate(metadata, coding.name, categorical=coding.known_levels is not None)
+        unknown = sorted(set(variable.levels or ()) - set(coding.known_levels or ()))
+        if unknown:
+            raise InputError(
+                f"Covariate '{coding.name}' holds {listed(unknown)}, which the model never saw. "
+                "Correct those values, or leave out use_covariates."
+            )
+        values = variable.labels[:, None]
+        values = values if coding.column_levels is None else values == np.array(coding.column_levels, dtype=object)
+        columns.append((values - np.array(coding.centres)) / coding.scale)
+    return np.hstack(columns)

@@ -1,0 +1,83 @@
+"""Learn a model from a study."""
+
+import numpy as np
+from scipy import sparse
+
+from q2_batchcorrect.data.counts.model import Step
+from q2_batchcorrect.data.counts.study import CountStudy
+from q2_batchcorrect.data.counts.table import Table
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.errors import DesignError, counted
+from q2_batchcorrect.io.model import BatchModel
+from q2_batchcorrect.methods.counts.closing import FEWEST_NON_ZEROS
+from q2_batchcorrect.methods.counts.correct.baseline import fit_baseline
+from q2_batchcorrect.methods.counts.correct.bias import Bias, fit_bias
+from q2_batchcorrect.methods.counts.correct.bias.scoring import read_sequencing
+from q2_batchcorrect.methods.counts.correct.coding import learn_codings
+from q2_batchcorrect.methods.counts.correct.detection import detected_unevenly, fit_detection
+from q2_batchcorrect.methods.counts.correct.mapping import send_through
+from q2_batchcorrect.methods.counts.correct.plan import make_plan
+from q2_batchcorrect.methods.counts.correct.rescaling import remove_bias
+from q2_batchcorrect.methods.counts.depths import measure_depths, scale_factors
+from q2_batchcorrect.spec.corrections import FitOptions
+from q2_batchcorrect.stats.keys import cell_keys
+
+
+def fit_model(study: CountStudy, options: FitOptions) -> BatchModel:
+    table, plan = study.table, make_plan(study, options)
+    features = np.flatnonzero(table.values.getnnz(axis=0) >= FEWEST_NON_ZEROS)
+    if not len(features):
+        raise DesignError(f"No feature is in {FEWEST_NON_ZEROS} or more samples. Collapse the table to a higher rank.")
+    shares, totals, steps, notes = table.shares(features), table.totals, [], [*study.notes, *plan.notes]
+    mean_shares = np.asarray(shares.mean(axis=0)).ravel()
+    for number, design in enumerate(plan.designs):
+        batch, labels = design.batch.values, np.array(design.batch_labels, dtype=object)
+        references = np.isin(np.arange(len(labels)), [] if plan.reference_rows is None else batch[plan.reference_rows])
+        in_target = references | (plan.reference_rows is None)
+        bias = _fit_bias(shares, table, design, in_target, options)
+        if bias.twins:
+            notes.append(
+                f"{counted(bias.twins, 'sample')} closely match a sample of another batch, so they were taken for "
+                "repeats of one specimen, and their differences helped to measure the bias."
+            )
+        unbiased, detection, depths = remove_bias(shares, batch, bias.log_bias, options), None, None
+        keys = cell_keys(table.sample_ids, table.feature_ids[features], options.random_seed + number)
+        if options.zeros != "keep":
+            detection = fit_detection(shares, unbiased, design, in_target, keys, options)
+            depths = measure_depths(table, totals, batch, in_target)
+            totals = totals * scale_factors(depths, references)[batch]
+        step = Step(
+            column=design.batch.name,
+            batches=[*labels],
+            reference_batches=[*labels[references]],
+            codings=learn_codings(design),
+            n_samples=int(in_target[batch].sum()),
+            log_bias=bias.log_bias,
+            uneven=detected_unevenly(shares, design),
+            baseline=fit_baseline(unbiased, design, in_target, bias.chances),
+            detection=detection,
+            depths=depths,
+        )
+        steps.append(step)
+        if design is not plan.designs[-1]:
+            shares = send_through(step.log_bias, detection, shares, batch, keys, options)
+    settings = options.zeros, options.random_seed, options.exclude_column, options.exclude_values
+    return BatchModel(table.feature_ids[features], mean_shares, steps, *settings, notes)
+
+
+def _fit_bias(
+    shares: sparse.csc_matrix, table: Table, design: Design, in_target: np.ndarray, options: FitOptions
+) -> Bias:
+    """For every feature, and towards the target. A bias cannot explain why only one batch has a feature."""
+    seen = (design.indicators @ shares).toarray() > 0
+    shared = seen.sum(axis=0) > 1
+    log_bias, chances = np.zeros(seen.shape), np.zeros((design.matrix.shape[1], len(shared)))
+    if not shared.any():
+        return Bias(log_bias, chances)
+    reads = read_sequencing(table, design.batch)
+    found = fit_bias(shares if shared.all() else shares[:, shared], design, reads, options.always_protects, options)
+    log_bias[:, shared], chances[:, shared] = found.log_bias, found.chances
+    weights = (design.batch.sizes * in_target)[:, None] * seen
+    log_bias -= (weights * log_bias).sum(axis=0) / weights.sum(axis=0).clip(1)
+    moved = ~in_target | in_target.all()
+    return Bias(log_bias * seen * moved[:, None], chances, found.twins)

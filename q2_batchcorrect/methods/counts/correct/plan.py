@@ -1,0 +1,47 @@
+"""Which batch columns are corrected, and in what order."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from q2_batchcorrect.data.counts.study import CountStudy
+from q2_batchcorrect.design.batches import crossed_columns
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.design.reference import choose_reference
+from q2_batchcorrect.errors import InputError, listed
+from q2_batchcorrect.spec.corrections import FitOptions
+from q2_batchcorrect.stats.variables import Variable
+
+
+@dataclass(frozen=True)
+class Plan:
+    designs: list[Design]
+    reference_rows: np.ndarray | None
+    notes: list[str]
+
+
+def make_plan(study: CountStudy, options: FitOptions) -> Plan:
+    """Crossed columns are corrected in turn."""
+    main, covariates = study.design.batch, study.design.covariates
+    columns, notes = crossed_columns(study.design, study.sample_ids)
+    if len(columns) > 1:
+        notes.append(f"{listed(each.name for each in columns)} are crossed, and were corrected in that order.")
+    designs = [_protecting(Design(each, covariates), columns[place + 1 :]) for place, each in enumerate(columns)]
+
+    if not options.has_reference:
+        return Plan(designs, None, [*notes, "Target: all batches, pooled."])
+    if len(columns) > 1:
+        raise InputError(
+            f"reference_batch cannot be used with crossed batch columns: the reference would keep its differences in "
+            f"'{columns[-1].name}'. Leave out reference_batch or other_batch_columns."
+        )
+    code, note = choose_reference(study.design, study.table.values, options)
+    return Plan(designs, main.values == code, [*notes, note])
+
+
+def _protecting(design: Design, later: list[Variable]) -> Design:
+    """Leave the later columns' effects in place for their own step, where they can be told from this one's."""
+    for column in later:
+        wider = replace(design, covariates=(*design.covariates, column))
+        design = design if wider.is_confounded() else wider
+    return design

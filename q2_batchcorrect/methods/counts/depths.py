@@ -1,0 +1,40 @@
+"""Detection goes with depth, so a correction that evens out detection also brings the batches to one depth.
+
+Otherwise the shallow batch would be the richer one after rarefying.
+"""
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect.data.counts.model import Depths
+from q2_batchcorrect.data.counts.table import Table
+
+# A library has failed below either of these shares of its batch's median.
+FAILED_READS, FAILED_RICHNESS = 0.02, 0.2
+
+
+def measure_depths(table: Table, totals: np.ndarray, batch: np.ndarray, in_target: np.ndarray) -> Depths:
+    """The common depth is the geometric mean of the medians of the batches `in_target`."""
+    reads, richness = (pd.Series(each).groupby(batch).median().to_numpy(float) for each in (totals, table.richness))
+    common = np.exp(np.log(reads[in_target]).mean())
+    return Depths(reads * table.holds_counts, richness, np.array(common * table.holds_counts), np.array(totals.max()))
+
+
+def scale_factors(depths: Depths, references: np.ndarray) -> np.ndarray:
+    """One for each batch. Reference batches, and relative abundances, keep their totals."""
+    scaled = (depths.reads > 0) & (depths.common > 0) & ~references
+    return np.where(scaled, depths.common / depths.reads.clip(1e-300), 1.0)
+
+
+def has_failed(table: Table, totals: np.ndarray, batch: np.ndarray, depths: Depths) -> np.ndarray:
+    shallow = table.holds_counts & (totals < FAILED_READS * depths.reads[batch])
+    return shallow | (table.richness < FAILED_RICHNESS * depths.richness[batch])
+
+
+def depth_notes(factors: np.ndarray) -> tuple[str, ...]:
+    if (factors == 1).all():
+        return ()
+    return (
+        "Each batch's totals were scaled by one factor, so that the batches have the same median depth "
+        f"(factors from {factors.min():.3g} to {factors.max():.3g}).",
+    )

@@ -1,0 +1,1 @@
+"""Corrections of methylation. Each has `prepare(study, options) -> Corrector`."""

@@ -1,0 +1,30 @@
+"""ComBat on M-values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from q2_batchcorrect.data.methylation.probes import Probes, from_logits
+from q2_batchcorrect.data.methylation.study import MethylationStudy
+from q2_batchcorrect.methods.methylation.probe_model import ProbeModel
+from q2_batchcorrect.methods.shared.location_scale import Combat
+from q2_batchcorrect.spec.methylation_methods import ProbeOptions
+
+
+@dataclass(frozen=True)
+class Corrector:
+    model: ProbeModel
+    combat: Combat
+
+    def __call__(self, probes: Probes) -> tuple[np.ndarray, np.ndarray]:
+        logits = probes.logits(self.model.scale)
+        used, removed = self.model.screen(logits)
+        adjusted, obstacles = self.combat.adjust(logits, used, removed)
+        moved, details = self.model.finish("ComBat on M-values", logits, used, obstacles)
+        return np.where(moved, from_logits(adjusted, self.model.scale), probes.values), details
+
+
+def prepare(study: MethylationStudy, options: ProbeOptions) -> Corrector:
+    model, logits = ProbeModel.of(study, options), study.table.logits
+    used = model.screen(logits)[0]
+    return Corrector(model, Combat.fit(logits, study.design, used, model.reference, model.mean_only, blind=model.blind))

@@ -1,0 +1,43 @@
+"""What the defaults for continuous values add to the published methods, so that they invent nothing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.spec.options import MethodRunOptions
+from q2_batchcorrect.stats.evidence import Mixture
+from q2_batchcorrect.stats.linear_model import TermTests, fill_with_batch_means
+
+# Removing batch means takes degrees of freedom that a later t-test still counts. Past this ratio of
+# counted to real, its false positives would pass 6%, so part of the chance difference is left in.
+_MOST_INFLATION = 1.06
+
+
+@dataclass(frozen=True)
+class Screen:
+    design: Design
+    tests: TermTests | None  # None follows the paper.
+    mixture: Mixture | None  # None protects every covariate.
+    trace: float  # The batch F statistic to leave.
+
+    @classmethod
+    def fit(cls, values: np.ndarray, design: Design, options: MethodRunOptions) -> "Screen":
+        """`values` are features by samples: the whole table, or a fair draw of it."""
+        if options.as_published:
+            return cls(design, None, None, 0.0)
+        tests, mixture = design.family_tests, None
+        if not options.always_protects:
+            mixture = Mixture.fit(tests.p_values(fill_with_batch_means(values, design.batch.values).T)[1:])
+        length, lost = len(design.batch.values), len(design.batch_labels) - 1
+        return cls(design, tests, mixture, max(0.0, 1 - (length - 2) * (1 - 1 / _MOST_INFLATION) / lost))
+
+    def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The covariates in each feature's model, and the share of its batch shifts to remove."""
+        used = np.ones((len(values), len(self.design.covariates)), bool)
+        if self.tests is None:
+            return used, np.ones(len(values))
+        statistics = self.tests.f_statistics(fill_with_batch_means(values, self.design.batch.values).T)
+        if self.mixture is not None:
+            used = self.mixture.probability(self.tests.tail(statistics)[1:]).T > 0.5
+        return used, 1 - np.sqrt(self.trace / np.fmax(statistics[0], max(self.trace, 1e-300)))

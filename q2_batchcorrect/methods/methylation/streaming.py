@@ -1,0 +1,62 @@
+"""Send a table through a correction, block by block."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect.data.methylation.probes import Probes
+from q2_batchcorrect.data.methylation.study import MethylationStudy
+from q2_batchcorrect.data.results import Result
+from q2_batchcorrect.errors import counted
+from q2_batchcorrect.parallel.blocks import stream
+from q2_batchcorrect.spec.options import ThreadOptions
+
+Corrector = Callable[[Probes], tuple[np.ndarray, np.ndarray]]  # New values, and each probe's detail.
+
+
+@dataclass(frozen=True)
+class _Job:
+    corrector: Corrector
+    columns: np.ndarray
+
+    def __call__(self, probes: Probes) -> tuple[Probes, np.ndarray, np.ndarray]:
+        own = probes.samples(self.columns)
+        corrected, details = self.corrector(own)
+        values, shift = probes.values.copy(), abs(corrected - own.values)
+        values[:, self.columns] = corrected
+        shift = shift if own.coverage is None else shift / own.coverage.clip(1)
+        return replace(probes, values=values, coverage=None), details, np.nan_to_num(shift).max(axis=1)
+
+
+def correct_all(study: MethylationStudy, corrector: Corrector, options: ThreadOptions) -> Result:
+    """Only a few blocks are in memory at a time, beside one row of status for each probe."""
+    table, ids, details, shifts = study.table, [], [], []
+
+    def corrected() -> Iterator[Probes]:
+        for probes, detail, shift in stream(
+            _Job(corrector, table.columns), table.blocks(), options, "Correcting", table.n_probes
+        ):
+            ids.extend(probes.ids)
+            details.append(detail)
+            shifts.append(shift)
+            yield probes
+
+    output = table.source.collect(corrected())
+    shift = np.concatenate(shifts)
+    columns = {
+        "outcome": np.array(["unchanged", "corrected"], object)[1 * (shift > 0)],
+        "detail": np.concatenate(details),
+    }
+    columns |= {"zeros_filled": 0, "values_zeroed": 0, "largest_shift": shift.round(6)}
+    status = pd.DataFrame(columns, pd.Index(ids, name="feature-id", dtype=object))
+    missing = pd.DataFrame({"share_missing": np.isnan(table.logits).mean(axis=0)}, table.sample_ids.rename("sample-id"))
+    if isinstance(output, pd.DataFrame):  # Its IDs may be numbers.
+        status.index = output.columns.rename("feature-id")
+        missing.index = output.index[table.columns].rename("sample-id")
+    summary = (
+        f"Corrected {(shift > 0).sum():,} of {counted(len(ids), 'probe')}. To test for differential methylation, "
+        "keep batch as a term in the model."
+    )
+    return Result(output, status, missing, (*study.notes, summary))

@@ -1,0 +1,1 @@
+"""What methods for both kinds of data use."""

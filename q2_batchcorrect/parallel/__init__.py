@@ -1,0 +1,1 @@
+"""Blocks of features, on threads or a cluster."""

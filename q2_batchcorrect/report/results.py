@@ -1,0 +1,49 @@
+"""Results that come with a report."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from q2_batchcorrect.data.results import Result
+from q2_batchcorrect.io.model import BatchModel
+from q2_batchcorrect.report.report import Report
+
+
+@dataclass(frozen=True)
+class ReportedResult(Result):
+    make_report: Callable[[], Report] = field(repr=False)
+
+    @cached_property
+    def report(self) -> Report:
+        """Made when first asked for."""
+        return self.make_report()
+
+
+@dataclass(frozen=True)
+class ModelResult(ReportedResult):
+    model: BatchModel
+
+
+@dataclass(frozen=True)
+class LatentResult(ReportedResult):
+    latent: Any = field(repr=False)  # A scikit-bio OrdinationResults.
+
+
+@dataclass(frozen=True)
+class DistanceResult:
+    """Corrected distances, in the form and order that they came in."""
+
+    distances: Any = field(repr=False)
+    notes: tuple[str, ...]
+    make_ordination: Callable[[], Any] = field(repr=False)
+    make_report: Callable[[], Report] = field(repr=False)
+
+    @cached_property
+    def ordination(self) -> Any:
+        """The first ten principal coordinates, as a scikit-bio OrdinationResults."""
+        return self.make_ordination()
+
+    @cached_property
+    def report(self) -> Report:
+        return self.make_report()

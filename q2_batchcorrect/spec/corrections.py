@@ -1,0 +1,149 @@
+"""The recommended corrections, and their stored model."""
+
+from dataclasses import dataclass
+
+from q2_batchcorrect.spec import citations
+from q2_batchcorrect.spec.declaring import option
+from q2_batchcorrect.spec.options import (
+    DesignOptions,
+    OtherBatchOptions,
+    ProtectOptions,
+    ReferenceRuleOptions,
+    ReportOptions,
+    RunOptions,
+    ScaleOptions,
+    ThreadOptions,
+)
+from q2_batchcorrect.spec.ports import (
+    ABUNDANCES,
+    CORRECTED,
+    COUNTS_OR_SHARES,
+    METADATA,
+    MODEL,
+    REPORT,
+    STATUS,
+    Action,
+    Method,
+    Port,
+)
+
+METRICS = ("Bray-Curtis", "Aitchison", "Jaccard", "Canberra", "Manhattan", "Unweighted UniFrac", "Weighted UniFrac")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetOptions(ReferenceRuleOptions):
+    zeros: str = option(
+        "'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also drops low values "
+        "until the batches detect each feature alike, for tools that know nothing of batches. 'match' evens out "
+        "detection both ways, so it puts traces where nothing was seen. Those two also bring batches to one depth.",
+        default="keep",
+        choices=("keep", "trim", "match"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions(ScaleOptions, ProtectOptions, RunOptions, OtherBatchOptions, TargetOptions, DesignOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorrectOptions(FitOptions, ReportOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorrectDistancesOptions(ScaleOptions, ProtectOptions, OtherBatchOptions, ReportOptions):
+    reference_batch: str | None = option(
+        "A batch for the others to move to. This matters only for distances to excluded samples, which do not move.",
+        default=None,
+    )
+    metric: str | None = option(
+        "Name a metric to give a table of counts or relative abundances in place of the distances.",
+        default=None,
+        choices=METRICS,
+        in_qiime=False,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApplyOptions(ScaleOptions, ThreadOptions):
+    use_covariates: bool = option(
+        "For a batch new to the model, read its covariates to learn its case mix, which is otherwise assumed to be "
+        "like the training samples'. Leave this off when those covariates are what you will predict.",
+        default=False,
+    )
+
+
+ACTIONS = (
+    Action(
+        "correct",
+        title="Remove batch effects (recommended)",
+        description=(
+            "Finds the factor by which each batch over- or under-counts each feature, and divides it out. No "
+            "feature appears in a sample or leaves it, each sample keeps its total, and no covariate is written "
+            "into the table. Batches move to their pooled average, or to a reference batch, which comes back "
+            "unchanged. It gives the table, a model for later samples and a report on whether it worked."
+        ),
+        options=CorrectOptions,
+        inputs=(COUNTS_OR_SHARES, METADATA),
+        outputs=(CORRECTED, MODEL, STATUS, REPORT),
+        citations=(citations.MCLAREN_2019,),
+        advice=(
+            "Read the verdict at the top of the report first. Use the corrected table for ordination, clustering,"
+            " plots and prediction. To test which features differ between groups, use the raw table with batch in"
+            " the model."
+        ),
+        returns="ModelResult",
+        method=Method(ABUNDANCES, detail="batch effect likely"),
+    ),
+    Action(
+        "correct_distances",
+        title="Remove batch effects from a distance matrix, for ordination and clustering",
+        description=(
+            "Moves each batch's centre to the common one. It works for any distance, UniFrac and presence/absence"
+            " included, changes no table, and leaves the distances within a batch as they were."
+        ),
+        options=CorrectDistancesOptions,
+        inputs=(
+            Port("distances", "distance_matrix", "Distances between the uncorrected samples of all batches."),
+            METADATA,
+            Port("phylogeny", "phylogeny", "A rooted tree, for a UniFrac metric.", optional=True, in_qiime=False),
+        ),
+        outputs=(
+            Port("corrected_distances", "distance_matrix", "The corrected distances, between the same samples."),
+            Port("ordination", "ordination", "Their first ten principal coordinates, which Emperor opens."),
+            REPORT,
+        ),
+        citations=(citations.SHI_2020, citations.ANDERSON_2001),
+        advice="Give a distance matrix, such as UniFrac from QIIME 2, or a table and a metric.",
+        returns="DistanceResult",
+    ),
+    Action(
+        "fit",
+        title="Learn a correction, to apply to these or later samples",
+        description="Fits the model of `correct` without changing the table.",
+        options=FitOptions,
+        inputs=(COUNTS_OR_SHARES, METADATA),
+        outputs=(MODEL,),
+        citations=(citations.MCLAREN_2019,),
+        advice="Keep the model with your study, and give it to `apply` when new samples arrive.",
+        returns="BatchModel",
+    ),
+    Action(
+        "apply",
+        title="Correct samples with a learned model, without their labels",
+        description=(
+            "A sample of a batch that the model knows is corrected by itself. A new batch, of 8 samples or more, "
+            "is moved to the model's target. Features that the model lacks pass through."
+        ),
+        options=ApplyOptions,
+        inputs=(
+            Port("table", "abundances", "Counts or relative abundances, with features named as in the training table."),
+            Port("metadata", "metadata", "Sample metadata, with the batch columns that the model was fitted on."),
+            Port("model", "model", "A model from `fit` or `correct`."),
+        ),
+        outputs=(CORRECTED, STATUS),
+        citations=(citations.MCLAREN_2019,),
+        advice="Use this for held-out or later samples, so that their labels cannot influence the correction.",
+    ),
+)

@@ -1,0 +1,104 @@
+"""The methods for methylation."""
+
+from dataclasses import dataclass
+
+from q2_batchcorrect.spec import citations
+from q2_batchcorrect.spec.declaring import Options, option
+from q2_batchcorrect.spec.options import (
+    MethodRunOptions,
+)
+from q2_batchcorrect.spec.ports import (
+    BETA_TABLE,
+    BETAS,
+    CORRECTED_BETAS,
+    METADATA,
+    READS,
+    STATUS,
+    Action,
+    Method,
+    Port,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BetaScaleOptions(Options):
+    scale: str | None = option(
+        "What a methylation table holds, if not beta values from 0 to 1: percentages, or M-values in base 2.",
+        default=None,
+        choices=("beta", "percent", "m-values"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PooledOptions(MethodRunOptions):
+    reference_batch: str | None = option(
+        "A batch for the others to resemble, which comes back unchanged. By default all move to their pooled average.",
+        default=None,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeOptions(PooledOptions):
+    mean_only: bool = option("Correct each batch's mean, and leave its spread as it is.", default=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CombatMOptions(BetaScaleOptions, ProbeOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class CombatMetOptions(CombatMOptions):
+    shrink: bool = option(
+        "Borrow each probe's batch effects from similar probes (empirical Bayes). It corrects less.", default=False
+    )
+
+
+ACTIONS = (
+    Action(
+        "combat_met",
+        title="Correct methylation beta values by beta regression (ComBat-met)",
+        description=(
+            "Fits a beta distribution to each probe, with a mean and a precision for each batch, and moves each "
+            "value to the same quantile of the batch-free fit. Values stay between 0 and 1. Recommended for "
+            "arrays."
+        ),
+        options=CombatMetOptions,
+        inputs=(BETA_TABLE, METADATA),
+        outputs=(CORRECTED_BETAS, STATUS),
+        citations=(citations.WANG_2025,),
+        advice="Write NA, or leave the cell empty, for a missing value.",
+        method=Method(BETAS, detail="beta regression"),
+    ),
+    Action(
+        "combat_biseq",
+        title="Correct bisulfite read counts by beta-binomial regression (ComBat-biseq)",
+        description="As ComBat-met, for methylated reads out of each site's coverage. The coverage does not change.",
+        options=ProbeOptions,
+        inputs=(
+            Port("table", "methylated", "Methylated reads at each site."),
+            METADATA,
+            Port("coverage", "coverage", "Total reads at each site, with the sites in the same order."),
+        ),
+        outputs=(
+            Port("corrected_table", "methylated", "The corrected methylated reads, out of the same coverage."),
+            STATUS,
+        ),
+        citations=(citations.WANG_2025,),
+        advice="Divide the corrected reads by the coverage to get methylation levels.",
+        method=Method(READS, detail="beta-binomial"),
+    ),
+    Action(
+        "combat_m",
+        title="Correct methylation values by ComBat on M-values",
+        description=(
+            "Turns beta values into M-values, removes each batch's shift and scale by ComBat, and turns them back."
+        ),
+        options=CombatMOptions,
+        inputs=(BETA_TABLE, METADATA),
+        outputs=(CORRECTED_BETAS, STATUS),
+        citations=(citations.JOHNSON_2007,),
+        advice="Write NA, or leave the cell empty, for a missing value.",
+        method=Method(BETAS, detail="ComBat on M-values"),
+    ),
+)

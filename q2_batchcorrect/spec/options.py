@@ -1,0 +1,142 @@
+"""The options that several groups of actions share.
+
+A class lists its bases last first: a dataclass orders its fields from the right-most base.
+"""
+
+from dataclasses import dataclass
+
+from q2_batchcorrect.spec.declaring import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class DesignOptions(Options):
+    batch_column: str = option(
+        "The metadata column that names each sample's batch (sequencing run, plate, study). "
+        "Its values are always labels, even if they are digits.",
+        names_columns=True,
+    )
+    covariates: list[str] | None = option(
+        "Metadata columns that hold the biology to keep, with the variable of interest first.",
+        default=None,
+        names_columns=True,
+    )
+    categorical_covariates: list[str] | None = option(
+        "Those of the covariates whose numbers are codes for groups, such as site 1, 2, 3.",
+        default=None,
+        names_columns=True,
+    )
+    exclude_column: str | None = option(
+        "The metadata column that marks blanks and mock communities. They stay out of the fit and of reports, "
+        "and come back unchanged.",
+        default=None,
+        names_columns=True,
+    )
+    exclude_values: list[str] | None = option(
+        "The values of exclude_column that mark those samples, such as blank and mock.", default=None
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeedOptions(Options):
+    random_seed: int = option(
+        "Seed for random draws. The same input and seed give the same output.",
+        default=0,
+        minimum=0,
+        maximum=2**31 - 1,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThreadOptions(Options):
+    threads: int = option("Number of threads, or 0 for every available core.", default=0, minimum=0, maximum=1024)
+    scheduler: str | None = option(
+        "The address of a Dask scheduler, such as tcp://head-node:8786, to spread the features over its workers.",
+        default=None,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(ThreadOptions, SeedOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class PublishedOptions(Options):
+    as_published: bool = option(
+        "Follow the paper exactly. The published method leaks the covariates into the table: even a "
+        "random label can show up in the output as a finding. Use it only to reproduce published work.",
+        default=False,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProtectOptions(Options):
+    protect: str = option(
+        "'evidence' keeps a covariate's effect on a feature as far as the data bear it out. 'always' keeps it whole, "
+        "even where it is too weak to see in one feature, and leaves more noise. Choose that for a score summed over "
+        "many features, such as an age clock.",
+        default="evidence",
+        choices=("evidence", "always"),
+    )
+
+    @property
+    def always_protects(self) -> bool:
+        return self.protect == "always"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodRunOptions(ProtectOptions, RunOptions, PublishedOptions, DesignOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReferenceRuleOptions(Options):
+    reference_batch: str | None = option(
+        "A batch for the others to resemble, such as the best run. Leave it out to use this action's own target.",
+        default=None,
+    )
+    reference_rule: str | None = option(
+        "Choose the reference batch by a rule instead: 'largest' has most samples; 'kruskal-wallis' is the "
+        "steadiest of the batches that are like the rest.",
+        default=None,
+        choices=("largest", "kruskal-wallis"),
+        excludes=("reference_batch",),
+    )
+
+    @property
+    def has_reference(self) -> bool:
+        return self.reference_batch is not None or self.reference_rule is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScaleOptions(Options):
+    scale: str | None = option(
+        "What the table holds, where its values do not show it: counts or relative abundances; or methylation as "
+        "beta values from 0 to 1, as percentages, or as M-values in base 2.",
+        default=None,
+        choices=("abundances", "beta", "percent", "m-values"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubjectOptions(Options):
+    subject_column: str | None = option(
+        "For repeated measures, the metadata column that names each sample's subject. "
+        "Permutations, shuffles and folds then keep a subject's samples together.",
+        default=None,
+        names_columns=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportOptions(RunOptions, SubjectOptions, DesignOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherBatchOptions(Options):
+    other_batch_columns: list[str] | None = option(
+        "Further batch columns, such as the run within a study or the kit across plates.",
+        default=None,
+        names_columns=True,
+    )

@@ -1,0 +1,78 @@
+"""The signature and the documentation of each action's function."""
+
+import textwrap
+from inspect import Parameter, Signature
+from typing import Any
+
+from q2_batchcorrect.spec.declaring import describe
+from q2_batchcorrect.spec.options import DesignOptions
+from q2_batchcorrect.spec.ports import Action
+
+_RETURNS = {
+    "Result": "`.table`, in the form that it came in; `.status`, by feature; `.samples`; and `.notes`.",
+    "RatioResult": "A `Result`, with `.log_ratios` too.",
+    "ReportedResult": "A `Result`, with `.report` too.",
+    "ModelResult": "A `Result`, with `.model` and `.report` too.",
+    "LatentResult": "A `Result`, with `.latent` and `.report` too.",
+    "DistanceResult": "`.distances`, in the form that they came in; `.ordination`; `.report`; and `.notes`.",
+    "Report": "`.passed`, `.verdict`, `.metrics` and `.save(folder)`.",
+    "BatchModel": "For `apply`. It has `.save(folder)`.",
+    "Simulated": "`.table`, `.metadata`, `.truth` and `.batch_free_table`.",
+}
+# How an example gives each input, by the kind of its port or else by its name.
+_EXAMPLE_INPUTS = {
+    "methylated": "study.methylated",
+    "coverage": "study.coverage",
+    "metadata": "study.metadata",
+    "model": 'q2.fit(study.table, study.metadata, "batch")',
+    "corrected_table": 'q2.limma(study.table, study.metadata, "batch").table',
+    "distance_matrix": "(1 - study.table.T.corr()).round(9)",
+}
+EXAMPLE_DESIGN: dict[str, Any] = {"batch_column": "batch", "covariates": ["group"]}
+
+
+def action_signature(action: Action, in_qiime: bool = False) -> Signature:
+    """Required inputs and options, and the covariates, may be given by position. QIIME 2 takes all so."""
+    ports = [port for port in action.inputs if port.in_qiime or not in_qiime]
+    options = [each for each in describe(action.options) if each.in_qiime or not in_qiime]
+    by_name = Parameter.POSITIONAL_OR_KEYWORD if in_qiime else Parameter.KEYWORD_ONLY
+    parameters = [Parameter(port.name, Parameter.POSITIONAL_OR_KEYWORD) for port in ports if not port.optional]
+    for each in options:
+        kind = Parameter.POSITIONAL_OR_KEYWORD if each.required or each.name in EXAMPLE_DESIGN else by_name
+        default = Parameter.empty if each.required else each.default
+        parameters.append(Parameter(each.name, kind, default=default, annotation=each.kind))
+    return Signature(parameters + [Parameter(port.name, by_name, default=None) for port in ports if port.optional])
+
+
+def example_options(action: Action) -> dict[str, Any]:
+    return (EXAMPLE_DESIGN if issubclass(action.options, DesignOptions) else {}) | action.example
+
+
+def docstring(action: Action) -> str:
+    parameters = [_entry(each.name, each.help) for each in action.inputs]
+    parameters += [_entry(each.name, each.help) for each in describe(action.options)]
+    sections = {
+        "Parameters": parameters,
+        "Returns": [_entry(action.returns, _RETURNS[action.returns])],
+        "Examples": _example(action),
+    }
+    texts = ("\n".join([title, "-" * len(title), *lines]) for title, lines in sections.items())
+    return "\n\n".join(
+        [action.title if action.title.endswith("?") else f"{action.title}.", textwrap.fill(action.description), *texts]
+    )
+
+
+def _entry(name: str, help: str) -> str:
+    return f"{name}\n{textwrap.indent(textwrap.fill(help), '    ')}"
+
+
+def _example(action: Action) -> list[str]:
+    ports = [port for port in action.inputs if not port.optional]
+    arguments = [_EXAMPLE_INPUTS.get(port.kind, _EXAMPLE_INPUTS.get(port.name, "study.table")) for port in ports]
+    arguments += [f"{name}={value!r}" for name, value in example_options(action).items()]
+    lines = ["import q2_batchcorrect as q2"]
+    if ports:
+        scenario = 'scenario="methylation", ' if ports[0].kind in ("betas", "methylated") else ""
+        lines.append(f"study = q2.simulate({scenario}n_samples=60, n_features=40)")
+    lines.append(f"result = q2.{action.name}({', '.join(arguments)})")
+    return [*(f">>> {line}" for line in lines), ">>> type(result).__name__", repr(action.returns)]

@@ -1,0 +1,1 @@
+"""Linear models, evidence, false discovery rates and random keys, on plain arrays."""

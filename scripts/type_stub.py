@@ -1,0 +1,56 @@
+"""The signatures that editors and type checkers see."""
+
+import textwrap
+from inspect import Parameter
+
+from q2_batchcorrect import CLASSES
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.declaring import Option, describe
+from q2_batchcorrect.spec.ports import Action
+from q2_batchcorrect.spec.signatures import action_signature
+
+HEAD = """# Written by `make generated`, from q2_batchcorrect/spec.
+# fmt: off
+# ruff: noqa: E501, I001
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import pandas as pd
+
+from q2_batchcorrect.data.protocols import UserTable
+from q2_batchcorrect.spec.version import __version__ as __version__
+"""
+# Other inputs may be objects of QIIME 2 or scikit-bio, which have no annotations.
+PORT_TYPES = {"model": "BatchModel"} | dict.fromkeys(
+    ("counts", "abundances", "any_abundances", "any_table"), "UserTable"
+)
+PORT_TYPES |= dict.fromkeys(("betas", "methylated", "coverage"), "pd.DataFrame")
+
+
+def _option_type(option: Option) -> str:
+    # A method or a metric may be spelled in several ways.
+    is_exact = option.choices and option.name not in ("method", "methods", "metric")
+    one = f"Literal[{', '.join(map(repr, option.choices))}]" if is_exact else "str"
+    if option.name == "reference_batch":
+        return "str | int"
+    return {str: one, list: f"Sequence[{one}]"}.get(option.kind, option.kind.__name__)
+
+
+def _function(action: Action) -> str:
+    types = {port.name: PORT_TYPES.get(port.kind, "Any") for port in action.inputs}
+    types |= {option.name: _option_type(option) for option in describe(action.options)}
+    lines = []
+    for each in action_signature(action).parameters.values():
+        if each.kind is Parameter.KEYWORD_ONLY and "*" not in lines:
+            lines.append("*")
+        optional = " | None" if each.default is None and types[each.name] != "Any" else ""
+        default = "" if each.default is Parameter.empty else f" = {each.default!r}"
+        lines.append(f"{each.name}: {types[each.name]}{optional}{default}")
+    parameters = "".join(f"    {line},\n" for line in lines)
+    summary = textwrap.indent(f'"""{action.title}\n\n{textwrap.fill(action.description, 110)}\n"""', "    ")
+    return f"def {action.name}(\n{parameters}) -> {action.returns}:\n{summary}\n"
+
+
+def text() -> str:
+    classes = "".join(f"from q2_batchcorrect.{module} import {name} as {name}\n" for name, module in CLASSES.items())
+    return "\n".join([HEAD + classes, *map(_function, ACTIONS.values())])

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+
+from q2_batchcorrect import InputError, conqur, evaluate, nb_cqr
+from q2_batchcorrect.methods.counts.conqur import block
+from tests.studies import CARDIA, DESIGNS, bray_curtis_between, read_shared, real_study, scorecard, small_study
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("seed1", {}),
+        ("lasso", {"quantile_fit": "lasso"}),
+        ("interplt", {"interpolate": True}),
+        ("simple-match", {"simple_match": True}),
+    ],
+)
+def test_published_mode_reproduces_the_r_package(name, options):
+    expected = read_shared(f"reference/cardia/conqur-{name}")
+    corrected = conqur(*real_study("cardia"), **CARDIA, **options, as_published=True).table
+    assert bray_curtis_between(corrected, expected) < 0.003  # Two R seeds differ by 0.0008.
+    assert ((corrected == 0) == (expected == 0)).to_numpy().mean() > 0.99
+
+
+def test_library_size_variant_equals_r_except_where_rounding_decides(monkeypatch):
+    """R tests exp(fitted) == observed exactly, so where the fit passes through a sample its result is chance."""
+    table, metadata = real_study("cardia")
+    expected, match, runs = read_shared("reference/cardia/conqur-libsize"), block.match_each_sample, []
+    for nudge in (1, 1 - 1e-9, 1 + 1e-9):
+        monkeypatch.setattr(
+            block, "match_each_sample", lambda values, *fit, by=nudge: match(np.multiply(values, by, out=values), *fit)
+        )
+        runs.append(conqur(table, metadata, **CARDIA, library_size=True, as_published=True).table)
+    firm = (runs[0] == runs[1]) & (runs[0] == runs[2]) & expected.le(table.sum(axis=1), axis=0)
+    assert firm.to_numpy().mean() > 0.8
+    assert bray_curtis_between(runs[0].where(firm, table), expected.where(firm, table)) < 0.0005
+    assert runs[0].le(table.sum(axis=1), axis=0).all(axis=None)
+    assert runs[0]["Cronobacter"].max() < 10 * table["Cronobacter"].max()
+
+
+@pytest.mark.parametrize("options", [(), ("--option", "library_size=True")])
+def test_default_passes_the_scorecard(options):
+    scorecard("--action", "conqur", *options, "--checks", "floor", "null", "confounded")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"simple_match": True, "quantile_fit": "lasso"}, "simple_match and quantile_fit exclude each other"),
+        ({"reference_rule": "largest", "reference_batch": "run0"}, "reference_rule and reference_batch exclude"),
+        ({"lasso_penalty": "2p/logn"}, "lasso_penalty needs quantile_fit='lasso'"),
+    ],
+)
+def test_options_that_exclude_each_other_are_named(study, options, message):
+    with pytest.raises(InputError, match=message):
+        conqur(*study, "run", **options)
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_default_erases_nothing_and_keeps_the_reference(name):
+    table, metadata = real_study(name)
+    corrected = conqur(table, metadata, **DESIGNS[name]).table
+    batch = metadata.loc[table.index, DESIGNS[name]["batch_column"]]
+    largest = batch == batch.value_counts().idxmax()
+    assert corrected[largest].equals(table[largest])
+    assert (corrected.sum() > 0).all()
+
+
+def test_reference_is_reported(study):
+    table, metadata = study
+    metadata.loc[["s0", "s1"], "run"] = "run2"
+    result = conqur(table, metadata, "run", ["group"])
+    assert "Reference batch: 'run2', chosen as the largest batch." in result.notes
+    assert "reference batch 'run2'" in result.status.loc["f0", "detail"]
+
+
+def test_one_map_serves_a_batch(study):
+    """Samples with equal counts come out alike, whatever their covariates."""
+    table, metadata = study
+    table = table.clip(lower=1) * 1000
+    table.loc["s4"] = table.loc["s1"]
+    metadata.loc[["s1", "s4"], "group"] = ["case", "control"]
+    twins = [
+        conqur(table, metadata, "run", ["group"], reference_batch="run0", as_published=published).table.loc[
+            ["s1", "s4"]
+        ]
+        for published in (False, True)
+    ]
+    blind, published = (bray_curtis_between(pair.iloc[:1], pair.iloc[1:]) for pair in twins)
+    assert blind < 0.002 and published > 0.05
+
+
+@pytest.mark.parametrize("method", [conqur, nb_cqr])
+def test_batches_of_very_different_depths_are_corrected(method):
+    table, metadata = real_study("ibd")
+    assert evaluate(table, method(table, metadata, **DESIGNS["ibd"]).table, metadata, **DESIGNS["ibd"]).passed
+
+
+def test_a_pure_scaling_is_undone():
+    table, metadata = small_study(600, 20, n_batches=2, batch_effect=0)
+    biased = table.copy()
+    biased.loc[metadata["run"] == "run1"] *= np.tile([1, 8], 10)
+    corrected = conqur(biased, metadata, "run", ["group"], reference_batch="run0").table
+    shares = [each.div(each.sum(axis=1), axis=0)[metadata["run"] == "run1"] for each in (table, biased, corrected)]
+    assert bray_curtis_between(shares[0], shares[2]) < 0.25 * bray_curtis_between(shares[0], shares[1])
