@@ -22,7 +22,7 @@ class TermTests:
     def of(
         cls, batch: np.ndarray, columns: np.ndarray, within: np.ndarray, tested: Sequence[np.ndarray]
     ) -> "TermTests":
-        """`within` is the `columns` less their batch means, and `tested` has a mask of them for each covariate."""
+        """`within` is the `columns` less their batch means. `tested` has a mask of them for each covariate."""
         sizes, samples = np.bincount(batch), np.arange(len(batch))
         batch_basis = sparse.csr_matrix((sizes[batch] ** -0.5, (batch, samples)))
         unique = []

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from q2_batchcorrect import DesignWarning, InputError, conqur, limits
+from q2_batchcorrect import DesignWarning, InputError, conqur
+from q2_batchcorrect.spec import limits
 from tests.studies import real_study
 
 
