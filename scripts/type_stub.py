@@ -11,7 +11,7 @@ from q2_batchcorrect.spec.signatures import action_signature
 
 HEAD = """# Written by `make generated`, from q2_batchcorrect/spec.
 # fmt: off
-# ruff: noqa: E501, I001
+# ruff: noqa: I001
 from collections.abc import Sequence
 from typing import Any, Literal
 
