@@ -11,6 +11,8 @@ import pandas as pd
 from q2_batchcorrect.design.columns import has_column, marked
 from q2_batchcorrect.errors import InputError, counted, listed
 
+_FILE_ENDINGS = re.compile(r"([._](profiled?|metaphlan\d?|bracken|kraken\d?|k?report|txt|tsv))+$")
+
 
 def folded(name: object) -> str:
     return unicodedata.normalize("NFC", str(name)).strip().casefold()
@@ -86,6 +88,7 @@ def _likely_cause(labels: Iterable[str], sample_ids: Iterable[str]) -> str:
         "Letter case tells other samples apart": folded,
         "A spreadsheet drops leading zeros unless a column is text": lambda name: str(name).lstrip("0"),
         "R changes column names unless check.names=FALSE": lambda name: re.sub(r"\W", ".", str(name)).removeprefix("X"),
+        "Tools that merge profiles name each sample after its file": lambda name: _FILE_ENDINGS.sub("", str(name)),
     }
     labels, sample_ids = list(labels), list(sample_ids)
     for cause, respell in causes.items():

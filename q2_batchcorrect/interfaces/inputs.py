@@ -43,6 +43,8 @@ def read_inputs(action: Action, paths: dict[str, Any], options: dict[str, Any], 
         (table,) = extras.read_distances([path])
         metadata = read_metadata(paths["metadata"], labels := set(table.index))
     elif main.kind in ("betas", "methylated") or "coverage" in paths or _is_methylation(path, scale):
+        if is_biom(path):
+            raise InputError("A BIOM table holds abundances, but this one was given as methylation. Use `correct`.")
         table = ProbeFile(path, scale, output)
         metadata = read_metadata(paths["metadata"], labels := table.labels)
     else:

@@ -5,18 +5,25 @@ from pathlib import Path, PurePosixPath
 
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.grid import reading
+from q2_batchcorrect.spec.ports import READS
 
-_TABLES = ("FeatureTable", "MethylationTable")
+_ABUNDANCES = ("FeatureTable[Frequency]", "FeatureTable[RelativeFrequency]")
+_TABLES = (*_ABUNDANCES, "MethylationTable")
 # For each kind of input, the semantic types that it may have.
 _TYPES = {
     "model": ("BatchModel",),
     "phylogeny": ("Phylogeny",),
     "taxonomy": ("FeatureData[Taxonomy]",),
     "distances": ("DistanceMatrix",),
-    "distance_matrix": ("DistanceMatrix", "FeatureTable"),
+    "distance_matrix": ("DistanceMatrix", *_ABUNDANCES),
     "metadata": ("SampleData",),
 }
-SCALES = {"MethylationTable[Beta]": "beta", "MethylationTable[MValue]": "m-values"}
+SCALES = {
+    "MethylationTable[Beta]": "beta",
+    "MethylationTable[MValue]": "m-values",
+    "MethylationTable[Methylated]": READS,
+    "MethylationTable[Coverage]": READS,
+}
 
 
 def is_artifact(path: Path) -> bool:

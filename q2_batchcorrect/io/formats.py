@@ -13,18 +13,20 @@ class Format:
     text: str = ""  # Columns that describe a feature, though they may hold numbers.
     dropped: str = ""  # Columns that a corrected table would outdate.
     constant: str = ""  # A column that must hold one value, since each value has a whole table of its own.
-    width: str = ""  # A column that says how many measurements a row has.
+    ragged: bool = False  # The header may be a wider table's, so that its last columns are empty.
 
+
+_COUNT = "num(otu|asv|phylo|phylotype)s"  # mothur's column that says how many features a row has.
 
 FORMATS = (
-    Format("mothur", r"label\tgroup\tnumotus", ids="group", dropped="label|numotus", constant="label", width="numotus"),
+    Format("mothur", r"label\tgroup\t" + _COUNT, ids="group", dropped="label|" + _COUNT, constant="label", ragged=True),
     Format("Bracken", r"name\ttaxonomy_id\ttaxonomy_lvl\t.*_num", ids="name", numbers="(.+)_num", dropped=".+_frac"),
     Format("taxpasta", r"taxonomy_id\t", ids="taxonomy_id", text="name|rank|(id_|rank_)?lineage"),
     Format(
         "HUMAnN",
         r"# ?(pathway|gene family)[^\t]*\t[^\t]+_(abundance|coverage)",
         ids="#.*",
-        numbers=r"(.+)_(?:abundance|coverage)(?:-\w+)?",
+        numbers=r"(.+)_(?:abundance|coverage)(?:-\w+)*",
     ),
     Format(
         "GenomeStudio",
@@ -33,14 +35,15 @@ FORMATS = (
         numbers=r"(.+)\.avg_beta",
         dropped=r".+\.(detection pval|signal_.|intensity|avg_nbeads_.|bead_stderr_.)",
     ),
-    Format("GEO", r".*\t[^\t]*detection[ ._]?pval", dropped=r".*detection[ ._]?pval.*"),
+    Format("GEO", r".*\t[^\t]*detection[ ._]?p", dropped=r".*detection[ ._]?p.*"),
 )
 PLAIN = Format("plain", "")
 
 # Lines that are no part of a table: GEO's descriptions, and MetaPhlAn 2's second header.
 NO_DATA = re.compile(r'"?!(Series|Sample|Platform|series_matrix)_|#SampleID\tMetaphlan2_Analysis')
-# Illumina's files put their table under the last such line.
-SECTION = re.compile(r'"?\[[\w ]+\]"?[\s,;"]*')
+# Illumina's files come in sections, of which these hold something other than the table.
+SECTION = re.compile(r'"?\[([\w ]+)\]"?[\s,;"]*')
+OTHER_SECTIONS = re.compile(r"(?i)header|manifests|reads|\w*settings|samples table|(control|excluded).*")
 
 
 def format_of(header: list[str]) -> Format:

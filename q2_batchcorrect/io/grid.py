@@ -17,7 +17,7 @@ from pathlib import Path
 
 from q2_batchcorrect.design.columns import label_text
 from q2_batchcorrect.errors import InputError
-from q2_batchcorrect.io.formats import NO_DATA, SECTION
+from q2_batchcorrect.io.formats import NO_DATA, OTHER_SECTIONS, SECTION
 
 Row = tuple[int, list[str]]  # The line number and the cells.
 
@@ -33,6 +33,7 @@ class Grid:
     rows: Iterator[Row]  # Each as long as the header. Cells are not stripped.
     top: list[Row]  # The first few of them.
     margin: int  # Empty columns on the left, which are left out.
+    lacks_corner: bool  # The file has one heading too few, as R writes it. The header has an empty one in its place.
 
 
 @contextmanager
@@ -45,7 +46,7 @@ def open_grid(path: Path, whole_rows: bool = False) -> Iterator[Grid]:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(
             path, "rt", encoding="utf-8-sig", newline=""
         ) as file:
-            body = ("\n" if NO_DATA.match(line) else line for line in file)
+            body = _table_lines(file)
             lines = _top_lines(body)
             separator = max(_SEPARATORS, key=lambda candidate: _regularity(lines, candidate))
             yield _grid(path.name, _text_rows(path.name, chain(lines, body), separator), whole_rows)
@@ -67,15 +68,24 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path.name} is damaged, or not what its name says ({error}). Export it again.") from None
 
 
+def _table_lines(lines: Iterable[str]) -> Iterator[str]:
+    """Lines that are no part of the table are blanked, so that the rest keep their numbers."""
+    in_other_section = False
+    for line in lines:
+        section = SECTION.fullmatch(line)
+        was_in_other_section = in_other_section
+        if section:
+            in_other_section = bool(OTHER_SECTIONS.fullmatch(section[1]))
+        yield "\n" if in_other_section or was_in_other_section or NO_DATA.match(line) else line
+
+
 def _top_lines(lines: Iterator[str]) -> list[str]:
-    """Enough to find the header in. Any sections above the last are blanked, so that lines keep their numbers."""
-    top: list[str] = []
+    """Enough to find the header in."""
+    top = []
     filled = 0
     for line in lines:
         top.append(line)
         filled += bool(line.strip())
-        if SECTION.fullmatch(line) and not line.lstrip('"').casefold().startswith(("[control", "[excluded")):
-            top, filled = ["\n"] * len(top), 0
         if filled == _LOOK_AHEAD:
             break
     return top
@@ -160,7 +170,8 @@ def _grid(name: str, rows: Iterator[Row], whole_rows: bool) -> Grid:
     # A title is narrower than the table; one padded with separators is mostly empty.
     start = next(place for place, (_, cells) in enumerate(top) if _width(cells) >= usual or _is_r_header(cells, usual))
     header = [cell.strip() for cell in top[start][1][: _width(top[start][1])]]
-    if len(header) < usual:
+    lacks_corner = len(header) < usual
+    if lacks_corner:
         header.insert(0, "")
     body = top[start + 1 :]
     margin = 0
@@ -168,7 +179,7 @@ def _grid(name: str, rows: Iterator[Row], whole_rows: bool) -> Grid:
         margin += 1
     rows = _even_rows(name, chain(body, rows), margin, len(header), whole_rows)
     body = list(islice(rows, len(body)))
-    return Grid(name, header[margin:], chain(body, rows), body, margin)
+    return Grid(name, header[margin:], chain(body, rows), body, margin, lacks_corner)
 
 
 def _is_comment(cells: list[str]) -> bool:

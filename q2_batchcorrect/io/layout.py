@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from q2_batchcorrect.errors import InputError
@@ -12,7 +13,7 @@ from q2_batchcorrect.io.grid import Grid, Row
 
 ANNOTATION = re.compile(
     r"taxonomy|taxon|(consensus ?)?lineage|sequence|domain|kingdom|phylum|class|order|family|genus|species"
-    r"|(?P<numeric>(ncbi|clade)?_?tax_?id|confidence)"
+    r"|(?P<numeric>(ncbi|clade)?_?tax(onomy)?_?id|confidence)"
 )
 _CHROMOSOME = {"chr", "chrom", "chromosome", "seqnames", "#chr", "#chrom"}
 _START = {"start", "pos", "position", "mapinfo"}
@@ -37,25 +38,36 @@ class Layout:
     id_places: list[int]  # One, or a site's chromosome and position.
     text_places: list[int]
     others: list[int]  # Every column without numbers, from the right. Row numbers are here alone.
+    # Numbers that a tool's layout says are no measurements. They are left out, since beside the plain headings of a
+    # corrected table they would pass for samples.
+    stray_headings: list[str]
 
     @classmethod
     def of(cls, grid: Grid) -> "Layout":
         header, top = [read_text(cell) for cell in grid.header], [cells for _, cells in grid.top if _has_data(cells)]
         names, known = [name.casefold() for name in header], format_of(header)
         columns, dropped = list(zip(*top, strict=True)) or [()] * len(header), places(known.dropped, header)
-        for place in places(known.width, header):
-            dropped += (
-                range(place + 1 + int(float(columns[place][0])), len(header)) if is_number(columns[place][0]) else []
-            )
+        if known.ragged:
+            dropped += takewhile(lambda place: not "".join(columns[place]).strip(), reversed(range(len(header))))
         loci = _CHROMOSOME | _POSITION if _CHROMOSOME.intersection(names) else set()
         texts = {place for place, name in enumerate(names) if name in loci or _holds_text(name, columns[place])}
         texts |= set(places(known.text, header))
+        strays = []
         if known.numbers:
-            texts |= set(range(len(header))) - set(places(known.numbers, header))
+            strays = sorted(set(range(len(header))) - set(places(known.numbers, header)) - texts - set(dropped))
+            dropped += strays
         numbered, text_places = _numbers_rows(names[0], columns[0]), sorted(texts - set(dropped))
         ids = places(known.ids, header)[:1] or _id_places(names, columns, text_places, numbered)
         others = sorted({*ids, *texts, *dropped, *([0] if numbered or not names[0] else [])}, reverse=True)
-        return cls(grid.name, known, header, ids, [place for place in text_places if [place] != ids], others)
+        return cls(
+            grid.name,
+            known,
+            header,
+            ids,
+            [place for place in text_places if [place] != ids],
+            others,
+            [header[place] for place in strays],
+        )
 
     @property
     def corner(self) -> str:

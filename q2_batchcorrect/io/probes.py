@@ -51,7 +51,9 @@ class ProbeFile:
     def oriented(self, known_samples: pd.Index) -> Source:
         name, layout = self.path.name, self.layout
         turned = samples_are_rows(name, layout.corner, self.first_block.ids, self.sample_ids, known_samples)
-        account_for_text(name, layout.corner, layout.text_headings, () if turned else known_samples)
+        account_for_text(
+            name, layout.corner, layout.text_headings + layout.stray_headings, () if turned else known_samples
+        )
         return _TurnedFile(self.to_frame().T, self.scale, self) if turned else self
 
     def to_frame(self) -> pd.DataFrame:

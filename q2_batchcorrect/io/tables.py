@@ -38,6 +38,7 @@ class TableFile:
     original: biom.Table | None = None
     is_hdf5: bool = False
     whole_headings: list[str] = field(default_factory=list)  # With what a tool adds to sample IDs.
+    stray_headings: list[str] = field(default_factory=list)
 
     @property
     def labels(self) -> set[str]:
@@ -50,17 +51,14 @@ class TableFile:
     def oriented(self, sample_ids: Collection[str], metadata_columns: Collection[str] = ()) -> "TableFile":
         if self.original is not None:
             return self
-        if (
-            self.whole_headings != self.column_ids
-            and set(self.whole_headings) <= set(sample_ids)
-            and self.whole_headings
-        ):
+        known = set(sample_ids)
+        if len(known.intersection(self.whole_headings)) > len(known.intersection(self.column_ids)):
             return replace(self, column_ids=self.whole_headings).oriented(sample_ids)
         in_rows = samples_are_rows(self.name, self.corner, self.row_ids, self.column_ids, sample_ids)
         if in_rows:
             _refuse_metadata(self, metadata_columns)
         account_for_text(
-            self.name, self.corner, [heading for heading, _ in self.annotations], () if in_rows else sample_ids
+            self.name, self.corner, [*dict(self.annotations), *self.stray_headings], () if in_rows else sample_ids
         )
         refuse_totals(self.values.T if in_rows else self.values, pd.Index(self.row_ids if in_rows else self.column_ids))
         return replace(self, samples_in_rows=in_rows)
@@ -148,6 +146,7 @@ def _read_grid(grid: Grid) -> TableFile:
         annotations,
         layout.text_among_numbers,
         whole_headings=layout.whole_headings,
+        stray_headings=layout.stray_headings,
     )
 
 

@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from q2_batchcorrect.errors import InputError, counted
+from q2_batchcorrect.errors import InputError, counted, listed
 
 _RANKS = ("s__", "g__", "f__", "o__", "c__", "p__")  # In order of preference.
 _ROUNDING = 0.01  # By which a parent may fall short of its children.
+_BACTERIA = ("2", "Bacteria", "k__Bacteria", "d__Bacteria", "k_Bacteria", "d_Bacteria")  # 2 is NCBI's number.
+_LEAST_IN_DOMAIN = 0.05  # Of all reads. Among seven ranks, the domain holds a seventh.
+_MOST_IN_COPIES = 0.02  # Of all reads. Only the rarest features are alike in every sample by chance,
+_FEWEST_IN_COPY = 3  # or those with fewer non-zeros than this.
 _TOTAL = re.compile(r"(grand[ _.]?)?(total|sum)s?([ _.]?(reads|counts?))?:?|(read[ _.]?)?depth|library[ _.]?size")
 
 
@@ -28,7 +32,9 @@ def one_level(values: sparse.csc_matrix, feature_ids: pd.Index) -> tuple[np.ndar
     if not len(children):
         return parents < 0, []
     ranks = np.array([re.split("[|;]", name)[-1].strip()[:3] for name in feature_ids])
-    if not any(ranks[parent].endswith("__") for parent in parents[children]) and "|" in feature_ids[children[0]]:
+    has_ranks = any(ranks[parent].endswith("__") for parent in parents[children])
+    has_grandchildren = (parents[parents[children]] >= 0).any()
+    if "|" in feature_ids[children[0]] and not (has_ranks or has_grandchildren):
         count = counted((parents < 0).sum(), "feature")
         return parents < 0, [f"The table is stratified. Its {count} were used, without their strata."]
     sums = values[:, children] @ sparse.csr_matrix(
@@ -48,6 +54,24 @@ def one_level(values: sparse.csc_matrix, feature_ids: pd.Index) -> tuple[np.ndar
         f"The table lists several ranks. The {counted(kept.sum(), 'feature')} of rank {rank} were used, and the "
         "rest left out. To use another rank, keep only its rows."
     ]
+
+
+def refuse_hidden_ranks(values: sparse.csc_matrix, feature_ids: pd.Index) -> None:
+    """Refuse several ranks whose names do not show their lineage.
+
+    Such a table has a large feature for all bacteria, and a clade with only one child is an exact copy of that child.
+    """
+    sums = np.asarray(values.sum(axis=0)).ravel()
+    if sums[feature_ids.isin(_BACTERIA)].sum() <= _LEAST_IN_DOMAIN * sums.sum():
+        return
+    fingerprints = pd.Series(values.T @ np.sqrt(np.arange(2, values.shape[0] + 2)))
+    is_copy = fingerprints.duplicated().to_numpy() & (values.getnnz(axis=0) >= _FEWEST_IN_COPY)
+    if sums[is_copy].sum() > _MOST_IN_COPIES * sums.sum():
+        largest = np.argmax(sums * is_copy)
+        raise InputError(
+            f"The features {listed(feature_ids[fingerprints == fingerprints[largest]], 3)} are alike in every sample, "
+            "so the table seems to count each read at several ranks. Keep one rank."
+        )
 
 
 def refuse_totals(values: sparse.spmatrix, labels: pd.Index) -> None:

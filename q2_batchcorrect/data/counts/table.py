@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from q2_batchcorrect.data.counts.forms import frame_to_sparse, is_sparse, like_biom, sparse_to_frame, with_features
-from q2_batchcorrect.data.counts.nesting import one_level, refuse_totals
+from q2_batchcorrect.data.counts.nesting import one_level, refuse_hidden_ranks, refuse_totals
 from q2_batchcorrect.data.ids import sorted_ids
 from q2_batchcorrect.data.protocols import UserTable
 from q2_batchcorrect.errors import InputError, counted, listed
@@ -54,6 +54,7 @@ class Table:
         kept, notes = one_level(values, feature_ids)
         if not kept.all():
             return replace(cls.from_user(with_features(source, kept[table.feature_places]), threads), notes=(*notes,))
+        refuse_hidden_ranks(values, feature_ids)
         refuse_totals(values, feature_ids)
         return table
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.spec.declaring import describe
+from q2_batchcorrect.spec.options import DesignOptions
 from q2_batchcorrect.spec.ports import Action
 
 Inputs = dict[str, list[tuple[Path, str]]]  # Each dataset's path and Galaxy datatype.
@@ -19,6 +20,11 @@ def read_form(action: Action, form: dict[str, Any], inputs: Inputs) -> dict[str,
     if "metadata" in inputs:
         with open_grid(inputs["metadata"][0][0]) as grid:
             header, margin = grid.header, grid.margin
+        if grid.lacks_corner and issubclass(action.options, DesignOptions):
+            raise InputError(
+                "The metadata has no heading above the sample IDs, so Galaxy lists each column under the next one's "
+                "name. Start its first line with 'sample-id' and a separator."
+            )
     # A list of columns loses the order in which they were picked, so the first covariate has its own field.
     form = form | {"covariates": _given(form.get("variable_of_interest")) + _given(form.get("covariates"))}
     options = {}
