@@ -20,6 +20,10 @@ DESIGNS = {
 }
 
 
+def has_real_studies():
+    return (SHARED / "data").is_dir()
+
+
 def shared_file(name):
     path = SHARED / name
     if not path.exists():
@@ -36,6 +40,16 @@ def read_shared(name):
 def real_study(name, table="table"):
     metadata = pd.read_csv(shared_file(f"data/{name}/metadata.tsv"), sep="\t", index_col=0, skiprows=[1])
     return read_shared(f"data/{name}/{table}"), metadata.rename(index=str)
+
+
+def peer_file(name):
+    """A file of `tests/peers`, as it is written."""
+    return pd.read_csv(Path(__file__).parent / "peers" / f"{name}.tsv", sep="\t", index_col=0)
+
+
+def peer_study(kind):
+    """The simulated table that the peers were given, with samples in rows, and its metadata."""
+    return peer_file(f"{kind}/table").T, peer_file(f"{kind}/metadata")
 
 
 def scorecard(*arguments, script="scorecard.py"):

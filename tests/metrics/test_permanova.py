@@ -10,11 +10,21 @@ from q2_batchcorrect.metrics.distances import table_distances
 from q2_batchcorrect.metrics.permanova import dispersion, gower, permanova, principal_coordinates
 from q2_batchcorrect.stats.shuffles import shuffles
 from q2_batchcorrect.stats.variables import Variable, from_labels
-from tests.studies import real_study, shared_file
+from tests.studies import peer_file, peer_study, real_study, shared_file
 
 
 def some_shuffles(term, count=199, seed=0):
     return shuffles(term.values, count, np.random.default_rng(seed))
+
+
+@pytest.mark.parametrize("distance", ["Bray-Curtis", "Jaccard", "Aitchison", "Canberra", "Manhattan"])
+def test_the_last_term_of_each_model_equals_adonis2(distance):
+    table, metadata = peer_study("counts")
+    inner = gower(table_distances(sparse.csr_matrix(table.to_numpy()))[distance])
+    for row in peer_file("counts/adonis2").loc[distance].itertuples():
+        *earlier, last = (read_covariate(metadata, name, name != "age") for name in row.model.split(" + "))
+        (test,) = permanova([inner], last, some_shuffles(last, 1), earlier)
+        assert (test.r2, test.pseudo_f) == pytest.approx((row.R2, row.pseudo_F), rel=1e-6)
 
 
 @pytest.mark.parametrize("name", ["cardia", "anaerobic"])

@@ -3,7 +3,19 @@ import pytest
 
 from q2_batchcorrect import InputError, conqur, evaluate, nb_cqr
 from q2_batchcorrect.methods.counts.conqur import block
-from tests.studies import CARDIA, DESIGNS, bray_curtis_between, read_shared, real_study, scorecard, small_study
+from tests.studies import (
+    CARDIA,
+    DESIGNS,
+    bray_curtis_between,
+    peer_file,
+    peer_study,
+    read_shared,
+    real_study,
+    scorecard,
+    small_study,
+)
+
+SIMULATED = {"batch_column": "run", "covariates": ["group", "age"], "reference_batch": "run0"}
 
 
 @pytest.mark.parametrize(
@@ -22,20 +34,55 @@ def test_published_mode_reproduces_the_r_package(name, options):
     assert ((corrected == 0) == (expected == 0)).to_numpy().mean() > 0.99
 
 
-def test_library_size_variant_equals_r_except_where_rounding_decides(monkeypatch):
-    """R tests exp(fitted) == observed exactly, so where the fit passes through a sample its result is chance."""
-    table, metadata = real_study("cardia")
-    expected, match, runs = read_shared("reference/cardia/conqur-libsize"), block.match_each_sample, []
+def library_size_variant(monkeypatch, table, metadata, design):
+    """The published result, and the cells in which rounding does not decide it.
+
+    R tests exp(fitted) == observed exactly, so where the fit passes through a sample its result is chance.
+    """
+    match, runs = block.match_each_sample, []
     for nudge in (1, 1 - 1e-9, 1 + 1e-9):
         monkeypatch.setattr(
             block, "match_each_sample", lambda values, *fit, by=nudge: match(np.multiply(values, by, out=values), *fit)
         )
-        runs.append(conqur(table, metadata, **CARDIA, library_size=True, as_published=True).table)
-    firm = (runs[0] == runs[1]) & (runs[0] == runs[2]) & expected.le(table.sum(axis=1), axis=0)
+        runs.append(conqur(table, metadata, **design, library_size=True, as_published=True).table)
+    return runs[0], (runs[0] == runs[1]) & (runs[0] == runs[2])
+
+
+def test_library_size_variant_equals_r_except_where_rounding_decides(monkeypatch):
+    (table, metadata), expected = real_study("cardia"), read_shared("reference/cardia/conqur-libsize")
+    corrected, firm = library_size_variant(monkeypatch, table, metadata, CARDIA)
+    firm &= expected.le(table.sum(axis=1), axis=0)
     assert firm.to_numpy().mean() > 0.8
-    assert bray_curtis_between(runs[0].where(firm, table), expected.where(firm, table)) < 0.0005
-    assert runs[0].le(table.sum(axis=1), axis=0).all(axis=None)
-    assert runs[0]["Cronobacter"].max() < 10 * table["Cronobacter"].max()
+    assert bray_curtis_between(corrected.where(firm, table), expected.where(firm, table)) < 0.0005
+    assert corrected.le(table.sum(axis=1), axis=0).all(axis=None)
+    assert corrected["Cronobacter"].max() < 10 * table["Cronobacter"].max()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "tied"),
+    [
+        ("conqur", {}, ["f5"]),
+        ("conqur-interpolate", {"interpolate": True}, ["f5"]),
+        ("conqur-lasso", {"quantile_fit": "lasso"}, []),
+        ("conqur-simple-match", {"simple_match": True}, []),
+    ],
+)
+def test_published_mode_reproduces_the_r_package_on_a_simulated_study(name, options, tied):
+    """The top quantiles of a `tied` feature have several fits of equal loss, and the two solvers pick differently."""
+    corrected = conqur(*peer_study("counts"), **SIMULATED, **options, as_published=True).table
+    expected = peer_file(f"counts/{name}").T
+    # R's own seeds differ by up to 0.0009, and its plain and interpolated results by 0.0045.
+    assert bray_curtis_between(corrected.drop(columns=tied), expected.drop(columns=tied)) < 0.002
+    assert ((corrected == 0) == (expected == 0)).to_numpy().mean() > 0.99
+
+
+def test_library_size_variant_equals_r_on_a_simulated_study(monkeypatch):
+    (table, metadata), expected = peer_study("counts"), peer_file("counts/conqur-library-size").T
+    corrected, firm = library_size_variant(monkeypatch, table, metadata, SIMULATED)
+    firm["f8"] = False  # R lets its fitted share pass 1, which gives a sample of 6,159 reads a count of 14,920.
+    assert firm.to_numpy().mean() > 0.4
+    assert corrected["f8"].le(table.sum(axis=1)).all()
+    assert bray_curtis_between(corrected.where(firm, table), expected.where(firm, table)) < 0.0005
 
 
 @pytest.mark.parametrize("options", [(), ("--option", "library_size=True")])
