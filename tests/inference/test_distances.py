@@ -3,8 +3,12 @@ import pandas as pd
 import pytest
 import skbio
 from scipy.spatial.distance import pdist, squareform
+from skbio.stats.composition import clr
 
 from q2_batchcorrect import InputError, correct_distances
+from q2_batchcorrect.spec.ports import COUNTS
+from tests.leaks import confounded_labels, leaks_to_a_forest, leaks_to_feature_tests, shuffled_labels
+from tests.methods.known_truth import known_study
 from tests.studies import DESIGNS, real_study, scorecard, small_study
 
 
@@ -113,3 +117,42 @@ def test_a_confounded_design_is_refused(cloud):
     points, metadata = cloud
     with pytest.raises(InputError, match="'case' is confounded with 'run'"):
         correct_distances(square(points, points.index), metadata.assign(case=metadata["run"] == 0), "run", ["case"])
+
+
+def corrected_for(study, label, protect):
+    metadata = study.metadata.assign(fake=label)
+    result = correct_distances(study.table, metadata, "run", ["fake", "group"], metric="aitchison", protect=protect)
+    return result.distances.to_numpy()
+
+
+def permanova_p_value(distances, label):
+    """By a test that knows nothing of batches."""
+    squares, rng = distances**2, np.random.default_rng(0)
+    labels = np.array([label, *(rng.permutation(label) for _ in range(199))], float)
+    within = sum(((side @ squares) * side).sum(axis=1) / side.sum(axis=1) for side in (labels, 1 - labels))
+    return np.mean(within <= within[0])
+
+
+@pytest.mark.parametrize("protect", ["evidence", "always"])
+def test_a_shuffled_label_stays_hidden(protect):
+    study, labels = known_study(COUNTS, 8, 15, 100), shuffled_labels(120)
+    matrices = [corrected_for(study, label, protect) for label in labels]
+    points = [skbio.stats.ordination.pcoa(skbio.DistanceMatrix(each)).samples.to_numpy()[:, :20] for each in matrices]
+    assert not leaks_to_a_forest(points, labels) and not leaks_to_feature_tests(points, labels)
+    assert np.median([permanova_p_value(*pair) for pair in zip(matrices, labels, strict=True)]) > 0.05
+
+
+@pytest.mark.parametrize(("protect", "leaks"), [("evidence", False), ("always", True)])
+def test_a_label_that_follows_the_batches_becomes_a_finding_only_if_always_protected(protect, leaks):
+    study = known_study(COUNTS, 8, 15, 100)
+    labels = confounded_labels(study.metadata["run"])
+    p_values = [permanova_p_value(corrected_for(study, label, protect), label) for label in labels]
+    assert (np.median(p_values) <= 0.05) == leaks
+
+
+def test_distances_come_closer_to_those_of_the_batch_free_study():
+    study, unbiased = (known_study(COUNTS, 3, 100, 50, effect, least_prevalence=1) for effect in (1, 0))
+    raw, truth = (pdist(clr(each.table + 0.5)) for each in (study, unbiased))
+    corrected = correct_distances(pd.DataFrame(squareform(raw)), study.metadata, "run", ["group"]).distances.to_numpy()
+    # The two studies are sequenced separately, so part of the gap is in their reads.
+    assert abs(squareform(corrected) - truth).mean() < 0.4 * abs(raw - truth).mean()
