@@ -1,18 +1,20 @@
 BIN := .venv/bin
 READY := .venv/ready
+PROCESSES := 2
 
 .PHONY: demo test test-rachis test-install test-galaxy lint lint-galaxy generated clean
 
 demo: $(READY)
 	$(BIN)/python scripts/demo.py
 
+# Idle BLAS and OpenMP threads spin, so with a pool each the processes would take each other's cores.
 test: $(READY)
-	$(BIN)/python -m pytest -q
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n $(PROCESSES) --dist worksteal
 
 # The plugin on the current framework, which has none of the other plugins.
 test-rachis: .rachis/installed
 	.rachis/bin/qiime dev refresh-cache
-	.rachis/bin/python -m pytest -q tests/interfaces/qiime -m 'not downstream'
+	.rachis/bin/python -m pytest -q tests/interfaces/qiime tests/interfaces/galaxy -m 'not downstream'
 
 test-install: $(READY)
 	scripts/test-install.sh

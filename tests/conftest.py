@@ -1,8 +1,19 @@
+import atexit
 import os
+import shutil
+import tempfile
 
 import pytest
 
-from tests.studies import small_study
+from tests.studies import has_real_studies, small_study
+
+
+def pytest_configure(config):
+    """QIIME 2 keeps its cache in the temporary folder and sweeps it on exit, so each test process gets its own."""
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = tempfile.mkdtemp()
+        os.environ["TMPDIR"] = tempfile.tempdir = folder
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
 
 @pytest.fixture
@@ -13,8 +24,9 @@ def study():
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
-    """In CI a skip is a failure, unless the test needs a GPU."""
+    """In CI with the real studies at hand, a skip is a failure, unless the test needs a GPU."""
     report = yield
-    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
+    is_skip = report.skipped and not hasattr(report, "wasxfail")
+    if is_skip and os.environ.get("CI") and has_real_studies() and not item.get_closest_marker("gpu"):
         report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
     return report
