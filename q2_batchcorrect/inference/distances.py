@@ -22,6 +22,7 @@ from q2_batchcorrect.stats.variables import Variable
 
 _SHUFFLES = 199  # A covariate is protected if none explains as much. Protecting noise would turn it into a finding.
 _COLUMNS_AT_ONCE = 1024
+_TIE = 1e-9  # A shuffle that comes this near has only rearranged the same labels.
 
 
 @dataclass(frozen=True)
@@ -31,26 +32,46 @@ class Shifted:
     notes: list[str]
 
 
+@dataclass(frozen=True)
+class _Batches:
+    """Least squares on the levels of the batch columns."""
+
+    indicators: sparse.csr_matrix  # Z: samples by levels.
+    weights: np.ndarray  # (Z'Z)^+ Z': levels by samples.
+
+    @classmethod
+    def of(cls, columns: list[Variable]) -> "_Batches":
+        indicators = sparse.hstack([Design(column).indicators.T for column in columns], format="csr")
+        inverse = np.linalg.pinv((indicators.T @ indicators).toarray(), rcond=1e-10, hermitian=True)
+        return cls(indicators, inverse @ indicators.T)
+
+    def within(self, columns: np.ndarray) -> np.ndarray:
+        return columns - self.indicators @ (self.weights @ columns)
+
+
 def shift_batches(study: DistanceStudy, options: CorrectDistancesOptions) -> Shifted:
+    """With C the covariates and W their part within batches, A = (Z'Z)^+ Z' (I - C diag(protected) W^+).
+
+    Each level's effect is then taken around the target's mean.
+    """
     design = study.design
     columns, notes = crossed_columns(design, study.sample_ids)
-    indicators = sparse.hstack([Design(column).indicators.T for column in columns], format="csr")
-    # Weights that give each level's effect, around the mean of the target.
-    weights = np.linalg.pinv((indicators.T @ indicators).toarray(), rcond=1e-10, hermitian=True) @ indicators.T
-    within = design.matrix - indicators @ (weights @ design.matrix)
-    kept = _protected_shares(study, within, indicators, weights, options)
-    weights = weights - (weights @ design.matrix * kept) @ np.linalg.pinv(within)
+    batches = _Batches.of(columns)
+    protected = _protected_shares(study, batches, options)
+    within = batches.within(design.matrix)
+    weights = batches.weights - (batches.weights @ design.matrix * protected) @ np.linalg.pinv(within)
+
     target = np.ones(len(study.rows), bool)
     if options.reference_batch is not None:
         target = design.batch.values == level_named(design.batch, options.reference_batch, "reference_batch")
     first_levels = len(columns[0].sizes)
-    weights[:first_levels] -= np.asarray(indicators[target].mean(axis=0)) @ weights
+    weights[:first_levels] -= np.asarray(batches.indicators[target].mean(axis=0)) @ weights
     # Every level's weights then sum to zero, without changing any sample's shift.
     weights -= weights.mean(axis=1, keepdims=True)
 
-    matrix, lifted = _shifted(study, indicators, weights)
+    matrix, lifted = _shifted(study, batches.indicators, weights)
     for index, covariate in enumerate(design.covariates):
-        share = kept[design.owners == index].max(initial=0)
+        share = protected[design.owners == index].max(initial=0)
         reason = f"{share:.0%} of its estimated effect was protected" if share else "it shows no effect within batches"
         notes.append(f"Covariate '{covariate.name}': {reason}.")
     if lifted:
@@ -68,60 +89,90 @@ def _products(study: DistanceStudy, columns: np.ndarray) -> np.ndarray:
     return np.vstack([study.matrix[rows] ** 2 @ spread for rows in row_blocks(len(spread))]) / -2
 
 
-def _protected_shares(
-    study: DistanceStudy,
-    within: np.ndarray,
-    indicators: sparse.csr_matrix,
-    weights: np.ndarray,
-    options: CorrectDistancesOptions,
+def _protected_shares(study: DistanceStudy, batches: _Batches, options: CorrectDistancesOptions) -> np.ndarray:
+    """For each covariate column, 1 - chance / real: the share of its effect that shuffles do not reproduce."""
+    design = study.design
+    families = design.families[design.owners]
+    shares = np.ones(len(families))
+    if options.always_protects:
+        return shares
+    rng = np.random.default_rng(options.random_seed)
+    for family in np.unique(families):
+        in_family = families == family
+        explained = _explained_by_shuffles(study, batches, in_family, rng)
+        real, chance = explained[0], explained[1:]
+        is_real = real > max(chance.max() * (1 + _TIE), 0)
+        shares[in_family] = np.clip(1 - chance.mean() / real, 0, 1) if is_real else 0
+    return shares
+
+
+def _explained_by_shuffles(
+    study: DistanceStudy, batches: _Batches, tested: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """For each covariate column, the share of its effect that shuffles within batches do not reproduce."""
-    design, kept = study.design, np.ones(within.shape[1])
-    subjects = design.roles.subject_codes
-    families, rng = design.families[design.owners], np.random.default_rng(options.random_seed)
-    for family in () if options.always_protects else np.unique(families):
-        own, others = families == family, orthonormal_basis(within[:, families != family])
-        values = np.unique(design.matrix[:, own], axis=0, return_inverse=True)[1].ravel()
-        sources = [np.arange(len(values)), *shuffles(values, _SHUFFLES, rng, subjects, design.batch.values)]
-        explained, step = [], max(1, _COLUMNS_AT_ONCE // own.sum())
-        for first in range(0, len(sources), step):
-            bases = []
-            for source in sources[first : first + step]:
-                shuffled = design.matrix[source][:, own]
-                shuffled = shuffled - indicators @ (weights @ shuffled)
-                bases.append(orthonormal_basis(shuffled - others @ (others.T @ shuffled)))
-            sums = (np.hstack(bases) * _products(study, np.hstack(bases))[study.rows]).sum(axis=0)
-            explained += [part.sum() for part in np.split(sums, np.cumsum([each.shape[1] for each in bases])[:-1])]
-        real, chance = explained[0], np.array(explained[1:])
-        is_real = real > max(chance.max() * (1 + 1e-9), 0)
-        kept[own] = np.clip(1 - chance.mean() / real, 0, 1) if is_real else 0
-    return kept
+    """The sum of squares that the tested columns explain beyond the rest: as they are, and then in each shuffle.
+
+    For an orthonormal basis Q of their own part, that is trace(Q' X X' Q).
+    """
+    design = study.design
+    columns = design.matrix[:, tested]
+    others = orthonormal_basis(batches.within(design.matrix)[:, ~tested])
+    labels = np.unique(columns, axis=0, return_inverse=True)[1].ravel()
+    orders = [np.arange(len(labels))]
+    orders.extend(shuffles(labels, _SHUFFLES, rng, design.roles.subject_codes, design.batch.values))
+
+    explained = []
+    step = max(1, _COLUMNS_AT_ONCE // columns.shape[1])
+    for first in range(0, len(orders), step):
+        bases = []
+        for order in orders[first : first + step]:
+            shuffled = batches.within(columns[order])
+            bases.append(orthonormal_basis(shuffled - others @ (others.T @ shuffled)))
+        stacked = np.hstack(bases)
+        by_column = (stacked * _products(study, stacked)[study.rows]).sum(axis=0)
+        ends = np.cumsum([basis.shape[1] for basis in bases])
+        explained += [part.sum() for part in np.split(by_column, ends[:-1])]
+    return np.array(explained)
 
 
 def _shifted(study: DistanceStudy, indicators: sparse.csr_matrix, weights: np.ndarray) -> tuple[np.ndarray, int]:
-    """The new distances, and how many pairs had to be lifted above zero. Excluded samples do not move."""
+    """The new distances, and how many pairs had to be lifted above zero. Excluded samples do not move.
+
+    With s = Z A X the shifts and p[i, j] = (x[i] - s[i] / 2) . s[j],
+
+        new[i, j]^2 = old[i, j]^2 - 2 (p[i, i] + p[j, j] - p[i, j] - p[j, i])
+    """
     length = len(study.matrix)
-    places = sparse.csr_matrix(
-        (np.ones(len(study.rows)), (study.rows, np.arange(len(study.rows)))), (length, len(study.rows))
-    )
-    members, products = (places @ indicators).tocsr(), _products(study, weights.T)
-    pulls = products - members @ (weights @ products[study.rows]) / 2
-    own = np.asarray(members.multiply(pulls).sum(axis=1)).ravel()
-    cells = np.unique(members.toarray(), axis=0, return_inverse=True)[1].ravel()
-    squares, below = np.empty((length, length)), []
+    n_used = len(study.rows)
+    places = sparse.csr_matrix((np.ones(n_used), (study.rows, np.arange(n_used))), (length, n_used))
+    members = (places @ indicators).tocsr()
+    products = _products(study, weights.T)
+    pulls = products - members @ (weights @ products[study.rows]) / 2  # p = pulls @ members.T
+    diagonal = np.asarray(members.multiply(pulls).sum(axis=1)).ravel()
+    groups = np.unique(members.toarray(), axis=0, return_inverse=True)[1].ravel()  # Samples that move together.
+
+    squares = np.empty((length, length))
+    below_zero = []
     for rows in row_blocks(length):
         # Sums of two terms are the same either way round, so the result is exactly symmetric.
         mirrored = (study.matrix[rows] + study.matrix[:, rows].T) / 2
-        change = (own[rows, None] + own) - (members[rows] @ pulls.T + (members @ pulls[rows].T).T)
-        apart = cells[rows, None] != cells
-        squares[rows] = block = mirrored**2 - 2 * change * apart
-        below.append(block[apart & (block <= 0)])
-    below = np.concatenate(below)
-    knee = max(np.sqrt((below**2).sum() / max(len(below), 1)), 1e-12 * squares[0].max())
-    for rows in row_blocks(length):
+        change = (diagonal[rows, None] + diagonal) - (members[rows] @ pulls.T + (members @ pulls[rows].T).T)
+        apart = groups[rows, None] != groups
+        squares[rows] = mirrored**2 - 2 * change * apart
+        below_zero.append(squares[rows][apart & (squares[rows] <= 0)])
+    negatives = np.concatenate(below_zero)
+    return _lifted_roots(squares, groups, negatives), len(negatives) // 2
+
+
+def _lifted_roots(squares: np.ndarray, groups: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    """In place. Between groups, a square d below the knee k becomes k^2 / (2 k - d).
+
+    That is positive, rising, and smooth at the knee, which is the negative squares' root mean square.
+    """
+    knee = max(np.sqrt((negatives**2).sum() / max(len(negatives), 1)), 1e-12 * squares[0].max())
+    for rows in row_blocks(len(squares)):
         block = squares[rows]
-        low = (block < knee) & (cells[rows, None] != cells)
-        block[low] = knee**2 / (2 * knee - block[low])  # Positive, rising, and smooth at the knee.
+        low = (block < knee) & (groups[rows, None] != groups)
+        block[low] = knee**2 / (2 * knee - block[low])
         np.sqrt(block, out=block)
     np.fill_diagonal(squares, 0)
-    return squares, len(below) // 2
+    return squares

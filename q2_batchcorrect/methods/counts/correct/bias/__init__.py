@@ -4,6 +4,7 @@ What features share (each sample's yardstick, the prior, the shared noise) is le
 abundant ones. The rest are then fitted block by block.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy import sparse
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.methods.counts.correct.bias.belief import stand_out, table_belief
 from q2_batchcorrect.methods.counts.correct.bias.contrasts import Contrasts, Terms
-from q2_batchcorrect.methods.counts.correct.bias.posterior import Posterior, Prior
+from q2_batchcorrect.methods.counts.correct.bias.posterior import MOST_STEP, Posterior, Prior
 from q2_batchcorrect.methods.counts.correct.bias.replicates import Replicates
 from q2_batchcorrect.methods.counts.correct.bias.scoring import Scorer
 from q2_batchcorrect.methods.counts.correct.bias.shared_noise import SharedNoise
@@ -23,9 +24,11 @@ from q2_batchcorrect.spec.options import ThreadOptions
 
 _GUESSES = 4  # Removing a bias changes every share in a sample, so even the first guess is repeated.
 _ROUNDS = 2  # Scores are linear in the bias only near zero, so they are taken again without it.
-_PRIOR_STEPS, _REPLICATE_ROUNDS = 4, 6
-_MOST_STEP = 1.5
-_PILOT_CELLS, _PILOT_FEATURES = 200_000, (200, 1000)  # Batches times features; the fewest and the most features.
+_PRIOR_STEPS = 4
+_REPLICATE_ROUNDS = 6
+_PILOT_CELLS = 200_000  # Batches times features.
+_FEWEST_IN_PILOT = 200
+_MOST_IN_PILOT = 1000
 _MOST_ROWS = 160  # For what needs the features' correlations.
 
 
@@ -53,45 +56,62 @@ class _Learned:
         for _ in range(_ROUNDS):
             posterior = self.prior.posterior(self.scorer.contrasts(shares, seen, log_bias))
             log_bias = _stepped(log_bias, posterior)
-        log_bias = unlinked = self.believed(shares, seen, log_bias)
-        for _ in range(_REPLICATE_ROUNDS):
-            if self.replicates:
+        log_bias = self.believed(shares, seen, log_bias)
+        if self.replicates:
+            unlinked = log_bias
+            for _ in range(_REPLICATE_ROUNDS):
                 log_bias = self.replicates.refine(shares, self.scorer, log_bias, unlinked, posterior.variance)
         return Bias(log_bias, posterior.chances)
 
     def believed(self, shares: sparse.csc_matrix, seen: np.ndarray, log_bias: np.ndarray) -> np.ndarray:
+        """The bias times the belief that the table has one, or whole for a feature that stands out by itself."""
         if self.belief == 1:
             return log_bias
-        contrasts = self.scorer.uncorrected().contrasts(shares, seen, 0 * log_bias)
+        contrasts = self.scorer.uncorrected().contrasts(shares, seen, np.zeros_like(log_bias))
         return log_bias * np.maximum(self.belief, stand_out(contrasts, self.n_features))
 
 
 def fit_bias(shares: sparse.csc_matrix, design: Design, reads: Reads, always: bool, options: ThreadOptions) -> Bias:
     """`shares` hold features that two or more batches have. If `always`, the covariates' effects are not shrunk."""
     terms = Terms.of(design, one_family=always)
-    count = int(np.clip(_PILOT_CELLS // len(terms.sizes), *_PILOT_FEATURES))
-    in_pilot = np.zeros(shares.shape[1], bool)
-    in_pilot[np.argsort(-np.add.reduceat(np.sqrt(shares.data), shares.indptr[:-1]), kind="stable")[:count]] = True
+    in_pilot = _choose_pilot(shares, len(terms.sizes))
     pilot, rest = shares[:, in_pilot], shares[:, ~in_pilot]
-    twins = find_twins(pilot, design, reads.floors.max())
-    learned, first = _fit_pilot(pilot, Scorer.of(terms, reads, pilot, rest), twins, always, shares.shape[1])
-    pieces = [first, *(map_blocks(learned, rest, options, "Fitting the bias") if rest.shape[1] else ())]
-    order = np.argsort(np.argsort(~in_pilot, kind="stable"))
-    log_bias = np.hstack([piece.log_bias for piece in pieces])[:, order]
-    return Bias(log_bias, np.hstack([piece.chances for piece in pieces])[:, order], int((twins >= 0).sum()))
+    specimens = find_twins(pilot, design, reads.floors.max())
+    learned, pilot_bias = _fit_pilot(pilot, Scorer.of(terms, reads, pilot, rest), specimens, always, shares.shape[1])
+    pieces = [pilot_bias]
+    if rest.shape[1]:
+        pieces += map_blocks(learned, rest, options, "Fitting the bias")
+    places = np.argsort(np.argsort(~in_pilot, kind="stable"))  # Of each feature, in the pieces.
+    return Bias(
+        log_bias=np.hstack([piece.log_bias for piece in pieces])[:, places],
+        chances=np.hstack([piece.chances for piece in pieces])[:, places],
+        twins=int((specimens >= 0).sum()),
+    )
+
+
+def _choose_pilot(shares: sparse.csc_matrix, n_batches: int) -> np.ndarray:
+    """The features with the largest sums of root shares, which are both common and abundant."""
+    size = int(np.clip(_PILOT_CELLS // n_batches, _FEWEST_IN_PILOT, _MOST_IN_PILOT))
+    root_sums = np.add.reduceat(np.sqrt(shares.data), shares.indptr[:-1])
+    in_pilot = np.zeros(shares.shape[1], bool)
+    in_pilot[np.argsort(-root_sums, kind="stable")[:size]] = True
+    return in_pilot
 
 
 def _fit_pilot(
     shares: sparse.csc_matrix, scorer: Scorer, specimens: np.ndarray, always: bool, n_features: int
 ) -> tuple[_Learned, Bias]:
-    terms, seen = scorer.terms, scorer.seen(shares)
-    rows = np.argsort(terms.batch, kind="stable")[:: -(-len(terms.batch) // _MOST_ROWS)]
+    terms = scorer.terms
+    seen = scorer.seen(shares)
+    step = math.ceil(len(terms.batch) / _MOST_ROWS)
+    rows = np.argsort(terms.batch, kind="stable")[::step]  # From every batch alike.
     belief = _belief(shares, scorer, rows, always)
 
     for _ in range(_GUESSES):
         log_bias = scorer.first_guess(shares, seen)
         scorer = scorer.measured_by(shares, log_bias)
-    prior, shared = Prior.start(terms, always), None
+    prior = Prior.start(terms, always)
+    shared = None
     for _ in range(_ROUNDS):
         scorer, scores = scorer.blended(shares, seen, log_bias)
         contrasts = Contrasts.of(scores, terms, seen)
@@ -112,7 +132,7 @@ def _fit_pilot(
 
 def _belief(shares: sparse.csc_matrix, scorer: Scorer, rows: np.ndarray, always: bool) -> float:
     seen = scorer.seen(shares)
-    scores = scorer.scores(shares, np.zeros(seen.shape))[1]
+    scores = scorer.scores(shares, np.zeros(seen.shape)).plain
     contrasts = Contrasts.of(scores, scorer.terms, seen)
     residuals = contrasts.residuals(scores, rows)
     belief = table_belief(contrasts, contrasts.adjusted(), residuals)
@@ -127,7 +147,9 @@ def _belief(shares: sparse.csc_matrix, scorer: Scorer, rows: np.ndarray, always:
 def _link(
     learned: _Learned, shares: sparse.csc_matrix, specimens: np.ndarray, unlinked: np.ndarray, variance: np.ndarray
 ) -> tuple[_Learned, np.ndarray]:
-    replicates, log_bias = Replicates.of(specimens, learned.scorer), unlinked
+    """Learn how far replicates agree, and sharpen the bias with them."""
+    replicates = Replicates.of(specimens, learned.scorer)
+    log_bias = unlinked
     for _ in range(_REPLICATE_ROUNDS):
         replicates = replicates.learn(shares, learned.scorer, log_bias, unlinked, variance)
         log_bias = replicates.refine(shares, learned.scorer, log_bias, unlinked, variance)
@@ -135,4 +157,4 @@ def _link(
 
 
 def _stepped(log_bias: np.ndarray, posterior: Posterior) -> np.ndarray:
-    return log_bias + (posterior.log_bias - log_bias).clip(-_MOST_STEP, _MOST_STEP)
+    return log_bias + (posterior.log_bias - log_bias).clip(-MOST_STEP, MOST_STEP)

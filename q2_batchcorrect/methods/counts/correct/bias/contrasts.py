@@ -10,7 +10,8 @@ from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.stats.bases import orthonormal_basis
 
 _PRIOR_DEGREES = 4  # A rare feature's variance is moderated towards the table's with this weight.
-_COMMON = 8  # Non-zeros, for a feature to inform the table's typical variance.
+COMMON = 8  # Non-zeros, for a feature to say something of the whole table.
+_LEAST_RESIDUAL = 1e-3  # Of a feature's variation within batches, however well the covariates fit.
 _LEAST_LEFT = 0.2  # Of a feature's variance, once other features have explained what they can.
 _NO_INFORMATION = 1e-9
 
@@ -30,20 +31,38 @@ class Terms:
 
     @classmethod
     def of(cls, design: Design, one_family: bool) -> "Terms":
-        batch, centred = design.batch.values, design.matrix - design.matrix.mean(axis=0)
-        families = design.families[design.owners] * (not one_family)
-        columns = np.zeros_like(centred)
+        batch = design.batch.values
+        families = design.families[design.owners]
+        if one_family:
+            families = np.zeros_like(families)
+        covariates = design.matrix - design.matrix.mean(axis=0)
+        columns = np.zeros_like(covariates)
         for family in np.unique(families):
-            basis = orthonormal_basis(centred[:, families == family]) * np.sqrt(len(batch))
+            basis = orthonormal_basis(covariates[:, families == family]) * np.sqrt(len(batch))
             within = design.within_batches(basis)
             columns[:, families == family] = basis @ np.linalg.eigh(within.T @ within)[1]
+
         members = design.indicators
-        sizes, within = 1.0 * design.batch.sizes[:, None], design.within_batches(columns)
+        sizes = design.batch.sizes[:, None].astype(float)
+        within = design.within_batches(columns)
         lengths = np.sqrt((within**2).sum(axis=0) + _NO_INFORMATION)
         correlation = (within / lengths).T @ (within / lengths)
         np.fill_diagonal(correlation, 1)
-        centres, information = members @ columns / sizes, members @ within**2
-        return cls(batch, sizes, members, within, centres, information, correlation, families)
+        return cls(
+            batch=batch,
+            sizes=sizes,
+            members=members,
+            within=within,
+            centres=members @ columns / sizes,
+            information=members @ within**2,
+            correlation=correlation,
+            families=families,
+        )
+
+    @property
+    def same_family(self) -> np.ndarray:
+        """Columns by columns."""
+        return self.families[:, None] == self.families
 
     @property
     def spare_share(self) -> float:
@@ -77,7 +96,10 @@ class Adjusted:
 
 @dataclass(frozen=True)
 class Contrasts:
-    """A linear model of scores. The last axis is the features. A batch that lacks a feature says nothing of it."""
+    """A linear model of scores: score = means[batch] + within @ slopes + residual.
+
+    The last axis is the features. A batch that lacks a feature says nothing of it.
+    """
 
     terms: Terms
     seen: np.ndarray  # By batch.
@@ -93,11 +115,12 @@ class Contrasts:
     def of(cls, values: sparse.csc_matrix, terms: Terms, seen: np.ndarray) -> "Contrasts":
         """`values` are samples by features."""
         means = (terms.members @ values).toarray() / terms.sizes
-        scores, information = (values.T @ terms.within).T, terms.information.T @ seen + _NO_INFORMATION
+        scores = (values.T @ terms.within).T
+        information = terms.information.T @ seen + _NO_INFORMATION
         total = np.add.reduceat(values.data**2, values.indptr[:-1])
         squares = (total - (terms.sizes * means**2).sum(axis=0)).clip(1e-12 * total)
         fit = cls(terms, seen, means, scores, information, squares, np.diff(values.indptr))
-        return replace(fit, squares=(squares - (fit.slopes * scores).sum(axis=0)).clip(1e-3 * squares))
+        return replace(fit, squares=(squares - (fit.slopes * scores).sum(axis=0)).clip(_LEAST_RESIDUAL * squares))
 
     @cached_property
     def slopes(self) -> np.ndarray:
@@ -110,16 +133,25 @@ class Contrasts:
         return self.terms.sizes[:, 0] @ self.seen
 
     @cached_property
+    def between(self) -> np.ndarray:
+        """The degrees of freedom between batches."""
+        return self.seen.sum(axis=0) - 1
+
+    @cached_property
     def spare(self) -> np.ndarray:
+        """The residuals' degrees of freedom."""
         return (self.n_samples - self.seen.sum(axis=0) - len(self.scores)).clip(1)
 
     def typical_variance(self) -> float:
         scaled = self.squares / self.spare * self.non_zeros / self.n_samples
-        return float(np.median(scaled[self.non_zeros >= min(_COMMON, self.non_zeros.max())]))
+        return float(np.median(scaled[self.non_zeros >= min(COMMON, self.non_zeros.max())]))
 
     @cached_property
     def variance(self) -> np.ndarray:
-        """Of one sample. It is known only as well as the feature has non-zeros."""
+        """Of one sample: (d s^2 + d0 typical / prevalence) / (d + d0), less what is `explained`.
+
+        s^2 is the residuals' mean square. It is known only as well as the feature has non-zeros, so d counts those.
+        """
         degrees = (self.non_zeros - self.seen.sum(axis=0) - len(self.scores)).clip(0)
         expected = self.typical * self.n_samples / self.non_zeros
         whole = (degrees * self.squares / self.spare + _PRIOR_DEGREES * expected) / (degrees + _PRIOR_DEGREES)
@@ -132,8 +164,8 @@ class Contrasts:
     def batch_statistics(self, adjusted: Adjusted) -> np.ndarray:
         """The F statistic for batch, given the covariates."""
         weights = self.seen / adjusted.noise
-        between = (weights * centred(adjusted.means, weights) ** 2).sum(axis=0)
-        return between / (self.seen.sum(axis=0) - 1) / (self.squares / self.spare + 1e-300)
+        squares_between = (weights * centred(adjusted.means, weights) ** 2).sum(axis=0)
+        return squares_between / self.between / (self.squares / self.spare + 1e-300)
 
     def residuals(self, values: sparse.csc_matrix, rows: np.ndarray) -> np.ndarray:
         """For some of the samples, as a dense array."""

@@ -1,30 +1,52 @@
 """Turn shares into scores that depth does not move (see `solvers/bias.py`), with a trial bias taken out."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from q2_batchcorrect.data.counts.table import Table
-from q2_batchcorrect.methods.counts.correct.bias.contrasts import Contrasts, Terms, centred
+from q2_batchcorrect.methods.counts.correct.bias.contrasts import COMMON, Contrasts, Terms, centred
 from q2_batchcorrect.solvers.bias import Reads, rescale, shift_scores
 from q2_batchcorrect.stats.shares import sample_totals
 from q2_batchcorrect.stats.variables import Variable
 
 _MOST_SAMPLES = 0.8  # The share of a batch's samples that can show its floor.
-_COARSEST, _FINE = 0.01, 1e-7  # Shares that may, and that do not, mark a limit of detection.
+_COARSEST = 0.01  # A sample's smallest share marks a limit of detection only if it is below this.
+_FINE = 1e-7  # The share of one read in a sample that shows no such limit.
 _MISFIT = (1.5, 3.0)  # Mean F statistics: one that sampling noise can give, and one that leaves no doubt.
-_COMMON = 8  # Non-zeros, for a feature to show misfit.
+_LARGEST_F = 30  # So that one feature cannot decide the misfit.
+_HALF_TRUST = 2  # With this many non-zeros in a batch, half of the first guess is kept.
+
+
+class Scores(NamedTuple):
+    """Samples by features, with a cell for each non-zero share."""
+
+    steadiest: sparse.csc_matrix
+    plain: sparse.csc_matrix
+
+    def blend(self, misfit: float) -> sparse.csc_matrix:
+        return self._holding(misfit * self.plain.data + (1 - misfit) * self.steadiest.data)
+
+    def difference(self) -> sparse.csc_matrix:
+        return self._holding(self.plain.data - self.steadiest.data)
+
+    def _holding(self, data: np.ndarray) -> sparse.csc_matrix:
+        """Adding the matrices themselves would drop the cells that come to zero."""
+        return sparse.csc_matrix((data, self.plain.indices, self.plain.indptr), self.plain.shape)
 
 
 def read_sequencing(table: Table, batch: Variable) -> Reads:
     """A sample that lacks some features was read about as deeply as its smallest share shows."""
     smallest = table.smallest_shares
     limited = (table.richness < table.values.shape[1]) & (smallest < _COARSEST)
-    grains = 1 / table.totals if table.holds_counts else np.where(limited, _steps(table), np.minimum(_FINE, smallest))
+    grains = 1 / table.totals
+    if not table.holds_counts:
+        grains = np.where(limited, _steps(table), np.minimum(_FINE, smallest))
     floors = pd.Series(np.where(limited, smallest, grains)).groupby(batch.values).quantile(_MOST_SAMPLES)
-    return Reads(batch.values, 1.0 * batch.sizes, grains, floors.to_numpy())
+    return Reads(batch.values, batch.sizes.astype(float), grains, floors.to_numpy())
 
 
 def _steps(table: Table) -> np.ndarray:
@@ -56,9 +78,9 @@ class Scorer:
 
     def measured_by(self, shares: sparse.csc_matrix, log_bias: np.ndarray) -> "Scorer":
         """With these features' bias taken out of the yardsticks."""
-        starts, rows = shares.indptr, shares.indices
-        factors, scratch = np.exp(-log_bias.T, order="C"), np.empty(shares.nnz)
-        before, after = rescale(starts, rows, shares.data, self.terms.batch, factors, scratch).T
+        factors = np.exp(-log_bias.T, order="C")
+        scratch = np.empty(shares.nnz)
+        before, after = rescale(shares.indptr, shares.indices, shares.data, self.terms.batch, factors, scratch).T
         return replace(self, yardsticks=((self.raw_yardsticks - before).clip(0) + after).clip(1e-12))
 
     def floors(self) -> np.ndarray:
@@ -66,24 +88,27 @@ class Scorer:
         return self.reads.floors * self.reads.sizes / (self.terms.members @ self.yardsticks)
 
     def seen(self, shares: sparse.csc_matrix) -> np.ndarray:
+        """Batches by features: whether the batch has the feature."""
         return (self.terms.members @ shares).toarray() > 0
 
     def first_guess(self, shares: sparse.csc_matrix, seen: np.ndarray, offsets: np.ndarray | None = None) -> np.ndarray:
         """The logs of the batches' mean shares, drawn in where a batch has few non-zeros."""
         means = (self.terms.members.multiply(1 / self.yardsticks) @ shares).toarray() / self.terms.sizes
         non_zeros = (self.terms.members @ shares.sign()).toarray()
-        trust = non_zeros / (non_zeros + 2)
+        trust = non_zeros / (non_zeros + _HALF_TRUST)
         logs = centred(np.log(means, where=seen, out=np.zeros_like(means)), trust)
         if offsets is None:
             offsets = ((trust * logs).sum(axis=1) / trust.sum(axis=1).clip(1e-9))[:, None]
         return trust * centred(logs - offsets, trust)
 
-    def scores(self, shares: sparse.csc_matrix, log_bias: np.ndarray) -> list[sparse.csc_matrix]:
-        """The steadiest score and the plain one, as samples by features."""
+    def scores(self, shares: sparse.csc_matrix, log_bias: np.ndarray) -> Scores:
         starts, rows = shares.indptr, shares.indices
         factors = np.exp(-log_bias.T, order="C")
-        both = shift_scores(starts, rows, shares.data, factors, self.yardsticks, self.reads, self.floors())
-        return [sparse.csc_matrix((each, shares.indices, shares.indptr), shares.shape) for each in both]
+        steadiest, plain = shift_scores(starts, rows, shares.data, factors, self.yardsticks, self.reads, self.floors())
+        return Scores(
+            sparse.csc_matrix((steadiest, rows, starts), shares.shape),
+            sparse.csc_matrix((plain, rows, starts), shares.shape),
+        )
 
     def blended(
         self, shares: sparse.csc_matrix, seen: np.ndarray, log_bias: np.ndarray
@@ -93,21 +118,15 @@ class Scorer:
         Under a pure bias both scores agree. Where batches also differ in what they detect, the plain one is the one
         to level, so it is trusted as far as the two disagree by more than chance.
         """
-        steadiest, plain = self.scores(shares, log_bias)
-        differences = Contrasts.of(_mixed(plain, steadiest, 1, -1), self.terms, seen)
+        scores = self.scores(shares, log_bias)
+        differences = Contrasts.of(scores.difference(), self.terms, seen)
         statistics = differences.batch_statistics(differences.adjusted())
-        weights = np.sqrt(np.asarray(shares.sum(axis=0)).ravel()) * (np.diff(shares.indptr) >= _COMMON)
-        disagreement = weights @ np.nan_to_num(statistics).clip(0, 30) / (weights.sum() or 1)
+        weights = np.sqrt(np.asarray(shares.sum(axis=0)).ravel()) * (np.diff(shares.indptr) >= COMMON)
+        disagreement = weights @ np.nan_to_num(statistics).clip(0, _LARGEST_F) / (weights.sum() or 1)
         misfit = float(np.interp(disagreement, _MISFIT, (0, 1)))
-        return replace(self, misfit=misfit), _mixed(plain, steadiest, misfit, 1 - misfit)
+        return replace(self, misfit=misfit), scores.blend(misfit)
 
     def contrasts(self, shares: sparse.csc_matrix, seen: np.ndarray, log_bias: np.ndarray) -> Contrasts:
         """Whose means hold the trial bias again."""
-        steadiest, plain = self.scores(shares, log_bias)
-        found = Contrasts.of(_mixed(plain, steadiest, self.misfit, 1 - self.misfit), self.terms, seen)
+        found = Contrasts.of(self.scores(shares, log_bias).blend(self.misfit), self.terms, seen)
         return replace(found, means=found.means + log_bias, typical=self.typical)
-
-
-def _mixed(first: sparse.csc_matrix, second: sparse.csc_matrix, own: float, other: float) -> sparse.csc_matrix:
-    """Adding the matrices would drop the cells that come to zero."""
-    return sparse.csc_matrix((own * first.data + other * second.data, first.indices, first.indptr), first.shape)

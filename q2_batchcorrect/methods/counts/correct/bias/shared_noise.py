@@ -22,9 +22,16 @@ class SharedNoise:
         return cls(axes.T @ residuals * np.sqrt(_TRUSTED / (len(residuals) * contrasts.terms.spare_share)))
 
     def taken_from(self, contrasts: Contrasts, posterior: Posterior) -> Contrasts:
-        """Without the part of each batch's gaps that lies along the factors: it is likely the luck of its samples."""
-        sizes, noise = contrasts.terms.sizes, np.zeros_like(posterior.gaps)
-        found, expected = 1e-12, 0.0
+        """Without the part of each batch's gaps that lies along the factors: it is likely the luck of its samples.
+
+        The mean of n samples has a position ~ N(0, I / n) on the factors. With L the loadings and W the gaps' weights,
+        its posterior mean is (n I + L W L')^-1 L W gaps.
+        """
+        sizes = contrasts.terms.sizes
+        noise = np.zeros_like(posterior.gaps)
+        # The positions' sum of squares, and what luck alone would give.
+        found = 1e-12
+        expected = 0.0
         for batch, size in enumerate(sizes[:, 0]):
             weighted = self.loadings * posterior.weights[batch]
             inverse = np.linalg.inv(size * np.eye(len(weighted)) + weighted @ self.loadings.T)
