@@ -2,15 +2,16 @@
 
 from qiime2.plugin import CitationRecord, Plugin
 
-from q2_batchcorrect.interfaces.qiime import methylation, types
+from q2_batchcorrect.interfaces.qiime import methylation, table_view, transformers, types
 from q2_batchcorrect.interfaces.qiime.examples import examples_for, view_report_example
-from q2_batchcorrect.interfaces.qiime.transformers import TRANSFORMERS
 from q2_batchcorrect.interfaces.qiime.wrappers import register, view_report
 from q2_batchcorrect.spec.actions import ACTIONS
 from q2_batchcorrect.spec.citations import ANDERSON_2001
 from q2_batchcorrect.spec.version import __version__
 
-citations = {each: CitationRecord("article", each.fields) for action in ACTIONS.values() for each in action.citations}
+citations = {
+    paper: CitationRecord("article", paper.fields) for action in ACTIONS.values() for paper in action.citations
+}
 
 plugin = Plugin(
     name="batchcorrect",
@@ -26,7 +27,7 @@ plugin.register_formats(*types.FORMATS, *methylation.FORMATS)
 plugin.register_semantic_types(*types.TYPES, *methylation.TYPES)
 for semantic_type, directory_format in (*types.STORED_AS, *methylation.STORED_AS):
     plugin.register_semantic_type_to_format(semantic_type, directory_format)
-for transformer in (*TRANSFORMERS, *methylation.TRANSFORMERS):
+for transformer in (*transformers.TRANSFORMERS, *table_view.TRANSFORMERS, *methylation.TRANSFORMERS):
     plugin.register_transformer(transformer)
 for action in ACTIONS.values():
     register(plugin, action, citations, examples_for(action))

@@ -2,36 +2,37 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from q2_batchcorrect.api.publishing import action
-from q2_batchcorrect.data.opening import (
-    correctable,
-    open_abundances,
-    open_study,
-)
-from q2_batchcorrect.data.protocols import Profile, Study, UserTable
+from q2_batchcorrect.data.distances import UserDistances
+from q2_batchcorrect.data.opening import AnyTable, correctable, open_abundances, open_study
+from q2_batchcorrect.data.protocols import Profile, Study, UserTable, Values
+from q2_batchcorrect.design.joining import UserMetadata
 from q2_batchcorrect.methods.registry import method_options, method_values
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.assessments import AuditOptions, CompareOptions, DistanceOptions, EvaluateOptions
 from q2_batchcorrect.spec.corrections import CorrectOptions
 from q2_batchcorrect.spec.methods import METHODS, usual_methods
 
+if TYPE_CHECKING:
+    from skbio import TreeNode
 
-def _profiled(study: Study, as_counts: bool = False, phylogeny: Any = None) -> tuple[Study, Profile]:
+
+def _profiled(study: Study, as_counts: bool = False, phylogeny: "TreeNode | None" = None) -> tuple[Study, Profile]:
     return study.with_notes(*study.profile_notes()), study.profile(as_counts, phylogeny)
 
 
 @action
 def check(
-    table: UserTable,
-    metadata: pd.DataFrame,
-    coverage: Any,
-    phylogeny: Any,
-    taxonomy: Any,
-    distances: Any,
+    table: AnyTable,
+    metadata: UserMetadata,
+    coverage: AnyTable | None,
+    phylogeny: "TreeNode | None",
+    taxonomy: pd.Series | pd.DataFrame | None,
+    distances: list[UserDistances] | None,
     options: DistanceOptions,
 ) -> Report:
     study = open_study(table, metadata, options, coverage)
@@ -42,45 +43,45 @@ def check(
 
 @action
 def evaluate(
-    table: UserTable,
-    corrected_table: UserTable,
-    metadata: pd.DataFrame,
-    coverage: Any,
-    phylogeny: Any,
-    taxonomy: Any,
-    distances: Any,
-    corrected_distances: Any,
+    table: AnyTable,
+    corrected_table: AnyTable,
+    metadata: UserMetadata,
+    coverage: AnyTable | None,
+    phylogeny: "TreeNode | None",
+    taxonomy: pd.Series | pd.DataFrame | None,
+    distances: list[UserDistances] | None,
+    corrected_distances: list[UserDistances] | None,
     options: EvaluateOptions,
 ) -> Report:
     study = open_study(table, metadata, options, coverage)
     from q2_batchcorrect.assess.evaluate import evaluate
 
-    study, raw = _profiled(study.with_notes(*study.design.cautions()), options.distances_on == "counts", phylogeny)
-    return evaluate(
-        study, raw, raw.like(study.matching(corrected_table)), options, (distances, corrected_distances), taxonomy
-    )
+    study = study.with_notes(*study.design.cautions())
+    study, raw = _profiled(study, options.distances_on == "counts", phylogeny)
+    corrected = raw.like(study.matching(corrected_table))
+    return evaluate(study, raw, corrected, options, (distances, corrected_distances), taxonomy)
 
 
 @action
-def audit(table: UserTable, metadata: pd.DataFrame, coverage: Any, options: AuditOptions) -> Report:
+def audit(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, options: AuditOptions) -> Report:
     expected = METHODS[options.method].takes if options.method else ""
     study = open_study(table, metadata, options, coverage, expected)
     name = options.method or usual_methods(study.holds)[0]
-    own = method_options(name, options, options.method_options)
+    its_options = method_options(name, options, options.method_options)
     study.require_suited(name, METHODS[name])
-    study = correctable(study.with_design(study.design.with_columns_of(study.metadata, own)))
+    study = correctable(study.with_design(study.design.with_columns_of(study.metadata, its_options)))
     from q2_batchcorrect.assess.audit import audit
 
     title = f"{name} as published" if options.as_published else name
-    return audit(*_profiled(study), options, title, partial(method_values, name, options=own))
+    return audit(*_profiled(study), options, title, partial(method_values, name, options=its_options))
 
 
 @action
-def compare(table: UserTable, metadata: pd.DataFrame, coverage: Any, options: CompareOptions) -> Report:
+def compare(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, options: CompareOptions) -> Report:
     study = correctable(open_study(table, metadata, options, coverage))
     from q2_batchcorrect.assess.compare import compare
 
-    def run(name: str, shuffled: Study) -> Any:
+    def run(name: str, shuffled: Study) -> Values:
         shuffled.require_suited(name, METHODS[name])
         common = replace(options, as_published=False) if name == "correct" else options
         return method_values(name, shuffled, method_options(name, common))
@@ -90,7 +91,7 @@ def compare(table: UserTable, metadata: pd.DataFrame, coverage: Any, options: Co
 
 
 @action
-def validate(table: UserTable, metadata: pd.DataFrame, options: CorrectOptions) -> Report:
+def validate(table: UserTable, metadata: UserMetadata, options: CorrectOptions) -> Report:
     study = open_abundances(table, metadata, options)
     from q2_batchcorrect.assess.validate import validate
 

@@ -2,20 +2,15 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from q2_batchcorrect.api.publishing import action
 from q2_batchcorrect.data.counts.account import Corrected, build_result
-from q2_batchcorrect.data.counts.study import read_samples
-from q2_batchcorrect.data.opening import (
-    is_methylation,
-    open_abundances,
-    open_distances,
-)
+from q2_batchcorrect.data.distances import UserDistances
+from q2_batchcorrect.data.opening import open_abundances, open_distances, open_new_samples
 from q2_batchcorrect.data.protocols import Study, UserTable
 from q2_batchcorrect.data.results import Result
+from q2_batchcorrect.design.joining import UserMetadata
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.report.report import Report
@@ -25,30 +20,36 @@ from q2_batchcorrect.spec.corrections import ApplyOptions, CorrectDistancesOptio
 from q2_batchcorrect.spec.declaring import describe
 from q2_batchcorrect.spec.options import DesignOptions, ReportOptions
 
+if TYPE_CHECKING:
+    from skbio import TreeNode
+
 
 @action
-def correct(table: UserTable, metadata: pd.DataFrame, options: CorrectOptions) -> ModelResult:
+def correct(table: UserTable, metadata: UserMetadata, options: CorrectOptions) -> ModelResult:
     study = open_abundances(table, metadata, options)
     from q2_batchcorrect.methods.counts.correct import apply_model, fit_model
 
     model = fit_model(study, options)
     corrected = apply_model(model, study.table, study.metadata, options)
     result = build_result(study.table, corrected, model.notes)
-    report = partial(_evaluation, "correct", replace(study, notes=result.notes), corrected, options)
+    report = partial(_evaluation, replace(study, notes=result.notes), corrected, options)
     return ModelResult(**vars(result), make_report=report, model=model)
 
 
-def _evaluation(method: str, study: Study, corrected: Corrected, options: DesignOptions) -> Report:
+def _evaluation(study: Study, corrected: Corrected, options: DesignOptions) -> Report:
     from q2_batchcorrect.assess.evaluate import evaluate
 
-    shared = {each.name: getattr(options, each.name) for each in describe(ReportOptions)}
+    shared = {option.name: getattr(options, option.name) for option in describe(ReportOptions)}
     raw = study.profile()
-    return evaluate(study, raw, raw.like(corrected.values), EvaluateOptions(**shared, method=method))
+    return evaluate(study, raw, raw.like(corrected.values), EvaluateOptions(**shared, method="correct"))
 
 
 @action
 def correct_distances(
-    distances: Any, metadata: pd.DataFrame, phylogeny: Any, options: CorrectDistancesOptions
+    distances: "UserDistances | UserTable",
+    metadata: UserMetadata,
+    phylogeny: "TreeNode | None",
+    options: CorrectDistancesOptions,
 ) -> DistanceResult:
     study = open_distances(distances, metadata, phylogeny, options)
     from q2_batchcorrect.assess.distances import distances_report, ordination
@@ -64,7 +65,7 @@ def correct_distances(
 
 
 @action
-def fit(table: UserTable, metadata: pd.DataFrame, options: FitOptions) -> BatchModel:
+def fit(table: UserTable, metadata: UserMetadata, options: FitOptions) -> BatchModel:
     study = open_abundances(table, metadata, options)
     from q2_batchcorrect.methods.counts.correct import fit_model
 
@@ -72,14 +73,11 @@ def fit(table: UserTable, metadata: pd.DataFrame, options: FitOptions) -> BatchM
 
 
 @action
-def apply(table: UserTable, metadata: pd.DataFrame, model: BatchModel, options: ApplyOptions) -> Result:
+def apply(table: UserTable, metadata: UserMetadata, model: BatchModel, options: ApplyOptions) -> Result:
     if not isinstance(model, BatchModel):
         raise InputError("model must come from `fit`, from `correct(...).model` or from `BatchModel.load(folder)`.")
-    if is_methylation(table, options):
-        raise InputError("The table looks like methylation values, and this model is for abundances.")
-    values, joined, notes = read_samples(
-        table, metadata, options, model.exclude_column, model.exclude_values, strict=False
-    )
+    samples, joined, notes = open_new_samples(table, metadata, options, model.exclude_column, model.exclude_values)
     from q2_batchcorrect.methods.counts.correct import apply_model
 
-    return build_result(values, apply_model(model, values, joined, options, options.use_covariates), notes)
+    corrected = apply_model(model, samples, joined, options, options.use_covariates)
+    return build_result(samples, corrected, notes)

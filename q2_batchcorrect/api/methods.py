@@ -1,19 +1,13 @@
 """Every other correction."""
 
 from functools import partial
-from typing import Any
-
-import pandas as pd
 
 from q2_batchcorrect.api.publishing import action, publish
 from q2_batchcorrect.data.counts.account import build_result
-from q2_batchcorrect.data.counts.study import CountStudy
-from q2_batchcorrect.data.opening import (
-    open_abundances,
-    open_for,
-)
+from q2_batchcorrect.data.opening import AnyTable, open_counts, open_for
 from q2_batchcorrect.data.protocols import UserTable
 from q2_batchcorrect.data.results import Result
+from q2_batchcorrect.design.joining import UserMetadata
 from q2_batchcorrect.methods.registry import method_result
 from q2_batchcorrect.report.results import LatentResult, ReportedResult
 from q2_batchcorrect.spec.actions import ACTIONS
@@ -22,8 +16,10 @@ from q2_batchcorrect.spec.methods import METHODS
 from q2_batchcorrect.spec.options import DesignOptions
 
 
-def _run_method(name: str, table: UserTable, metadata: Any, options: DesignOptions, coverage: Any = None) -> Result:
-    return method_result(name, open_for(name, METHODS[name], table, metadata, options, coverage), options)
+def _run_method(
+    name: str, table: AnyTable, metadata: UserMetadata, options: DesignOptions, coverage: AnyTable | None = None
+) -> Result:
+    return method_result(name, open_for(name, table, metadata, options, coverage), options)
 
 
 # A correction that gives more than a table and its status has a function of its own.
@@ -32,15 +28,9 @@ for _name in METHODS:
         publish(ACTIONS[_name], partial(_run_method, _name))
 
 
-def _open_counts(table: UserTable, metadata: pd.DataFrame, options: DesignOptions) -> CountStudy:
-    study = open_abundances(table, metadata, options)
-    study.table.require_counts()
-    return study
-
-
 @action
-def tune_conqur(table: UserTable, metadata: pd.DataFrame, options: TuneOptions) -> ReportedResult:
-    study = _open_counts(table, metadata, options)
+def tune_conqur(table: UserTable, metadata: UserMetadata, options: TuneOptions) -> ReportedResult:
+    study = open_counts(table, metadata, options)
     from q2_batchcorrect.assess.tuning import tuning_report
     from q2_batchcorrect.methods.counts.tune_conqur import correct
 
@@ -50,8 +40,8 @@ def tune_conqur(table: UserTable, metadata: pd.DataFrame, options: TuneOptions) 
 
 
 @action
-def abaco(table: UserTable, metadata: pd.DataFrame, options: AbacoOptions) -> LatentResult:
-    study = _open_counts(table, metadata, options)
+def abaco(table: UserTable, metadata: UserMetadata, options: AbacoOptions) -> LatentResult:
+    study = open_counts(table, metadata, options)
     from q2_batchcorrect.assess.training import latent_ordination, training_report
     from q2_batchcorrect.methods.counts.abaco import correct
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from q2_batchcorrect.parallel.blas import blas_threads
 from q2_batchcorrect.spec.actions import ACTIONS
-from q2_batchcorrect.spec.ports import REPORT, Action
+from q2_batchcorrect.spec.ports import Action
 from q2_batchcorrect.spec.signatures import action_signature, docstring
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {}  # By action.
@@ -23,7 +23,7 @@ def publish(declared: Action, function: Callable[..., Any]) -> None:
         inputs = {port.name: given.pop(port.name, None) for port in declared.inputs}
         options = declared.options(**given)
         # A correction runs its own threads, and must not round differently with the number of BLAS's.
-        threads = (getattr(options, "threads", 0) or None) if declared.outputs == (REPORT,) else 1
+        threads = (getattr(options, "threads", 0) or None) if declared.only_reports else 1
         with blas_threads(threads):
             return function(**inputs, options=options)
 
@@ -35,4 +35,5 @@ def publish(declared: Action, function: Callable[..., Any]) -> None:
 
 
 def action(function: Callable[..., Any]) -> None:
+    """Publish a function as the action of its name. It is then reached only through `FUNCTIONS`."""
     publish(ACTIONS[function.__name__], function)

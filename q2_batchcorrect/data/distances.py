@@ -1,18 +1,23 @@
 """A distance matrix and its metadata, validated and joined by sample ID."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.data.ids import require_numeric, sorted_ids
-from q2_batchcorrect.design.joining import as_frame, excluded_samples, join_metadata
+from q2_batchcorrect.design.joining import UserMetadata, as_frame, excluded_samples, join_metadata, text_ids
 from q2_batchcorrect.design.model_matrix import Design, warn_of
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.options import DesignOptions
+
+if TYPE_CHECKING:
+    from skbio import DistanceMatrix
+
+UserDistances: TypeAlias = "pd.DataFrame | DistanceMatrix"  # The DataFrame is square.
 
 _CELLS_AT_ONCE = 2**22
 _ROUNDING = 1e-5  # Of the largest distance. Files hold only so many digits.
@@ -20,7 +25,7 @@ _ROUNDING = 1e-5  # Of the largest distance. Files hold only so many digits.
 
 @dataclass(frozen=True)
 class DistanceStudy:
-    source: Any  # A square DataFrame, or a scikit-bio DistanceMatrix.
+    source: UserDistances
     matrix: np.ndarray  # In the source's order, with any excluded samples. It may be large, so it is not sorted.
     rows: np.ndarray  # Where the samples are in it.
     metadata: pd.DataFrame  # Sorted by ID.
@@ -28,7 +33,7 @@ class DistanceStudy:
     notes: tuple[str, ...]
 
     @classmethod
-    def read(cls, source: Any, metadata: Any, options: DesignOptions) -> "DistanceStudy":
+    def read(cls, source: UserDistances, metadata: UserMetadata, options: DesignOptions) -> "DistanceStudy":
         """Refuses a design that cannot be corrected."""
         labels, matrix = read_square(source, "The distance matrix")
         ids, order = sorted_ids(labels, "sample")
@@ -36,8 +41,9 @@ class DistanceStudy:
         excluded, notes = excluded_samples(joined, options.exclude_column, options.exclude_values)
         design = Design.read(joined[~excluded], options)
         design.require_correctable(ids[~excluded])
-        warn_of(design.cautions())
-        notes = [*design.notes, *matching, *notes, *design.cautions()]
+        cautions = design.cautions()
+        warn_of(cautions)
+        notes = [*design.notes, *matching, *notes, *cautions]
         return cls(source, matrix, order[~excluded], joined[~excluded], design, tuple(notes))
 
     @property
@@ -45,10 +51,10 @@ class DistanceStudy:
         return self.metadata.index
 
     @property
-    def source_ids(self) -> Any:
+    def source_ids(self) -> Sequence[str]:
         return self.source.index if isinstance(self.source, pd.DataFrame) else self.source.ids
 
-    def restore(self, matrix: np.ndarray) -> Any:
+    def restore(self, matrix: np.ndarray) -> UserDistances:
         """In the source's form."""
         if isinstance(self.source, pd.DataFrame):
             return pd.DataFrame(matrix, self.source.index, self.source.index, copy=False)
@@ -61,20 +67,23 @@ def row_blocks(length: int) -> Iterator[slice]:
     return (slice(first, first + step) for first in range(0, length, step))
 
 
-def read_square(source: Any, name: str) -> tuple[pd.Index, np.ndarray]:
+def read_square(source: UserDistances, name: str) -> tuple[pd.Index, np.ndarray]:
     """The IDs as text, and the distances."""
     if isinstance(source, pd.DataFrame):
-        ids, columns = sorted_ids(source.index, "sample")[0], pd.Index(map(str, source.columns), dtype=object)
-        if len(columns) != len(ids) or not columns.sort_values().equals(ids):
+        ids = text_ids(source.index)
+        columns = text_ids(source.columns)
+        if not sorted_ids(ids, "sample")[0].equals(columns.sort_values()):
             raise InputError(
                 f"{name} must have the same samples in its rows ({listed(source.index, 3)}) and its columns "
                 f"({listed(source.columns, 3)}). If it is a table of features, name a metric."
             )
         require_numeric(source)
-        ids = pd.Index(map(str, source.index), dtype=object)
-        matrix = source.to_numpy(float) if columns.equals(ids) else source.to_numpy(float)[:, columns.get_indexer(ids)]
+        matrix = source.to_numpy(float)
+        if not columns.equals(ids):
+            matrix = matrix[:, columns.get_indexer(ids)]
     elif hasattr(source, "condensed_form"):
-        ids, matrix = pd.Index(map(str, source.ids), dtype=object), np.asarray(source.data, float)
+        ids = text_ids(source.ids)
+        matrix = np.asarray(source.data, float)
     else:
         raise InputError(
             f"{name} must be a square DataFrame or a scikit-bio DistanceMatrix, not {type(source).__name__}. "
@@ -89,11 +98,11 @@ def _refuse_impossible(matrix: np.ndarray, ids: pd.Index, name: str) -> None:
     slack = _ROUNDING * np.nan_to_num(np.nanmax(matrix[0]), posinf=0)
     for rows in row_blocks(len(matrix)):
         block = matrix[rows]
+        diagonal = np.eye(len(block), len(matrix), rows.start, bool)
         faults = {
             "is missing or infinite": ~np.isfinite(block),
             "is negative": block < 0,
-            "is not zero, as a similarity's would be": np.eye(len(block), len(matrix), rows.start, bool)
-            & (block > slack),
+            "is not zero, as a similarity's would be": diagonal & (block > slack),
             "differs from its mirror image": abs(block - matrix[:, rows].T) > slack,
         }
         for fault, cells in faults.items():

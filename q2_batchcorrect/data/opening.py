@@ -1,57 +1,94 @@
 """The one place that tells the kinds of table apart."""
 
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.data.counts.study import CountStudy
-from q2_batchcorrect.data.distances import DistanceStudy
+from q2_batchcorrect.data.counts.study import CountStudy, read_samples
+from q2_batchcorrect.data.counts.table import Table
+from q2_batchcorrect.data.distances import DistanceStudy, UserDistances
+from q2_batchcorrect.data.methylation.probes import Source
 from q2_batchcorrect.data.methylation.study import MethylationStudy, is_source
-from q2_batchcorrect.data.protocols import Study
+from q2_batchcorrect.data.protocols import Study, UserTable
 from q2_batchcorrect.data.recognising import plainly_betas
+from q2_batchcorrect.design.joining import UserMetadata
 from q2_batchcorrect.design.model_matrix import warn_of
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.spec import limits
-from q2_batchcorrect.spec.corrections import CorrectDistancesOptions
+from q2_batchcorrect.spec.corrections import ApplyOptions, CorrectDistancesOptions
+from q2_batchcorrect.spec.declaring import Options
+from q2_batchcorrect.spec.methods import METHODS
 from q2_batchcorrect.spec.options import DesignOptions
-from q2_batchcorrect.spec.ports import ABUNDANCES, BETAS, READS, Method
+from q2_batchcorrect.spec.ports import ABUNDANCES, BETAS, READS
+
+if TYPE_CHECKING:
+    from skbio import TreeNode
 
 AnyStudy = TypeVar("AnyStudy", bound=Study)
+AnyTable: TypeAlias = UserTable | Source
+
+_SAMPLES_SEEN = 200  # A table is judged by its corner.
+_FEATURES_SEEN = 2000
 
 
-def is_methylation(table: Any, options: Any, coverage: Any = None) -> bool:
+def _is_methylation(table: AnyTable, options: Options) -> bool:
     scale = getattr(options, "scale", None)
-    if coverage is not None or scale:
-        return coverage is not None or scale != ABUNDANCES
+    if scale:
+        return scale != ABUNDANCES
     if not isinstance(table, pd.DataFrame):
         return is_source(table)
     if not any(map(pd.api.types.is_float_dtype, set(table.dtypes))):
         return False
-    corner = table.iloc[:200, :2000].select_dtypes("number")
+    corner = table.iloc[:_SAMPLES_SEEN, :_FEATURES_SEEN].select_dtypes("number")
     return plainly_betas(corner.astype(float).to_numpy(), list(map(str, corner.columns)))
 
 
-def open_study(table: Any, metadata: Any, options: DesignOptions, coverage: Any = None, expected: str = "") -> Study:
-    """The design may still be one that cannot be corrected. An action for methylation `expected` that kind."""
-    if expected in (BETAS, READS) or is_methylation(table, options, coverage):
+def open_study(
+    table: AnyTable,
+    metadata: UserMetadata,
+    options: DesignOptions,
+    coverage: AnyTable | None = None,
+    expected: str = "",
+) -> Study:
+    """The design may still be one that cannot be corrected. `expected` is the kind of data that a method takes."""
+    if expected in (BETAS, READS) or coverage is not None or _is_methylation(table, options):
         return MethylationStudy.open(table, metadata, options, coverage)
     return CountStudy.read(table, metadata, options)
 
 
 def open_for(
-    name: str, method: Method, table: Any, metadata: Any, options: DesignOptions, coverage: Any = None
+    name: str, table: AnyTable, metadata: UserMetadata, options: DesignOptions, coverage: AnyTable | None = None
 ) -> Study:
-    """A study that this method can correct."""
-    study = open_study(table, metadata, options, coverage, method.takes)
-    study.require_suited(name, method)
+    """A study that the method of this name can correct."""
+    study = open_study(table, metadata, options, coverage, METHODS[name].takes)
+    study.require_suited(name, METHODS[name])
     return correctable(study)
 
 
-def open_abundances(table: Any, metadata: Any, options: DesignOptions) -> CountStudy:
-    if is_methylation(table, options):
+def open_abundances(table: UserTable, metadata: UserMetadata, options: DesignOptions) -> CountStudy:
+    if _is_methylation(table, options):
         raise InputError("The table looks like methylation values, and this action is for abundances. Use combat_met.")
     return correctable(CountStudy.read(table, metadata, options))
+
+
+def open_counts(table: UserTable, metadata: UserMetadata, options: DesignOptions) -> CountStudy:
+    study = open_abundances(table, metadata, options)
+    study.table.require_counts()
+    return study
+
+
+def open_new_samples(
+    table: UserTable,
+    metadata: UserMetadata,
+    options: ApplyOptions,
+    exclude_column: str | None,
+    exclude_values: list[str] | None,
+) -> tuple[Table, pd.DataFrame, list[str]]:
+    """For a stored model. They need no design, and may lack the kinds of sample that it excludes."""
+    if _is_methylation(table, options):
+        raise InputError("The table looks like methylation values, and this model is for abundances.")
+    return read_samples(table, metadata, options, exclude_column, exclude_values, strict=False)
 
 
 def correctable(study: AnyStudy) -> AnyStudy:
@@ -62,15 +99,21 @@ def correctable(study: AnyStudy) -> AnyStudy:
     return study.with_notes(study.overlap_note(), *cautions)
 
 
-def open_distances(given: Any, metadata: Any, phylogeny: Any, options: CorrectDistancesOptions) -> DistanceStudy:
+def open_distances(
+    given: "UserDistances | UserTable",
+    metadata: UserMetadata,
+    phylogeny: "TreeNode | None",
+    options: CorrectDistancesOptions,
+) -> DistanceStudy:
     """With a metric, `given` is a table. Its excluded samples may have no reads, so they get no distances."""
-    if (phylogeny is not None) != (options.metric or "").endswith("UniFrac"):
+    needs_phylogeny = (options.metric or "").endswith("UniFrac")
+    if needs_phylogeny != (phylogeny is not None):
         raise InputError("A UniFrac metric needs a phylogeny, and no other does. Give both, or neither.")
     if options.metric is None:
         return DistanceStudy.read(given, metadata, options)
     study = open_abundances(given, metadata, options)
     limits.check("samples in a distance matrix", len(study.sample_ids))
-    names = [options.metric] if phylogeny is None else []
+    names = [] if needs_phylogeny else [options.metric]  # A profile with a phylogeny always gives UniFrac.
     matrix = study.profile(phylogeny=phylogeny).distances(names)[options.metric]
     rows, labels = study.table.source_order()
     frame = pd.DataFrame(matrix[np.ix_(rows, rows)], labels, labels)

@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.spec.options import ThreadOptions
 from q2_batchcorrect.spec.ports import Method
 from q2_batchcorrect.stats.variables import Variable
 
-if TYPE_CHECKING:  # It loads Numba.
+if TYPE_CHECKING:  # These are slow to load.
+    from skbio import TreeNode
+
     from q2_batchcorrect.metrics.prediction import Predictors
 
 
@@ -20,12 +23,13 @@ Self = TypeVar("Self")
 
 class BiomTable(Protocol):
     @property
-    def matrix_data(self) -> Any: ...
+    def matrix_data(self) -> sparse.spmatrix: ...
 
-    def ids(self, axis: str = ...) -> Any: ...
+    def ids(self, axis: str = ...) -> np.ndarray: ...
 
 
 UserTable: TypeAlias = pd.DataFrame | BiomTable  # A DataFrame has samples in rows.
+Values: TypeAlias = Any  # A table's numbers, in the form that its own kind of study and its methods use.
 
 
 class Profile(Protocol):
@@ -43,9 +47,9 @@ class Profile(Protocol):
     def feature_ids(self) -> pd.Index: ...
 
     @property
-    def values(self) -> Any: ...
+    def values(self) -> Values: ...
 
-    def like(self: Self, values: Any) -> Self:
+    def like(self: Self, values: Values) -> Self:
         """Other values for the same samples and features, as a method gives them."""
 
     def take(self: Self, rows: np.ndarray) -> Self: ...
@@ -55,14 +59,16 @@ class Profile(Protocol):
 
     def distances(self, names: Sequence[str] = ...) -> dict[str, np.ndarray]: ...
 
-    def mixing_space(self) -> tuple[np.ndarray, np.ndarray | None]: ...
+    def mixing_space(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """Distances for the mixing scores, and the coordinates behind them if those are few."""
 
     def predictors(self) -> "Predictors": ...
 
     def p_values(self, design: Design, options: ThreadOptions) -> np.ndarray:
         """A row for the batch, and then one for each covariate."""
 
-    def feature(self, index: int) -> np.ndarray: ...
+    def feature(self, index: int) -> np.ndarray:
+        """Its value in each sample, in `unit`."""
 
     def sample_measures(self) -> dict[str, np.ndarray]: ...
 
@@ -70,9 +76,11 @@ class Profile(Protocol):
 
     def keeps_presence(self: Self, other: Self) -> bool: ...
 
-    def change_to(self: Self, other: Self) -> np.ndarray: ...
+    def change_to(self: Self, other: Self) -> np.ndarray:
+        """How far each feature moved, on average."""
 
-    def losses_to(self: Self, other: Self) -> dict[str, int]: ...
+    def losses_to(self: Self, other: Self) -> dict[str, int]:
+        """How many values appeared or vanished, by the way that they did."""
 
 
 class Samples(Protocol):
@@ -102,7 +110,8 @@ class Study(Samples, Protocol):
 
     def with_notes(self: Self, *notes: str) -> Self: ...
 
-    def require_suited(self, name: str, method: Method) -> None: ...
+    def require_suited(self, name: str, method: Method) -> None:
+        """Refuse a method for another kind of data."""
 
     def require_correctable(self) -> None: ...
 
@@ -113,10 +122,10 @@ class Study(Samples, Protocol):
     def sharing(self) -> dict[str, np.ndarray]:
         """What each batch has in common with the others."""
 
-    def profile(self, as_counts: bool = False, phylogeny: Any = None) -> Profile: ...
+    def profile(self, as_counts: bool = False, phylogeny: "TreeNode | None" = None) -> Profile: ...
 
     def profile_notes(self) -> list[str]:
         """What a report on the profile must say of it."""
 
-    def matching(self, corrected: Any) -> Any:
+    def matching(self, corrected: Any) -> Values:
         """A user's corrected table, as values for the profile's `like`."""

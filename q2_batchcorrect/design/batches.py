@@ -10,19 +10,27 @@ from q2_batchcorrect.stats.variables import Variable
 
 def crossed_columns(design: Design, sample_ids: pd.Index) -> tuple[list[Variable], list[str]]:
     """The columns to correct, and notes. A column with another nested in it needs no correction of its own."""
-    columns, notes = [design.batch], []
+    columns = [design.batch]
+    notes = []
     for new in design.other_batches:
-        finer = next((each for each in columns if _is_nested(each, new)), None)
-        covered = [(new, finer)] if finer else [(each, new) for each in columns if _is_nested(new, each)]
-        notes += [f"'{b.name}' is nested in '{a.name}', so correcting it corrects '{a.name}' too." for a, b in covered]
-        columns = [each for each in (*columns, new) if not any(each is coarse for coarse, _ in covered)]
+        finer = [column for column in columns if _is_nested(column, new)]
+        if finer:
+            notes.append(_nesting_note(finer[0], new))
+            continue
+        notes += [_nesting_note(new, column) for column in columns if _is_nested(new, column)]
+        columns = [column for column in columns if not _is_nested(new, column)] + [new]
     if design.other_batches:
         _refuse_faults(design, columns, sample_ids)
     return columns, notes
 
 
 def _is_nested(fine: Variable, coarse: Variable) -> bool:
-    return len(np.unique(fine.values * len(coarse.sizes) + coarse.values)) == len(fine.sizes)
+    pairs = np.unique(fine.values * len(coarse.sizes) + coarse.values)
+    return len(pairs) == len(fine.sizes)
+
+
+def _nesting_note(fine: Variable, coarse: Variable) -> str:
+    return f"'{fine.name}' is nested in '{coarse.name}', so correcting it corrects '{coarse.name}' too."
 
 
 def _refuse_faults(design: Design, columns: list[Variable], sample_ids: pd.Index) -> None:
@@ -32,6 +40,6 @@ def _refuse_faults(design: Design, columns: list[Variable], sample_ids: pd.Index
     rank = np.linalg.matrix_rank
     if len(columns) > 1 and rank(np.c_[batches, design.matrix]) < rank(batches) + design.matrix.shape[1]:
         raise DesignError(
-            f"Together, {listed(each.name for each in columns)} determine the covariates, so removing their effects "
-            "would remove the biology. Correct for fewer batch columns."
+            f"Together, {listed(column.name for column in columns)} determine the covariates, so removing their "
+            "effects would remove the biology. Correct for fewer batch columns."
         )

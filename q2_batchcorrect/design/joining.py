@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,46 +14,59 @@ from q2_batchcorrect.errors import InputError, counted, listed
 _FILE_ENDINGS = re.compile(r"([._](profiled?|metaphlan\d?|bracken|kraken\d?|k?report|txt|tsv))+$")
 
 
+class QiimeMetadata(Protocol):
+    def to_dataframe(self) -> pd.DataFrame: ...
+
+
+UserMetadata: TypeAlias = pd.DataFrame | QiimeMetadata
+
+
+def text_ids(ids: Iterable[object]) -> pd.Index:
+    return pd.Index([str(name) for name in ids], dtype=object)
+
+
 def folded(name: object) -> str:
+    """An ID as it is compared when letter case and outer spaces do not count."""
     return unicodedata.normalize("NFC", str(name)).strip().casefold()
 
 
-def as_frame(metadata: Any) -> pd.DataFrame:
-    if hasattr(type(metadata), "to_dataframe"):  # qiime2.Metadata
-        metadata = metadata.to_dataframe()
-        # There, numbers are text only if the user declared them categorical.
-        codes = [name for name, column in metadata.select_dtypes(object).items() if _all_numbers(column)]
-        metadata = metadata.astype(dict.fromkeys(codes, "category"))
-    if not isinstance(metadata, pd.DataFrame):
+def as_frame(metadata: UserMetadata) -> pd.DataFrame:
+    if isinstance(metadata, pd.DataFrame):
+        return metadata
+    if not hasattr(metadata, "to_dataframe"):
         raise InputError(f"The metadata must be a DataFrame indexed by sample ID, not {type(metadata).__name__}.")
-    return metadata
+    frame = metadata.to_dataframe()
+    # In QIIME 2, numbers are text only if the user declared them categorical.
+    codes = [name for name, column in frame.select_dtypes(object).items() if _all_numbers(column)]
+    return frame.astype(dict.fromkeys(codes, "category"))
 
 
 def join_metadata(
     metadata: pd.DataFrame, sample_ids: pd.Index, feature_ids: pd.Index
 ) -> tuple[pd.DataFrame, list[str]]:
     """The metadata's rows for these samples, in their order, and any note. Rows for other samples are ignored."""
-    ids = pd.Index([str(name) for name in metadata.index], dtype=object)
+    ids = text_ids(metadata.index)
     if ids.has_duplicates:
         repeated = listed(ids[ids.duplicated()].unique())
         raise InputError(f"The metadata repeats the sample IDs {repeated}. Keep one row for each.")
-    rows, notes = ids.get_indexer(sample_ids), []
-    if (rows < 0).any():
-        loose = np.flatnonzero(rows < 0)
-        rows[loose] = _rows_in_any_case(ids, sample_ids)[loose]
-        example = f"'{sample_ids[loose[0]]}' with '{ids[rows[loose[0]]]}'" if rows[loose[0]] >= 0 else ""
-        notes = [
-            f"Matched {counted(len(loose), 'sample')} to the metadata despite letter case or spaces, as {example}."
-        ]
-    if (rows < 0).any():
-        missing = sample_ids[rows < 0]
-        fix = _likely_cause(missing, ids) or "Add them to the metadata, or filter them out of the table."
-        if len(missing) == len(rows):
+    exact_rows = ids.get_indexer(sample_ids)
+    loose = np.flatnonzero(exact_rows < 0)
+    if not len(loose):
+        return metadata.iloc[exact_rows].set_axis(sample_ids, axis=0), []
+
+    rows = np.where(exact_rows < 0, _rows_in_any_case(ids, sample_ids), exact_rows)
+    missing = sample_ids[rows < 0]
+    if len(missing):
+        if len(missing) < len(sample_ids):
+            fix = _likely_cause(missing, ids) or "Add them to the metadata, or filter them out of the table."
+        elif feature_ids.isin(ids).mean() > 0.5:
+            fix = "The table's columns match the metadata instead. Transpose it, so that samples are rows."
+        else:
             fix = f"The metadata's IDs are {listed(ids, 3)}. {spelling_advice(missing, ids)}"
-            if feature_ids.isin(ids).mean() > 0.5:
-                fix = "The table's columns match the metadata instead. Transpose it, so that samples are rows."
         raise InputError(f"The metadata lacks {counted(len(missing), 'sample')} of the table: {listed(missing)}. {fix}")
-    return metadata.iloc[rows].set_axis(sample_ids, axis=0), notes
+    example = f"'{sample_ids[loose[0]]}' with '{ids[rows[loose[0]]]}'"
+    note = f"Matched {counted(len(loose), 'sample')} to the metadata despite letter case or spaces, as {example}."
+    return metadata.iloc[rows].set_axis(sample_ids, axis=0), [note]
 
 
 def excluded_samples(
@@ -71,18 +84,19 @@ def excluded_samples(
     return excluded, [note] if excluded.any() else []
 
 
-def spelling_advice(labels: Iterable[str], sample_ids: Iterable[str]) -> str:
+def spelling_advice(labels: Collection[str], sample_ids: Collection[str]) -> str:
     return _likely_cause(labels, sample_ids) or "Both must spell sample IDs alike."
 
 
 def _rows_in_any_case(ids: pd.Index, sample_ids: pd.Index) -> np.ndarray:
     """-1 wherever letter case tells two samples apart, in the metadata or in the table."""
-    known, wanted = ids.map(folded), sample_ids.map(folded)
-    rows = pd.Series(np.arange(len(ids)), known)[~known.duplicated(keep=False)].reindex(wanted, fill_value=-1)
-    return np.where(wanted.duplicated(keep=False), -1, rows)
+    known = ids.map(folded)
+    wanted = sample_ids.map(folded)
+    unambiguous = pd.Series(np.arange(len(ids)), known)[~known.duplicated(keep=False)]
+    return np.where(wanted.duplicated(keep=False), -1, unambiguous.reindex(wanted, fill_value=-1))
 
 
-def _likely_cause(labels: Iterable[str], sample_ids: Iterable[str]) -> str:
+def _likely_cause(labels: Collection[str], sample_ids: Collection[str]) -> str:
     """What R and spreadsheets do to IDs can merge two of them, so it is named and not undone."""
     causes = {
         "Letter case tells other samples apart": folded,
@@ -90,7 +104,6 @@ def _likely_cause(labels: Iterable[str], sample_ids: Iterable[str]) -> str:
         "R changes column names unless check.names=FALSE": lambda name: re.sub(r"\W", ".", str(name)).removeprefix("X"),
         "Tools that merge profiles name each sample after its file": lambda name: _FILE_ENDINGS.sub("", str(name)),
     }
-    labels, sample_ids = list(labels), list(sample_ids)
     for cause, respell in causes.items():
         known = {respell(name): name for name in sample_ids}
         for label in labels:

@@ -1,9 +1,9 @@
 """Batches and covariates as model matrices, and whether they can be told apart."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from q2_batchcorrect.design.columns import read_batch, read_covariate
 from q2_batchcorrect.design.roles import Roles
 from q2_batchcorrect.errors import DesignError, DesignWarning, InputError, counted, listed
 from q2_batchcorrect.spec import limits
+from q2_batchcorrect.spec.declaring import Options
 from q2_batchcorrect.spec.options import DesignOptions
 from q2_batchcorrect.stats.bases import orthonormal_basis, orthonormalise
 from q2_batchcorrect.stats.linear_model import TermTests
@@ -22,6 +23,8 @@ from q2_batchcorrect.stats.variables import Variable
 THIN_OVERLAP = 0.3
 _NO_OVERLAP = 1e-9
 _ENTANGLED = 0.2  # A covariate with less than this share of its variation to itself cannot be tested by itself.
+_MOST_TABULATED = 6  # A number with more different values is summarised by its range.
+_MISSING_LABELS = ("na", "n/a", "#n/a", "nan")
 
 
 @dataclass(frozen=True)
@@ -34,18 +37,22 @@ class Design:
 
     @classmethod
     def read(cls, metadata: pd.DataFrame, options: DesignOptions) -> "Design":
-        names, coded = options.covariates or [], options.categorical_covariates or []
-        if set(coded) - set(names):
-            stray = listed(name for name in coded if name not in names)
-            raise InputError(f"categorical_covariates names {stray}. Name each among the covariates too.")
+        names = options.covariates or []
+        categorical = options.categorical_covariates or []
+        stray = [name for name in categorical if name not in names]
+        if stray:
+            raise InputError(f"categorical_covariates names {listed(stray)}. Name each among the covariates too.")
         batch, *others = _read_batches(metadata, options)
-        given = [read_covariate(metadata, name, name in coded) for name in names]
-        limits.check("covariate columns", sum(1 if each.is_numeric else len(each.sizes) - 1 for each in given))
-        notes = [f"Covariate '{each.name}' is constant, so it was left out." for each in given if each.is_constant]
-        kept = tuple(each for each in given if not each.is_constant)
-        readings = ", ".join(each.reading for each in kept) or "none"
-        batches = ", ".join(each.reading for each in (batch, *others) if each.name) or "none"
-        notes = [f"Batch: {batches}. Covariates: {readings}.", *notes]
+        given = [read_covariate(metadata, name, name in categorical) for name in names]
+        limits.check(
+            "covariate columns", sum(1 if covariate.is_numeric else len(covariate.sizes) - 1 for covariate in given)
+        )
+        kept = tuple(covariate for covariate in given if not covariate.is_constant)
+
+        notes = [f"Batch: {_readings([batch, *others])}. Covariates: {_readings(kept)}."]
+        for covariate in given:
+            if covariate.is_constant:
+                notes.append(f"Covariate '{covariate.name}' is constant, so it was left out.")
         return cls(batch, kept, tuple(notes), tuple(others), Roles.read(metadata, options))
 
     @property
@@ -53,9 +60,10 @@ class Design:
         """None, one or several."""
         return (self.batch, *self.other_batches) if self.batch.name else ()
 
-    def with_columns_of(self, metadata: pd.DataFrame, options: Any) -> "Design":
+    def with_columns_of(self, metadata: pd.DataFrame, options: Options) -> "Design":
         """With the further batch columns that a method's own options name."""
-        return replace(self, other_batches=tuple(_read_batches(metadata, options)[1:]) or self.other_batches)
+        others = _read_batches(metadata, options)[1:] if isinstance(options, DesignOptions) else []
+        return replace(self, other_batches=tuple(others)) if others else self
 
     @property
     def batch_labels(self) -> tuple[str, ...]:
@@ -84,30 +92,36 @@ class Design:
 
     @cached_property
     def _coded(self) -> tuple[np.ndarray, np.ndarray]:
-        pieces = [each.matrix() for each in self.covariates]
+        pieces = [covariate.matrix() for covariate in self.covariates]
         columns = np.hstack([np.empty((len(self.batch.values), 0)), *pieces])
         kept = orthonormalise(columns - columns.mean(axis=0))[1]
-        return columns[:, kept], np.repeat(np.arange(len(pieces)), [piece.shape[1] for piece in pieces] or 0)[kept]
+        owners = np.repeat(np.arange(len(pieces)), [piece.shape[1] for piece in pieces] or 0)
+        return columns[:, kept], owners[kept]
 
     @cached_property
     def families(self) -> np.ndarray:
         """A number for each covariate. Those that nearly determine each other, as cell fractions do, share one."""
-        pieces = [self.within_batches(each.matrix()) for each in self.covariates]
+        numbers = np.arange(len(self.covariates))
+        if len(numbers) < 2:
+            return numbers
+        pieces = [self.within_batches(covariate.matrix()) for covariate in self.covariates]
         entangled = np.zeros(len(pieces), bool)
-        for index, piece in enumerate(pieces if len(pieces) > 1 else ()):
+        for index, piece in enumerate(pieces):
             others = orthonormal_basis(np.hstack(pieces[:index] + pieces[index + 1 :]))
-            shared = np.linalg.svd(others.T @ orthonormal_basis(piece), compute_uv=False)
-            entangled[index] = 1 - shared.max(initial=0) ** 2 < _ENTANGLED
-        numbers = np.where(entangled, entangled.argmax() if len(pieces) else 0, np.arange(len(pieces)))
+            correlations = np.linalg.svd(others.T @ orthonormal_basis(piece), compute_uv=False)
+            entangled[index] = 1 - correlations.max(initial=0) ** 2 < _ENTANGLED
+        numbers[entangled] = entangled.argmax()
         return np.unique(numbers, return_inverse=True)[1]
 
     def take(self, rows: np.ndarray) -> "Design":
         if len(rows) == len(self.batch.values):
             return self
-        covariates, others = (
-            tuple(each.take(rows) for each in group) for group in (self.covariates, self.other_batches)
+        return Design(
+            batch=self.batch.take(rows),
+            covariates=tuple(covariate.take(rows) for covariate in self.covariates),
+            other_batches=tuple(column.take(rows) for column in self.other_batches),
+            roles=self.roles.take(rows),
         )
-        return Design(self.batch.take(rows), covariates, (), others, self.roles.take(rows))
 
     @cached_property
     def tests(self) -> TermTests:
@@ -138,7 +152,7 @@ class Design:
     def cross_table(self, covariate: Variable) -> pd.DataFrame:
         batch = pd.Series(self.batch.labels, name=self.batch.name)
         values = pd.Series(covariate.labels, name=covariate.name)
-        if covariate.is_numeric and values.nunique() > 6:
+        if covariate.is_numeric and values.nunique() > _MOST_TABULATED:
             return values.groupby(batch).agg(["count", "min", "median", "max"]).rename_axis(columns=covariate.name)
         return pd.crosstab(batch, values)
 
@@ -152,8 +166,8 @@ class Design:
     def require_correctable(self, lone_samples: pd.Index | None) -> None:
         """Refuse what no correction can do. Pass the sample IDs to refuse one-sample batches too."""
         self.require_several_batches()
-        sizes, name = self.batch.sizes, self.batch.name
-        lone = sizes[self.batch.values] == 1
+        name = self.batch.name
+        lone = self.batch.sizes[self.batch.values] == 1
         if lone.all():
             raise DesignError(f"Every sample has its own value in column '{name}'. Give a column that groups samples.")
         if lone.any() and lone_samples is not None:
@@ -166,45 +180,50 @@ class Design:
 
     def cautions(self) -> list[str]:
         """For each covariate that the batches almost determine, and each label that may be a missing value."""
-        shares = [(each, self.overlap(each.matrix())) for each in self.covariates]
-        doubtful = [
-            f"'{label}' in column '{each.name}' was taken as a group of {counted(size, 'sample')}. If it marks a "
-            "missing value, fill it in or filter those samples out."
-            for each in (self.batch, *self.covariates)
-            if not each.is_numeric
-            for label, size in zip(each.levels or (), each.sizes, strict=True)
-            if label.casefold() in ("na", "n/a", "#n/a", "nan")
-        ]
-        return [
-            f"'{each.name}' is nearly confounded with '{self.batch.name}': only {share:.0%} of its variation lies "
-            f"within batches, so batch and biology are told apart by {self._bridge(each, share)}. "
-            f"Treat findings on it with care.\n\n{self._show(each)}"
-            for each, share in shares
-            if share < THIN_OVERLAP
-        ] + doubtful
+        cautions = []
+        for covariate in self.covariates:
+            share = self.overlap(covariate.matrix())
+            if share < THIN_OVERLAP:
+                cautions.append(
+                    f"'{covariate.name}' is nearly confounded with '{self.batch.name}': only {share:.0%} of its "
+                    "variation lies within batches, so batch and biology are told apart by "
+                    f"{self._bridge(covariate, share)}. Treat findings on it with care.\n\n{self._show(covariate)}"
+                )
+        for variable in (self.batch, *self.covariates):
+            for code, label in enumerate(variable.levels or ()):
+                if label.casefold() in _MISSING_LABELS:
+                    size = counted(variable.sizes[code], "sample")
+                    cautions.append(
+                        f"'{label}' in column '{variable.name}' was taken as a group of {size}. If it marks a "
+                        "missing value, fill it in or filter those samples out."
+                    )
+        return cautions
 
     def _bridge(self, covariate: Variable, share: float) -> str:
+        """The samples on which comparisons within batches rest."""
         if len(covariate.levels or ()) != 2:
             return f"the equivalent of {counted(max(1, round(share * len(covariate.values))), 'sample')}"
         minority = self.cross_table(covariate).min(axis=1).sum()
         return f"the {counted(minority, 'sample')} in the smaller group of a mixed batch"
 
     def _refuse_confounding(self) -> None:
-        for each in self.covariates:
-            if len(each.levels or ()) == len(each.values):
-                raise DesignError(f"Every sample has its own value of '{each.name}'. Take it out of the covariates.")
-            if self.is_confounded(each.matrix()):
+        for covariate in self.covariates:
+            name = covariate.name
+            if len(covariate.levels or ()) == len(covariate.values):
+                raise DesignError(f"Every sample has its own value of '{name}'. Take it out of the covariates.")
+            if self.is_confounded(covariate.matrix()):
                 raise DesignError(
-                    f"'{each.name}' is confounded with '{self.batch.name}': some of its values never share a batch "
-                    f"with the rest, so removing the batch effect would remove the effect of '{each.name}' too.\n\n"
-                    f"{self._show(each)}\n\nNo method can separate the two. Process a batch that holds the different "
-                    "groups together, or keep only groups that share batches."
+                    f"'{name}' is confounded with '{self.batch.name}': some of its values never share a batch "
+                    f"with the rest, so removing the batch effect would remove the effect of '{name}' too.\n\n"
+                    f"{self._show(covariate)}\n\nNo method can separate the two. Process a batch that holds the "
+                    "different groups together, or keep only groups that share batches."
                 )
         if len(self.covariates) > 1 and self.is_confounded():
+            names = listed(covariate.name for covariate in self.covariates)
+            tables = "\n\n".join(map(self._show, self.covariates))
             raise DesignError(
-                f"Together, the covariates {listed(each.name for each in self.covariates)} are confounded with "
-                f"'{self.batch.name}'. Drop one of them, or process a batch that mixes their values.\n\n"
-                + "\n\n".join(map(self._show, self.covariates))
+                f"Together, the covariates {names} are confounded with '{self.batch.name}'. "
+                f"Drop one of them, or process a batch that mixes their values.\n\n{tables}"
             )
 
     def _show(self, covariate: Variable) -> str:
@@ -212,20 +231,22 @@ class Design:
 
 
 def _read_batches(metadata: pd.DataFrame, options: DesignOptions) -> list[Variable]:
-    names = [
-        name
-        for name in (options.batch_column, *(getattr(options, "other_batch_columns", None) or ()))
-        if name is not None
-    ]
-    for name in set(names) & set(options.covariates or ()):
-        raise InputError(
-            f"'{name}' is both {'the' if name == options.batch_column else 'a'} batch column and a covariate. "
-            "Covariates are the biology to keep, so take it out of the covariates."
-        )
+    names = [] if options.batch_column is None else [options.batch_column]
+    names += getattr(options, "other_batch_columns", None) or []
+    for name in names:
+        if name in (options.covariates or ()):
+            raise InputError(
+                f"'{name}' is both {'the' if name == options.batch_column else 'a'} batch column and a covariate. "
+                "Covariates are the biology to keep, so take it out of the covariates."
+            )
     batches = [read_batch(metadata, name) for name in names]
     for batch in batches:
         limits.check("batches", len(batch.sizes))
     return batches or [Variable("", np.zeros(len(metadata), np.int64), ("all samples",))]
+
+
+def _readings(variables: Iterable[Variable]) -> str:
+    return ", ".join(variable.reading for variable in variables if variable.name) or "none"
 
 
 def warn_of(cautions: list[str]) -> None:

@@ -1,12 +1,13 @@
 """What else the metadata says of the samples: who gave them, and which repeat a specimen."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.design.columns import find_column, is_blank, label_text, read_labels
+from q2_batchcorrect.design.columns import find_column, is_blank, read_labels
+from q2_batchcorrect.design.labels import label_text
+from q2_batchcorrect.spec.options import DesignOptions
 from q2_batchcorrect.stats.variables import Variable
 
 
@@ -16,13 +17,14 @@ class Roles:
     replicates: Variable | None = None  # Its code is -1 for a sample that repeats no specimen.
 
     @classmethod
-    def read(cls, metadata: pd.DataFrame, options: Any) -> "Roles":
+    def read(cls, metadata: pd.DataFrame, options: DesignOptions) -> "Roles":
         """From whichever of these options an action has."""
-        subject_column, replicate_column = (
-            getattr(options, f"{role}_column", None) for role in ("subject", "replicate")
+        subject_column = getattr(options, "subject_column", None)
+        replicate_column = getattr(options, "replicate_column", None)
+        return cls(
+            subjects=None if subject_column is None else read_labels(metadata, subject_column),
+            replicates=None if replicate_column is None else _read_replicates(metadata, replicate_column),
         )
-        subjects = None if subject_column is None else read_labels(metadata, subject_column)
-        return cls(subjects, None if replicate_column is None else _read_replicates(metadata, replicate_column))
 
     @property
     def subject_codes(self) -> np.ndarray | None:
@@ -30,10 +32,12 @@ class Roles:
 
     def take(self, rows: np.ndarray) -> "Roles":
         subjects = self.subjects and self.subjects.take(rows)
-        return Roles(subjects, self.replicates and replace(self.replicates, values=self.replicates.values[rows]))
+        replicates = self.replicates and replace(self.replicates, values=self.replicates.values[rows])
+        return Roles(subjects, replicates)
 
 
 def _read_replicates(metadata: pd.DataFrame, name: str) -> Variable:
     column = find_column(metadata, name)
-    codes, specimens = pd.factorize(column.astype(object).map(label_text).mask(is_blank(column)).to_numpy())
+    labels = column.astype(object).map(label_text).mask(is_blank(column))
+    codes, specimens = pd.factorize(labels.to_numpy())
     return Variable(name, codes.astype(np.int64), tuple(specimens))

@@ -18,18 +18,16 @@ from q2_batchcorrect.spec.version import __version__
 
 _TABLE_FORMATS = "TSV, CSV (either may be gzipped), Excel, BIOM or .qza, with samples in rows or in columns."
 _FILE_FORMATS = {
-    "counts": _TABLE_FORMATS,
-    "abundances": _TABLE_FORMATS,
-    "any_abundances": _TABLE_FORMATS,
+    **dict.fromkeys(("counts", "abundances", "any_abundances", "any_table"), _TABLE_FORMATS),
     **dict.fromkeys(("betas", "methylated", "coverage"), "TSV, CSV (either may be gzipped) or Excel."),
     "distance_matrix": "A square table with sample IDs, as QIIME 2 exports it; or, with --metric, a table of features.",
     "model": "Its folder.",
-    "any_table": _TABLE_FORMATS,
     "metadata": "TSV, CSV or Excel, with a row for each sample; QIIME 2 metadata works as it is.",
     "phylogeny": "Newick.",
     "taxonomy": "A table of feature IDs and their lineages, as QIIME 2 exports it.",
     "distances": "Square tables with sample IDs, as QIIME 2 exports them.",
 }
+_METAVARS = {int: "N", float: "N"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -37,7 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments and arguments[0] in ACTIONS:
         arguments[0] = ACTIONS[arguments[0]].command
     given = vars(build_parser().parse_args(arguments))
-    action, folder, overwrite = given.pop("action"), given.pop("output_dir"), given.pop("overwrite")
+    action = given.pop("action")
+    folder = given.pop("output_dir")
+    overwrite = given.pop("overwrite")
     paths = {port.name: given.pop(port.name) for port in action.inputs if port.name in given}
 
     def job() -> str:
@@ -94,12 +94,15 @@ def flag(name: str) -> str:
 def _add_arguments(command: argparse.ArgumentParser, action: Action) -> None:
     command.set_defaults(action=action, overwrite=False)
     for port in action.inputs:
-        help = _escaped(f"{port.help} {_FILE_FORMATS[port.kind]}")
-        how: dict[str, Any] = {"nargs": "+"} if port.kind == "distances" else {}
-        how |= {"metavar": "FILE"} if port.optional else {}
-        command.add_argument(flag(port.name) if port.optional else port.name, type=Path, help=help, **how)
-    for each in describe(action.options):
-        command.add_argument(flag(each.name), required=each.required, **_option_settings(each))
+        settings: dict[str, Any] = {"type": Path, "help": _escaped(f"{port.help} {_FILE_FORMATS[port.kind]}")}
+        if port.is_list:
+            settings["nargs"] = "+"
+        if port.optional:
+            command.add_argument(flag(port.name), metavar="FILE", **settings)
+        else:
+            command.add_argument(port.name, **settings)
+    for option in describe(action.options):
+        command.add_argument(flag(option.name), required=option.required, **_option_settings(option))
     command.add_argument("--output-dir", type=Path, required=True, metavar="FOLDER", help="Where to write the results.")
     command.add_argument(
         "--overwrite",
@@ -109,14 +112,18 @@ def _add_arguments(command: argparse.ArgumentParser, action: Action) -> None:
     )
 
 
-def _option_settings(each: Option) -> dict[str, Any]:
-    if each.kind is bool:
-        return {"action": argparse.BooleanOptionalAction if each.default else "store_true", "help": _escaped(each.help)}
-    choices = f" Choices: {', '.join(each.choices)}." if each.choices else ""
-    default = "" if each.required or each.default is None else f" Default: {each.default}."
-    metavar = "COLUMN" if each.names_columns else "N" if each.kind in (int, float) else "NAME"
-    how = {"nargs": "+", "action": "extend"} if each.kind is list else {"type": each.kind}
-    return {"help": _escaped(each.help + choices + default), "metavar": metavar, **how}
+def _option_settings(option: Option) -> dict[str, Any]:
+    if option.kind is bool:
+        switch = argparse.BooleanOptionalAction if option.default else "store_true"
+        return {"action": switch, "help": _escaped(option.help)}
+    help = option.help
+    if option.choices:
+        help += f" Choices: {', '.join(option.choices)}."
+    if not option.required and option.default is not None:
+        help += f" Default: {option.default}."
+    metavar = "COLUMN" if option.names_columns else _METAVARS.get(option.kind, "NAME")
+    parsing = {"nargs": "+", "action": "extend"} if option.kind is list else {"type": option.kind}
+    return {"help": _escaped(help), "metavar": metavar, **parsing}
 
 
 def _escaped(help: str) -> str:

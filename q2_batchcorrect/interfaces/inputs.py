@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import biom
 
 from q2_batchcorrect.data.recognising import plainly_betas
 from q2_batchcorrect.errors import InputError
@@ -15,7 +15,10 @@ from q2_batchcorrect.io.metadata import read_metadata
 from q2_batchcorrect.io.model import load_model
 from q2_batchcorrect.io.probes import ProbeFile
 from q2_batchcorrect.io.tables import TableFile, read_table
+from q2_batchcorrect.spec.declaring import Options
 from q2_batchcorrect.spec.ports import ABUNDANCES, Action
+
+Paths = dict[str, Any]  # By input: a path, or several for a port that takes a list.
 
 
 @dataclass(frozen=True)
@@ -24,65 +27,69 @@ class Inputs:
     layout: TableFile | None = None  # Of the table, if that holds abundances.
 
 
-def read_inputs(action: Action, paths: dict[str, Any], options: dict[str, Any], scratch: Path, output: Path) -> Inputs:
+def read_inputs(action: Action, paths: Paths, options: Options, scratch: Path, output: Path) -> Inputs:
     """Artifacts are unpacked in `scratch`. A methylation table will be written to `output` as it is corrected."""
     kinds = {port.name: port.kind for port in action.inputs}
-    scale = options.get("scale")
-    if "table" in paths and artifacts.is_artifact(paths["table"]):
-        scale = scale or artifacts.SCALES.get(artifacts.semantic_type(paths["table"]))
+    scale = getattr(options, "scale", None)
+    if not scale and "table" in paths and artifacts.is_artifact(paths["table"]):
+        scale = artifacts.SCALES.get(artifacts.semantic_type(paths["table"]))
     paths = {name: _unpacked(given, kinds[name], scratch / name) for name, given in paths.items()}
     if "metadata" not in paths:
-        files = {name: read_table(path) for name, path in paths.items()}
-        return Inputs(
-            {name: replace(file, samples_in_rows=file.headed_by_samples).to_biom() for name, file in files.items()}
-        )
+        return Inputs({name: _read_by_heading(path) for name, path in paths.items()})
 
     main = action.inputs[0]
-    path, layout = paths[main.name], None
-    if main.kind == "distance_matrix" and not options.get("metric"):
-        (table,) = extras.read_distances([path])
-        metadata = read_metadata(paths["metadata"], labels := set(table.index))
-    elif main.kind in ("betas", "methylated") or "coverage" in paths or _is_methylation(path, scale):
+    path = paths.pop(main.name)
+    metadata_path = paths.pop("metadata")
+    layout = None
+    if main.kind == "distance_matrix" and not getattr(options, "metric", None):
+        table = extras.read_distances(path)
+        labels = set(table.index)
+        metadata = read_metadata(metadata_path, labels)
+    elif action.is_for_methylation or "coverage" in paths or _is_read_in_blocks(path, scale):
         if is_biom(path):
             raise InputError("A BIOM table holds abundances, but this one was given as methylation. Use `correct`.")
         table = ProbeFile(path, scale, output)
-        metadata = read_metadata(paths["metadata"], labels := table.labels)
+        labels = table.labels
+        metadata = read_metadata(metadata_path, labels)
     else:
-        layout = read_table(path)
-        metadata = read_metadata(paths["metadata"], labels := layout.labels)
-        layout = layout.oriented(metadata.index, metadata.columns)
+        file = read_table(path)
+        labels = file.labels
+        metadata = read_metadata(metadata_path, labels)
+        layout = file.oriented(metadata.index, metadata.columns)
         table = layout.to_biom()
-    readers = _readers(labels, metadata, holds_abundances=layout is not None)
-    others = {name: readers[kinds[name]](given) for name, given in paths.items() if name not in (main.name, "metadata")}
-    return Inputs({main.name: table, "metadata": metadata} | others, layout)
+
+    readers: dict[str, Callable[[Any], object]] = {
+        "any_table": ProbeFile if layout is None else lambda path: read_table(path).oriented(metadata.index).to_biom(),
+        "coverage": ProbeFile,
+        "model": load_model,
+        "phylogeny": extras.read_phylogeny,
+        "taxonomy": lambda path: extras.read_taxonomy(path, labels),
+        "distances": lambda paths: [extras.read_distances(path) for path in paths],
+    }
+    others = {name: readers[kinds[name]](given) for name, given in paths.items()}
+    return Inputs({main.name: table, "metadata": metadata, **others}, layout)
 
 
-def _unpacked(given: Any, kind: str, folder: Path) -> Any:
+def _unpacked(given: Path | list[Path], port_kind: str, folder: Path) -> Any:
     if isinstance(given, list):
-        return [_unpacked(path, kind, folder / str(number)) for number, path in enumerate(given)]
-    return artifacts.unpack(given, kind, folder) if artifacts.is_artifact(given) else given
+        return [_unpacked(path, port_kind, folder / str(number)) for number, path in enumerate(given)]
+    return artifacts.unpack(given, port_kind, folder) if artifacts.is_artifact(given) else given
 
 
-def _is_methylation(path: Path, scale: str | None) -> bool:
-    """If so, it is read in blocks. A doubtful table is read whole, and then judged as one from Python is."""
-    if scale or is_biom(path):
-        return scale not in (None, ABUNDANCES)
+def _read_by_heading(path: Path) -> biom.Table:
+    """With no metadata to name the samples, only the first heading can say that they are rows."""
+    file = read_table(path)
+    return replace(file, samples_in_rows=file.headed_by_samples).to_biom()
+
+
+def _is_read_in_blocks(path: Path, scale: str | None) -> bool:
+    """Methylation may be too large to hold. A doubtful table is read whole, and then judged as one from Python is."""
+    if scale:
+        return scale != ABUNDANCES
+    if is_biom(path):
+        return False
     try:
         file = ProbeFile(path)
         return plainly_betas(file.first_block.values, [*file.first_block.ids, *file.sample_ids])
     except InputError:  # The reader of abundances has its own messages.
         return False
-
-
-def _readers(labels: set[str], metadata: pd.DataFrame, holds_abundances: bool) -> dict[str, Callable[[Any], Any]]:
-    def abundances(path: Path) -> Any:
-        return read_table(path).oriented(metadata.index).to_biom()
-
-    return {
-        "any_table": abundances if holds_abundances else ProbeFile,
-        "coverage": ProbeFile,
-        "model": load_model,
-        "phylogeny": extras.read_phylogeny,
-        "taxonomy": lambda path: extras.read_taxonomy(path, labels),
-        "distances": extras.read_distances,
-    }

@@ -9,7 +9,7 @@ import pandas as pd
 from q2_batchcorrect import api
 from q2_batchcorrect.data.results import RatioResult, Result
 from q2_batchcorrect.errors import counted, listed
-from q2_batchcorrect.interfaces.inputs import read_inputs
+from q2_batchcorrect.interfaces.inputs import Paths, read_inputs
 from q2_batchcorrect.io.cells import as_text
 from q2_batchcorrect.io.folders import output_folder
 from q2_batchcorrect.io.model import write_model
@@ -26,13 +26,15 @@ _FILES = {
 }
 
 
-def run_job(action: Action, paths: dict[str, Any], options: dict[str, Any], folder: Path, overwrite: bool) -> str:
+def run_job(action: Action, paths: Paths, options: dict[str, Any], folder: Path, overwrite: bool) -> str:
     """Returns what to tell the user."""
     checked = action.options(**options)  # A mistyped option should not wait for a large file.
-    given = [path for each in paths.values() for path in (each if isinstance(each, list) else [each])]
+    given: list[Path] = []
+    for path in paths.values():
+        given += path if isinstance(path, list) else [path]
     expected = [name for port in action.outputs for name in _files(port)]
     with output_folder(folder, overwrite, given, expected) as new:
-        inputs = read_inputs(action, paths, vars(checked), new.with_name("inputs"), new / "table.tsv")
+        inputs = read_inputs(action, paths, checked, new.with_name("inputs"), new / "table.tsv")
         result = api.FUNCTIONS[action.name](**inputs.values, **options)
         if isinstance(result, Result):
             result = replace(result, notes=(*result.notes, *_respelling_notes(result)))
@@ -84,9 +86,13 @@ def _write(port: Port, result: Any, layout: TableFile | None, folder: Path) -> l
     elif port.kind.startswith("simulated"):
         write_frame(getattr(result, port.name), path)
     elif layout is not None:  # A methylation table was written as it was corrected.
-        layout.write(result.table, folder, "table")
-        is_small = len(layout.row_ids) * len(layout.column_ids) <= LIMITS["cells in a dense table"][0]
-        if isinstance(result, RatioResult) and is_small:
-            ratios = result.log_ratios if layout.samples_in_rows else result.log_ratios.T
-            write_numbers(ratios.round(6), layout.corner, folder / "log-ratios.tsv")
+        _write_abundances(result, layout, folder)
     return []
+
+
+def _write_abundances(result: Result, layout: TableFile, folder: Path) -> None:
+    layout.write(result.table, folder, "table")
+    most_cells, _ = LIMITS["cells in a dense table"]
+    if isinstance(result, RatioResult) and len(layout.row_ids) * len(layout.column_ids) <= most_cells:
+        ratios = result.log_ratios if layout.samples_in_rows else result.log_ratios.T
+        write_numbers(ratios.round(6), layout.corner, folder / "log-ratios.tsv")

@@ -31,11 +31,12 @@ class BatchCorrector(TransformerMixin, BaseEstimator):
         self.covariates = covariates
         self.options = options
 
-    def fit(self, X: pd.DataFrame, y: Any = None) -> "BatchCorrector":
+    def fit(self, X: pd.DataFrame, y: object = None) -> "BatchCorrector":
         self.model_ = api.FUNCTIONS["fit"](
             _framed(X), self.metadata, self.batch_column, self.covariates, **(self.options or {})
         )
-        self.feature_names_in_, self.n_features_in_ = np.asarray(X.columns, dtype=object), X.shape[1]
+        self.feature_names_in_ = np.asarray(X.columns, dtype=object)
+        self.n_features_in_ = X.shape[1]
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
@@ -48,11 +49,11 @@ class BatchCorrector(TransformerMixin, BaseEstimator):
             warnings.warn(f"The features {listed(unknown)} were not there in `fit`, and are left out.", stacklevel=2)
         return corrected.reindex(columns=self.feature_names_in_, fill_value=0)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         return self.feature_names_in_
 
 
-def _framed(X: Any) -> pd.DataFrame:
+def _framed(X: object) -> pd.DataFrame:
     if not isinstance(X, pd.DataFrame):
         raise InputError("BatchCorrector needs a DataFrame indexed by sample ID. Make it the Pipeline's first step.")
     return X

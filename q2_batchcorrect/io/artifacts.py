@@ -4,7 +4,7 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 from q2_batchcorrect.errors import InputError
-from q2_batchcorrect.io.grid import reading
+from q2_batchcorrect.io.unreadable import reading
 from q2_batchcorrect.spec.ports import READS
 
 _ABUNDANCES = ("FeatureTable[Frequency]", "FeatureTable[RelativeFrequency]")
@@ -40,14 +40,15 @@ def semantic_type(path: Path) -> str:
     return types[0]
 
 
-def unpack(path: Path, kind: str, folder: Path) -> Path:
+def unpack(path: Path, port_kind: str, folder: Path) -> Path:
     """The artifact's one data file or, if it has several, their folder."""
-    found, wanted = semantic_type(path), _TYPES.get(kind, _TABLES)
+    found = semantic_type(path)
+    wanted = _TYPES.get(port_kind, _TABLES)
     if not found.startswith(wanted):
         raise InputError(f"{path.name} is a {found}, but a {' or '.join(wanted)} is needed here.")
     with reading(path), zipfile.ZipFile(path) as archive:
-        members = [each for each in archive.infolist() if PurePosixPath(each.filename).parts[1:2] == ("data",)]
-        files = [Path(archive.extract(each, folder)) for each in members if not each.is_dir()]
+        members = [member for member in archive.infolist() if PurePosixPath(member.filename).parts[1:2] == ("data",)]
+        files = [Path(archive.extract(member, folder)) for member in members if not member.is_dir()]
     if not files:
         raise InputError(f"{path.name} holds no data. Export it again.")
     return files[0] if len(files) == 1 else files[0].parent

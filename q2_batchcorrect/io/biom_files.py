@@ -7,7 +7,7 @@ import biom
 import h5py
 
 from q2_batchcorrect.errors import InputError
-from q2_batchcorrect.io.grid import reading
+from q2_batchcorrect.io.unreadable import reading
 
 
 def is_biom(path: Path) -> bool:
@@ -26,8 +26,8 @@ def read_biom(path: Path) -> biom.Table:
         with h5py.File(path, "r") as file:  # The library's reader leaves these in a form that its writer cannot take.
             for axis in ("observation", "sample"):
                 groups = file[axis].get("group-metadata", {})
-                own = {name: (each.attrs.get("data_type", ""), each.asstr()[0]) for name, each in groups.items()}
-                table.add_group_metadata(own, axis)
+                typed = {name: (item.attrs.get("data_type", ""), item.asstr()[0]) for name, item in groups.items()}
+                table.add_group_metadata(typed, axis)
     return table
 
 

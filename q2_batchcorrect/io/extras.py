@@ -1,18 +1,21 @@
-"""Read the optional inputs of reports."""
+"""Read the inputs that are neither a table nor metadata: trees, taxonomies and distances."""
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from q2_batchcorrect.errors import InputError
-from q2_batchcorrect.io.grid import reading
 from q2_batchcorrect.io.metadata import read_metadata
 from q2_batchcorrect.io.probes import ProbeFile
+from q2_batchcorrect.io.unreadable import reading
+
+if TYPE_CHECKING:
+    from skbio import TreeNode
 
 
-def read_phylogeny(path: Path) -> Any:
+def read_phylogeny(path: Path) -> "TreeNode":
     import skbio
 
     with reading(path), open(path, encoding="utf-8-sig") as file:
@@ -28,5 +31,5 @@ def read_taxonomy(path: Path, feature_ids: Collection[str]) -> pd.Series:
     return frame["Taxon"] if "Taxon" in frame else frame.agg(";".join, axis=1)
 
 
-def read_distances(paths: list[Path]) -> list[pd.DataFrame]:
-    return [ProbeFile(path).to_frame().T for path in paths]
+def read_distances(path: Path) -> pd.DataFrame:
+    return ProbeFile(path).to_frame().T  # Like probes, distances are dense and may be missing.

@@ -15,6 +15,7 @@ from pathlib import Path
 from q2_batchcorrect.errors import InputError, listed
 
 RECORD = ".batchcorrect-files.json"
+_BYTES_AT_ONCE = 2**22
 
 
 @contextmanager
@@ -44,8 +45,9 @@ def output_folder(
             os.rename(new, folder)
             return
         leaving = [*replaced, RECORD] if (folder / RECORD).exists() else replaced
-        moves = [(folder / name, scratch / "old" / name) for name in leaving]
-        _move_all(moves + [(new / name, folder / name) for name in (*written, RECORD)])
+        moves_out = [(folder / name, scratch / "old" / name) for name in leaving]
+        moves_in = [(new / name, folder / name) for name in (*written, RECORD)]
+        _move_all(moves_out + moves_in)
         _remove_if_empty({(folder / name).parent for name in replaced} - {folder})
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
@@ -56,11 +58,11 @@ def _plan(
 ) -> tuple[list[str], dict[str, int]]:
     """An earlier run's files: those that go, and those that stay because this run reads them."""
     earlier = _earlier_files(folder)
-    read = [name for name in {*earlier, *names} if _is_input(folder / name, inputs)]
+    read = {name for name in (*earlier, *names) if _is_input(folder / name, inputs)}
     obstacles = {obstacle for name in names if (obstacle := _obstacle(folder, name))}
-    if obstacles & set(read):
+    if obstacles & read:
         raise InputError(
-            f"{listed(sorted(obstacles & set(read)))} in {folder} is an input, and a result would replace it. "
+            f"{listed(sorted(obstacles & read))} in {folder} is an input, and a result would replace it. "
             "Choose another folder."
         )
     in_the_way = sorted(obstacles - set(earlier))
@@ -70,9 +72,12 @@ def _plan(
             "since. It is never replaced: move it away, or choose another folder."
         )
     if overwrite:
-        return [name for name in earlier if name not in read], {name: earlier[name] for name in earlier if name in read}
+        going = [name for name in earlier if name not in read]
+        staying = {name: checksum for name, checksum in earlier.items() if name in read}
+        return going, staying
     # A run may add to the one whose results it reads, as `evaluate` does.
-    if set(earlier) & set(names) or (earlier and not set(earlier) & set(read)):
+    adds_to_earlier = read.intersection(earlier) and set(names).isdisjoint(earlier)
+    if earlier and not adds_to_earlier:
         tops = sorted({name.partition("/")[0] for name in earlier})
         raise InputError(f"{folder} already holds {listed(tops)}. Choose another folder, or ask to overwrite.")
     return [], earlier
@@ -88,10 +93,13 @@ def _earlier_files(folder: Path) -> dict[str, int]:
         raise InputError(
             f"{folder / RECORD} is damaged. Choose another folder, or delete the earlier results."
         ) from None
-    inside = {name: path for name in recorded if (path := folder / name).resolve() == path and folder in path.parents}
-    return {
-        name: recorded[name] for name, path in inside.items() if path.is_file() and _checksum(path) == recorded[name]
-    }
+    unchanged = {}
+    for name, checksum in recorded.items():
+        path = folder / name
+        is_inside = path.resolve() == path and folder in path.parents
+        if is_inside and path.is_file() and _checksum(path) == checksum:
+            unchanged[name] = checksum
+    return unchanged
 
 
 def _obstacle(folder: Path, name: str) -> str | None:
@@ -103,8 +111,10 @@ def _obstacle(folder: Path, name: str) -> str | None:
 
 
 def _is_input(path: Path, inputs: Collection[Path]) -> bool:
-    places = [place for place in (path, path.parent) if place.exists()] if path.exists() else []
-    return any(place.samefile(given) for place in places for given in inputs if given.exists())
+    """Or in a folder that is one, such as a model."""
+    if not path.exists():
+        return False
+    return any(path.samefile(given) or path.parent.samefile(given) for given in inputs if given.exists())
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
@@ -134,6 +144,6 @@ def _remove_if_empty(folders: Iterable[Path]) -> None:
 def _checksum(path: Path) -> int:
     checksum = 0
     with open(path, "rb") as file:
-        while chunk := file.read(2**22):
+        while chunk := file.read(_BYTES_AT_ONCE):
             checksum = zlib.crc32(chunk, checksum)
     return checksum

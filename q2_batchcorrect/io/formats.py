@@ -47,8 +47,10 @@ OTHER_SECTIONS = re.compile(r"(?i)header|manifests|reads|\w*settings|samples tab
 
 
 def format_of(header: list[str]) -> Format:
-    return next((each for each in FORMATS if re.match(each.mark, "\t".join(header), re.IGNORECASE)), PLAIN)
+    headings = "\t".join(header)
+    return next((known for known in FORMATS if re.match(known.mark, headings, re.IGNORECASE)), PLAIN)
 
 
 def places(pattern: str, header: list[str]) -> list[int]:
+    """The columns whose headings match. An empty pattern matches none."""
     return [place for place, name in enumerate(header) if pattern and re.fullmatch(pattern, name, re.IGNORECASE)]

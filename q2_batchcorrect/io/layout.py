@@ -9,18 +9,19 @@ from typing import NamedTuple
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.cells import is_number, is_text, read_text
 from q2_batchcorrect.io.formats import Format, format_of, places
-from q2_batchcorrect.io.grid import Grid, Row
+from q2_batchcorrect.io.grid import Grid
+from q2_batchcorrect.io.rows import Row
 
 ANNOTATION = re.compile(
     r"taxonomy|taxon|(consensus ?)?lineage|sequence|domain|kingdom|phylum|class|order|family|genus|species"
     r"|(?P<numeric>(ncbi|clade)?_?tax(onomy)?_?id|confidence)"
 )
-_CHROMOSOME = {"chr", "chrom", "chromosome", "seqnames", "#chr", "#chrom"}
-_START = {"start", "pos", "position", "mapinfo"}
-_POSITION = _START | {"end", "width"}  # Without a chromosome, these may be samples.
 SAMPLE_HEADING = re.compile(r"#?sample[-_ .]?(id|name)?s?")
 FEATURE_HEADING = re.compile(r"#?(feature|otu|asv|taxon|clade|probe|cpg|ilmn|target)[-_ .]?(id|name)?s?|id_ref")
 _ROW_NUMBER_HEADING = re.compile(r"|#|no\.?|nr\.?|row|index|x|\.\.\.1|unnamed: 0")
+_CHROMOSOME = {"chr", "chrom", "chromosome", "seqnames", "#chr", "#chrom"}
+_START = {"start", "pos", "position", "mapinfo"}
+_LOCUS = _CHROMOSOME | _START | {"end", "width"}  # Without a chromosome, the others may be samples.
 
 
 class Record(NamedTuple):
@@ -37,36 +38,40 @@ class Layout:
     header: list[str]
     id_places: list[int]  # One, or a site's chromosome and position.
     text_places: list[int]
-    others: list[int]  # Every column without numbers, from the right. Row numbers are here alone.
+    other_places: list[int]  # Every column without measurements, from the right.
     # Numbers that a tool's layout says are no measurements. They are left out, since beside the plain headings of a
     # corrected table they would pass for samples.
     stray_headings: list[str]
 
     @classmethod
     def of(cls, grid: Grid) -> "Layout":
-        header, top = [read_text(cell) for cell in grid.header], [cells for _, cells in grid.top if _has_data(cells)]
-        names, known = [name.casefold() for name in header], format_of(header)
-        columns, dropped = list(zip(*top, strict=True)) or [()] * len(header), places(known.dropped, header)
+        header = [read_text(cell) for cell in grid.header]
+        known = format_of(header)
+        top = [row.cells for row in grid.top if _has_data(row.cells)]
+        columns = [
+            _Column(place, name.casefold(), [cells[place] for cells in top]) for place, name in enumerate(header)
+        ]
+
+        dropped = set(places(known.dropped, header))
         if known.ragged:
-            dropped += takewhile(lambda place: not "".join(columns[place]).strip(), reversed(range(len(header))))
-        loci = _CHROMOSOME | _POSITION if _CHROMOSOME.intersection(names) else set()
-        texts = {place for place, name in enumerate(names) if name in loci or _holds_text(name, columns[place])}
-        texts |= set(places(known.text, header))
-        strays = []
+            dropped |= {column.place for column in takewhile(lambda column: column.is_empty, reversed(columns))}
+        texts = (_text_places(columns) | set(places(known.text, header))) - dropped
+        strays = set()
         if known.numbers:
-            strays = sorted(set(range(len(header))) - set(places(known.numbers, header)) - texts - set(dropped))
-            dropped += strays
-        numbered, text_places = _numbers_rows(names[0], columns[0]), sorted(texts - set(dropped))
-        ids = places(known.ids, header)[:1] or _id_places(names, columns, text_places, numbered)
-        others = sorted({*ids, *texts, *dropped, *([0] if numbered or not names[0] else [])}, reverse=True)
+            strays = set(range(len(header))) - set(places(known.numbers, header)) - texts - dropped
+        ids = places(known.ids, header)[:1] or _id_places(columns, texts)
+
+        others = {*ids, *texts, *dropped, *strays}
+        if columns[0].numbers_rows or not header[0]:
+            others.add(0)
         return cls(
-            grid.name,
-            known,
-            header,
-            ids,
-            [place for place in text_places if [place] != ids],
-            others,
-            [header[place] for place in strays],
+            name=grid.name,
+            format=known,
+            header=header,
+            id_places=ids,
+            text_places=sorted(texts - set(ids) if len(ids) == 1 else texts),  # A site keeps its own columns too.
+            other_places=sorted(others, reverse=True),
+            stray_headings=[header[place] for place in sorted(strays)],
         )
 
     @property
@@ -75,12 +80,14 @@ class Layout:
 
     @property
     def whole_headings(self) -> list[str]:
-        return self._numbers(list(self.header))
+        return self._keep_numbers(list(self.header))
 
     @property
     def number_headings(self) -> list[str]:
         """Without what a tool adds to sample IDs."""
-        return [re.sub(f"(?i)^{self.format.numbers or '(.*)'}$", r"\1", name) for name in self.whole_headings]
+        if not self.format.numbers:
+            return self.whole_headings
+        return [re.sub(f"(?i)^{self.format.numbers}$", r"\1", heading) for heading in self.whole_headings]
 
     @property
     def text_headings(self) -> list[str]:
@@ -89,69 +96,105 @@ class Layout:
 
     @property
     def text_among_numbers(self) -> list[str]:
-        numbers = self._numbers(list(range(len(self.header)))) or [0]
+        numbers = self._keep_numbers(list(range(len(self.header)))) or [0]
         return [self.header[place] for place in self.text_places if numbers[0] < place < numbers[-1]]
 
     def records(self, rows: Iterable[Row]) -> Iterator[Record]:
-        constants = dict.fromkeys(places(self.format.constant, self.header), "")
+        first_values = dict.fromkeys(places(self.format.constant, self.header), "")
         for line, cells in rows:
             if not _has_data(cells):
                 continue
-            for place in constants:
-                constants[place] = constants[place] or cells[place].strip()
-                if cells[place].strip() != constants[place]:
+            for place in first_values:
+                first_values[place] = first_values[place] or cells[place].strip()
+                if cells[place].strip() != first_values[place]:
                     raise InputError(
                         f"{self.name}, line {line}: {self.header[place]} {cells[place]} starts a second table, after "
-                        f"{constants[place]}. Keep the lines of one {self.header[place]}."
+                        f"{first_values[place]}. Keep the lines of one {self.header[place]}."
                     )
+            name = ":".join([read_text(cells[place]) for place in self.id_places])
             texts = [read_text(cells[place]) for place in self.text_places]
-            yield Record(
-                line, ":".join([read_text(cells[place]) for place in self.id_places]), texts, self._numbers(cells)
-            )
+            yield Record(line, name, texts, self._keep_numbers(cells))
 
-    def _numbers(self, cells: list) -> list:
-        for place in self.others:
+    def _keep_numbers(self, cells: list) -> list:
+        """In place, since copying each row of a wide table is slow."""
+        for place in self.other_places:
             del cells[place]
         return cells
 
 
+class _Column(NamedTuple):
+    place: int
+    heading: str  # In lower case.
+    cells: list[str]  # The first few.
+
+    @property
+    def is_empty(self) -> bool:
+        return not "".join(self.cells).strip()
+
+    @property
+    def is_distinct(self) -> bool:
+        return len(set(self.cells)) == len(self.cells)
+
+    @property
+    def is_headed_as_ids(self) -> bool:
+        if self.heading == "taxon":  # QIIME 2's heading for a lineage.
+            return False
+        return self.heading == "id" or bool(
+            SAMPLE_HEADING.fullmatch(self.heading) or FEATURE_HEADING.fullmatch(self.heading)
+        )
+
+    @property
+    def holds_text(self) -> bool:
+        annotation = ANNOTATION.fullmatch(self.heading)
+        has_numbers = any(map(is_number, self.cells))
+        if not annotation:
+            return not has_numbers and any(map(is_text, self.cells))
+        return bool(annotation["numeric"]) or not has_numbers or sum(map(is_text, self.cells)) > len(self.cells) / 2
+
+    @property
+    def numbers_rows(self) -> bool:
+        """Whether it only counts the rows, from 0 or from 1."""
+        cells = [cell.strip() for cell in self.cells]
+        counting = [str(number) for number in range(len(cells) + 1)]
+        return bool(_ROW_NUMBER_HEADING.fullmatch(self.heading)) and cells in (counting[:-1], counting[1:])
+
+
 def _has_data(cells: list[str]) -> bool:
+    """A comment stands alone on its line, but an ID may start with # too."""
     return not cells[0].startswith("#") or bool("".join(cells[1:]).strip())
 
 
-def _holds_text(heading: str, cells: tuple[str, ...]) -> bool:
-    match = ANNOTATION.fullmatch(heading)
-    if match:
-        return bool(match["numeric"]) or not any(map(is_number, cells)) or sum(map(is_text, cells)) > len(cells) / 2
-    return not any(map(is_number, cells)) and any(map(is_text, cells))
+def _text_places(columns: list[_Column]) -> set[int]:
+    has_loci = any(column.heading in _CHROMOSOME for column in columns)
+    return {column.place for column in columns if (has_loci and column.heading in _LOCUS) or column.holds_text}
 
 
-def _numbers_rows(heading: str, cells: tuple[str, ...]) -> bool:
-    runs = ([str(first + row) for row in range(len(cells))] for first in (0, 1))
-    return bool(_ROW_NUMBER_HEADING.fullmatch(heading)) and [cell.strip() for cell in cells] in runs
-
-
-def _id_places(names: list[str], columns: list[tuple[str, ...]], texts: list[int], numbered: bool) -> list[int]:
+def _id_places(columns: list[_Column], text_places: set[int]) -> list[int]:
     """The first column, unless another is plainly a better choice."""
+    headed = [column.place for column in columns if column.is_headed_as_ids]
+    distinct = [place for place in sorted(text_places) if columns[place].is_distinct]
+    names = [place for place in distinct if not ANNOTATION.fullmatch(columns[place].heading)]
 
-    def is_headed(place: int) -> bool:
-        name = names[place]
-        return name != "taxon" and bool(
-            name == "id" or SAMPLE_HEADING.fullmatch(name) or FEATURE_HEADING.fullmatch(name)
-        )
-
-    distinct = [place for place in texts if len(set(columns[place])) == len(columns[place])]
-    plain = [place for place in distinct if not ANNOTATION.fullmatch(names[place])]
-    site = [next((place for place, name in enumerate(names) if name in kind), -1) for kind in (_CHROMOSOME, _START)]
-    named = [place for place in plain if names[place] not in _CHROMOSOME | _POSITION]
-    if min(site) >= 0 and not named and not any(map(is_headed, range(len(names)))):
-        return site
-    plain = named if min(site) >= 0 else plain
-    if is_headed(0) or 0 in plain:
+    chromosomes = [column.place for column in columns if column.heading in _CHROMOSOME]
+    starts = [column.place for column in columns if column.heading in _START]
+    if chromosomes and starts:
+        names = [place for place in names if columns[place].heading not in _LOCUS]
+        if not names and not headed:
+            return [chromosomes[0], starts[0]]
+    if 0 in headed or 0 in names:
         return [0]
-    # Whole numbers that all differ may be IDs, but so may a sample's counts.
-    digits = len(set(columns[0])) == len(columns[0]) and all(cell.strip().isdigit() for cell in columns[0])
-    if not names[0] and not numbered and 0 not in texts:
-        plain = []  # R's row names.
-    could_be_ids = not numbered and (digits or not names[0] or 0 in distinct)
-    return [next(iter([*filter(is_headed, range(len(names))), *plain, *([] if could_be_ids else distinct)]), 0)]
+    if headed:
+        return headed[:1]
+
+    first = columns[0]
+    if first.numbers_rows:
+        return (names or distinct or [0])[:1]
+    if not first.heading and 0 not in text_places:  # R's row names.
+        return [0]
+    if names:
+        return names[:1]
+    # Whole numbers that all differ may be IDs, but so may a sample's counts, so names came first.
+    has_digit_ids = first.is_distinct and all(cell.strip().isdigit() for cell in first.cells)
+    if has_digit_ids or not first.heading or not distinct:
+        return [0]
+    return distinct[:1]

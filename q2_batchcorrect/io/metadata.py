@@ -6,47 +6,59 @@ from pathlib import Path
 
 import pandas as pd
 
-from q2_batchcorrect.design.columns import Spelled
 from q2_batchcorrect.design.joining import folded
+from q2_batchcorrect.design.labels import Spelled
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.cells import MISSING, NumberReader, read_text
 from q2_batchcorrect.io.formats import places
-from q2_batchcorrect.io.grid import open_grid
+from q2_batchcorrect.io.grid import Grid, open_grid
 
 # Digits that a number would not keep: leading zeros, very long IDs, and IDs that a spreadsheet rounded.
 _ID_LIKE = re.compile(r"0\d+|\d{16,}|\d([.,]\d+)?[eE]\+[1-9]\d")
 _PLAIN = re.compile(r"-?\d+([.,](0+|\d*[1-9]))?")  # A spelling that the number gives back.
 _MISSING_TERMS = {"insdc:missing": ("not applicable", "missing", "not collected", "not provided", "restricted access")}
 # An array's sample is named by its chip and its position on the chip.
-_CHIP, _POSITION = "sentrix_?id|sentrixbarcode(_a)?|slide", "sentrix_?position(_a)?|array"
+_CHIP = "sentrix_?id|sentrixbarcode(_a)?|slide"
+_POSITION = "sentrix_?position(_a)?|array"
 
 
 def read_metadata(path: Path, table_labels: Collection[str] = ()) -> pd.DataFrame:
     """Indexed by the first column or, if that names none of `table_labels`, by the column that names most."""
     labels = set(map(folded, table_labels))
     with open_grid(path) as grid:
-        header, lines, rows = grid.header, [], []
-        directives = {"#q2:types": [""] * len(header), "#q2:missing": [""] * len(header)}
-        for line, cells in grid.rows:
-            cells = [read_text(cell) for cell in cells]
-            if cells[0].casefold() in directives:
-                directives[cells[0].casefold()] = [cell.casefold() for cell in cells]
-            elif folded(cells[0]) in labels or not cells[0].startswith("#"):
-                lines.append(line)
-                rows.append(cells)
-    text = pd.DataFrame(rows, lines, range(len(header)), dtype=object)
-    candidates = [*(column for _, column in text.items()), *_array_names(text, header)]
+        header = grid.header
+        text, directives = _read_cells(grid, labels)
+
+    candidates = [text[place] for place in text] + _array_names(text, header)
     matches = [column.map(folded).isin(labels).sum() for column in candidates]
-    row_numbers = not header[0] and matches[0] < max(matches)
-    id_place = 0 if matches[0] and not row_numbers else matches.index(max(matches))
-    ids = candidates[id_place][candidates[id_place] != ""]  # A row with no ID, such as a footnote, is no sample's.
-    columns = []
-    for place in (place for place in text if place != id_place and (place or not row_numbers)):
+    has_row_numbers = not header[0] and matches[0] < max(matches)
+    id_place = 0 if matches[0] and not has_row_numbers else matches.index(max(matches))
+    ids = candidates[id_place]
+    ids = ids[ids != ""]  # A row with no ID, such as a footnote, is no sample's.
+
+    columns = [pd.DataFrame(index=ids.index)]
+    for place, heading in enumerate(header):
+        if place == id_place or (place == 0 and has_row_numbers):
+            continue
         cells = text.loc[ids.index, place]
-        cells = cells.mask(cells.isin(_MISSING_TERMS.get(directives["#q2:missing"][place], ())), "")
-        columns.append(_typed(path.name, header[place], cells, directives["#q2:types"][place]))
-    metadata = pd.concat([ids.to_frame().iloc[:, :0], *columns], axis=1)
-    return metadata.set_axis(pd.Index(ids, name=header[id_place] if id_place in text else "sample-id"), axis=0)
+        missing_terms = _MISSING_TERMS.get(directives["#q2:missing"][place], ())
+        cells = cells.mask(cells.isin(missing_terms), "")
+        columns.append(_typed(path.name, heading, cells, directives["#q2:types"][place]))
+    id_heading = header[id_place] if id_place < len(header) else "sample-id"
+    return pd.concat(columns, axis=1).set_axis(pd.Index(ids, name=id_heading), axis=0)
+
+
+def _read_cells(grid: Grid, labels: set[str]) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+    """The samples' cells, by line and column number, and QIIME 2's directives for each column."""
+    directives = {name: [""] * len(grid.header) for name in ("#q2:types", "#q2:missing")}
+    rows = {}
+    for line, cells in grid.rows:
+        cells = [read_text(cell) for cell in cells]
+        if cells[0].casefold() in directives:
+            directives[cells[0].casefold()] = [cell.casefold() for cell in cells]
+        elif folded(cells[0]) in labels or not cells[0].startswith("#"):
+            rows[line] = cells
+    return pd.DataFrame(list(rows.values()), list(rows), range(len(grid.header)), dtype=object), directives
 
 
 def _array_names(text: pd.DataFrame, header: list[str]) -> list[pd.Series]:
@@ -57,6 +69,7 @@ def _array_names(text: pd.DataFrame, header: list[str]) -> list[pd.Series]:
 
 
 def _typed(file_name: str, heading: str, cells: pd.Series, declared: str) -> pd.Series:
+    """Numbers if every cell is one, and otherwise labels, unless the type is declared."""
     labels = cells.where(cells != "").rename(heading)
     if declared == "categorical":
         return labels.astype("category")
@@ -76,5 +89,5 @@ def _typed(file_name: str, heading: str, cells: pd.Series, declared: str) -> pd.
         number if pd.isna(number) or _PLAIN.fullmatch(cell) else Spelled(number, cell)
         for number, cell in zip(numbers, cells, strict=True)
     ]
-    kind = object if any(isinstance(each, Spelled) for each in spelled) else float
-    return pd.Series(spelled, cells.index, name=heading, dtype=kind)
+    dtype = object if any(isinstance(number, Spelled) for number in spelled) else float
+    return pd.Series(spelled, cells.index, name=heading, dtype=dtype)

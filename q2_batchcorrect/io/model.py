@@ -54,10 +54,12 @@ class BatchModel:
 
 
 def write_model(model: BatchModel, folder: Path) -> None:
-    arrays, steps = {"mean_shares": model.mean_shares}, []
+    arrays = {"mean_shares": model.mean_shares}
+    steps = []
     for number, step in enumerate(model.steps):
         arrays |= {f"{number}.{name}": array for name, array in _step_arrays(step).items()}
-        steps.append({name: getattr(step, name) for name in _STEP_SETTINGS} | {"codings": [*map(asdict, step.codings)]})
+        settings = {name: getattr(step, name) for name in _STEP_SETTINGS}
+        steps.append(settings | {"codings": [asdict(coding) for coding in step.codings]})
     content = {name: getattr(model, name) for name in _SETTINGS}
     content |= {"steps": steps, "arrays_checksum": _arrays_checksum(arrays), "feature_ids": [*model.feature_ids]}
     description = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), "model": content}
@@ -103,58 +105,71 @@ def _from_version_1(content: dict[str, Any], arrays: Arrays) -> tuple[dict[str, 
 
 def _step_arrays(step: Step) -> Arrays:
     arrays = {"log_bias": step.log_bias, "uneven": step.uneven}
-    for part in (step.baseline, step.depths):
-        arrays |= vars(part) if part else {}
+    if step.baseline:
+        arrays |= vars(step.baseline)
+    if step.depths:
+        arrays |= vars(step.depths)
     if step.detection:
         arrays |= {"case_mix": step.detection.case_mix, **vars(step.detection.target), **vars(step.detection.maps)}
     return arrays
 
 
 def _assemble(content: dict[str, Any], arrays: Arrays) -> BatchModel:
-    n_features, steps = len(content["feature_ids"]), []
-    _require(all(np.isfinite(array).all() for array in arrays.values()), "an array is not finite")
-    _require(arrays["mean_shares"].shape == (n_features,), _MISMATCH)
-    for number, settings in enumerate(content["steps"]):
-        own = {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"{number}.")}
-        step = Step(
-            **{name: settings[name] for name in _STEP_SETTINGS},
-            codings=[Coding(**coding) for coding in settings["codings"]],
-            log_bias=own["log_bias"],
-            uneven=own["uneven"],
-            baseline=_part(Baseline, own) if "means" in own else None,
-            detection=Detection(own["case_mix"], _part(Target, own), _part(Maps, own)) if "case_mix" in own else None,
-            depths=_part(Depths, own) if "reads" in own else None,
-        )
-        _require(step.log_bias.shape == (len(step.batches), n_features), _MISMATCH)
-        if step.detection:
-            width = sum(len(coding.centres) for coding in step.codings)
-            _check_detection(step.detection, len(step.batches), n_features, width)
-        steps.append(step)
     ids = pd.Index(content["feature_ids"], dtype=object)
+    _require(all(np.isfinite(array).all() for array in arrays.values()), "an array is not finite")
+    _require(arrays["mean_shares"].shape == (len(ids),), _MISMATCH)
+    steps = []
+    for number, settings in enumerate(content["steps"]):
+        prefix = f"{number}."
+        step_arrays = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+        steps.append(_assemble_step(settings, step_arrays))
+        _check_step(steps[-1], len(ids))
     return BatchModel(ids, arrays["mean_shares"], steps, **{name: content[name] for name in _SETTINGS})
 
 
-def _part(kind: Any, arrays: Arrays) -> Any:
-    return kind(**{each.name: arrays[each.name] for each in fields(kind)})
+def _assemble_step(settings: dict[str, Any], arrays: Arrays) -> Step:
+    def fields_of(part: type) -> Arrays:
+        return {field.name: arrays[field.name] for field in fields(part)}
+
+    detection = None
+    if "case_mix" in arrays:
+        detection = Detection(arrays["case_mix"], Target(**fields_of(Target)), Maps(**fields_of(Maps)))
+    return Step(
+        **{name: settings[name] for name in _STEP_SETTINGS},
+        codings=[Coding(**coding) for coding in settings["codings"]],
+        log_bias=arrays["log_bias"],
+        uneven=arrays["uneven"],
+        baseline=Baseline(**fields_of(Baseline)) if "means" in arrays else None,
+        detection=detection,
+        depths=Depths(**fields_of(Depths)) if "reads" in arrays else None,
+    )
 
 
-def _check_detection(detection: Detection, n_batches: int, n_features: int, width: int) -> None:
+def _check_step(step: Step, n_features: int) -> None:
     """Kernels do not check bounds, so every shape and index that they are given is checked here."""
-    target, maps = detection.target, detection.maps
+    n_batches = len(step.batches)
+    _require(step.log_bias.shape == (n_batches, n_features), _MISMATCH)
+    if not step.detection:
+        return
+    target = step.detection.target
+    maps = step.detection.maps
+    n_columns = sum(len(coding.centres) for coding in step.codings)
     shapes = [
         (target.presence_intercepts, (n_features,)),
-        *((quantiles, (n_features, N_LEVELS)) for quantiles in (target.quantiles, target.misfit)),
-        *((slopes, (n_features, width)) for slopes in (target.presence_slopes, target.abundance_slopes)),
-        *((array, (n_batches, n_features)) for array in (maps.weights, maps.index)),
-        (detection.case_mix, (max(len(detection.case_mix), 1), width)),
+        (target.quantiles, (n_features, N_LEVELS)),
+        (target.misfit, (n_features, N_LEVELS)),
+        (target.presence_slopes, (n_features, n_columns)),
+        (target.abundance_slopes, (n_features, n_columns)),
+        (step.detection.case_mix, (max(len(step.detection.case_mix), 1), n_columns)),
+        (maps.weights, (n_batches, n_features)),
+        (maps.index, (n_batches, n_features)),
         (maps.starts, (maps.cuts.size + 1,)),
         (maps.knots, (maps.starts[-1:].sum(), 2)),
     ]
     _require(all(array.shape == shape for array, shape in shapes), _MISMATCH)
     _require(maps.index.dtype == maps.starts.dtype == np.int64, "an index is not whole")
-    _require(
-        (maps.index < len(maps.cuts)).all() and (np.diff(maps.starts, prepend=0) >= 0).all(), "a map is out of range"
-    )
+    _require((maps.index < len(maps.cuts)).all(), "a map is out of range")
+    _require((np.diff(maps.starts, prepend=0) >= 0).all(), "a map is out of range")
     _require((np.diff(target.quantiles) > -1e-9).all(), "quantiles are out of order")
 
 
@@ -167,6 +182,6 @@ def _arrays_checksum(arrays: Arrays) -> int:
     return _checksum({name: zlib.crc32(array.tobytes()) for name, array in arrays.items()})
 
 
-def _require(condition: Any, fault: str) -> None:
+def _require(condition: bool | np.bool_, fault: str) -> None:
     if not condition:
         raise ValueError(fault)

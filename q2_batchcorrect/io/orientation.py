@@ -13,7 +13,8 @@ from q2_batchcorrect.io.layout import FEATURE_HEADING, SAMPLE_HEADING
 def samples_are_rows(name: str, corner: str, rows: list[str], columns: list[str], sample_ids: Collection[str]) -> bool:
     """The samples lie along whichever side the metadata names."""
     known = set(map(folded, sample_ids))
-    row_share, column_share = (np.mean([folded(label) in known for label in labels]) for labels in (rows, columns))
+    row_share = np.mean([folded(label) in known for label in rows])
+    column_share = np.mean([folded(label) in known for label in columns])
     if row_share == column_share == 0:
         raise InputError(
             f"{name} names none of the metadata's samples ({listed(sample_ids, 3)}). Its rows are {listed(rows, 3)} "
@@ -21,12 +22,14 @@ def samples_are_rows(name: str, corner: str, rows: list[str], columns: list[str]
         )
     if row_share != column_share:
         return bool(row_share > column_share)
-    if not (SAMPLE_HEADING.fullmatch(corner.casefold()) or FEATURE_HEADING.fullmatch(corner.casefold())):
-        raise InputError(
-            f"Both the rows and the columns of {name} look like sample IDs. "
-            "Head its first column 'sample-id' or 'feature-id' to say what the rows are."
-        )
-    return bool(SAMPLE_HEADING.fullmatch(corner.casefold()))
+    if SAMPLE_HEADING.fullmatch(corner.casefold()):
+        return True
+    if FEATURE_HEADING.fullmatch(corner.casefold()):
+        return False
+    raise InputError(
+        f"Both the rows and the columns of {name} look like sample IDs. "
+        "Head its first column 'sample-id' or 'feature-id' to say what the rows are."
+    )
 
 
 def account_for_text(name: str, corner: str, headings: list[str], sample_ids: Collection[str]) -> None:

@@ -49,11 +49,10 @@ class ProbeFile:
         return {*self.sample_ids, *self.first_block.ids}
 
     def oriented(self, known_samples: pd.Index) -> Source:
-        name, layout = self.path.name, self.layout
-        turned = samples_are_rows(name, layout.corner, self.first_block.ids, self.sample_ids, known_samples)
-        account_for_text(
-            name, layout.corner, layout.text_headings + layout.stray_headings, () if turned else known_samples
-        )
+        layout = self.layout
+        turned = samples_are_rows(layout.name, layout.corner, self.first_block.ids, self.sample_ids, known_samples)
+        passed_over = layout.text_headings + layout.stray_headings
+        account_for_text(layout.name, layout.corner, passed_over, () if turned else known_samples)
         return _TurnedFile(self.to_frame().T, self.scale, self) if turned else self
 
     def to_frame(self) -> pd.DataFrame:
@@ -71,19 +70,23 @@ class ProbeFile:
 
     def draw(self, most: int, seed: int) -> tuple[Probes, int]:
         """Only the rows that may be drawn are turned into numbers."""
-        reader, seen = NumberReader(self.path.name), set()
-        kept: list[tuple[int, str, np.ndarray]] = []  # A heap, with the largest key on top.
+        reader = NumberReader(self.path.name)
+        seen = set()
+        kept: list[tuple[int, str, np.ndarray]] = []  # A heap by negated key, so that the largest key is on top.
         for line, name, _, cells in self._records():
-            if name in seen or not name:
-                fault = f"probe '{name}' is there twice. Merge or rename them" if name else "no probe ID. Add one"
-                raise InputError(f"{self.path.name}, line {line}: {fault}.")
+            if not name:
+                raise InputError(f"{self.path.name}, line {line}: no probe ID. Add one.")
+            if name in seen:
+                raise InputError(f"{self.path.name}, line {line}: probe '{name}' is there twice. Merge or rename them.")
             seen.add(name)
-            key = id_keys([name], seed, "probes").item()
-            if len(kept) < most or -key > kept[0][0]:
-                entry = -key, name, reader.row(cells, line, self.sample_ids)
-                (heapq.heappush if len(kept) < most else heapq.heapreplace)(kept, entry)
-        kept.sort(key=lambda entry: entry[1])
-        return Probes([name for _, name, _ in kept], np.array([values for _, _, values in kept])), len(seen)
+            priority = -id_keys([name], seed, "probes").item()
+            if len(kept) < most:
+                heapq.heappush(kept, (priority, name, reader.row(cells, line, self.sample_ids)))
+            elif priority > kept[0][0]:
+                heapq.heapreplace(kept, (priority, name, reader.row(cells, line, self.sample_ids)))
+        rows = {name: values for _, name, values in kept}
+        ids = sorted(rows)
+        return Probes(ids, np.array([rows[name] for name in ids])), len(seen)
 
     def collect(self, blocks: Iterable[Probes]) -> "ProbeFile":
         assert self.destination is not None
@@ -101,6 +104,8 @@ class ProbeFile:
 
 @dataclass(frozen=True)
 class _TurnedFile(FrameSource):
+    """A file with samples in rows, which is written back that way round."""
+
     file: ProbeFile | None = None
 
     def collect(self, blocks: Iterable[Probes]) -> ProbeFile:

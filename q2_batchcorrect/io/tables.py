@@ -22,6 +22,8 @@ from q2_batchcorrect.io.orientation import account_for_text, samples_are_rows
 from q2_batchcorrect.io.output import write_rows
 from q2_batchcorrect.spec import limits
 
+_FEWEST_WHOLE = 0.02  # Of the values, for a table to be one of counts with points between the thousands.
+
 
 @dataclass(frozen=True)
 class TableFile:
@@ -32,13 +34,15 @@ class TableFile:
     row_ids: list[str]
     column_ids: list[str]
     values: sparse.csr_matrix
+    samples_in_rows: bool = False
+    # Of a text file or a spreadsheet. `Layout` explains the last three.
     annotations: list[tuple[str, list[str]]] = field(default_factory=list)  # Text columns, such as the taxonomy.
     text_among_numbers: Collection[str] = ()
-    samples_in_rows: bool = False
+    whole_headings: list[str] = field(default_factory=list)
+    stray_headings: Collection[str] = ()
+    # Of a BIOM file.
     original: biom.Table | None = None
     is_hdf5: bool = False
-    whole_headings: list[str] = field(default_factory=list)  # With what a tool adds to sample IDs.
-    stray_headings: list[str] = field(default_factory=list)
 
     @property
     def labels(self) -> set[str]:
@@ -55,21 +59,24 @@ class TableFile:
         if len(known.intersection(self.whole_headings)) > len(known.intersection(self.column_ids)):
             return replace(self, column_ids=self.whole_headings).oriented(sample_ids)
         in_rows = samples_are_rows(self.name, self.corner, self.row_ids, self.column_ids, sample_ids)
+        passed_over = [*dict(self.annotations), *self.stray_headings]
         if in_rows:
             _refuse_metadata(self, metadata_columns)
-        account_for_text(
-            self.name, self.corner, [*dict(self.annotations), *self.stray_headings], () if in_rows else sample_ids
-        )
-        refuse_totals(self.values.T if in_rows else self.values, pd.Index(self.row_ids if in_rows else self.column_ids))
+            account_for_text(self.name, self.corner, passed_over, ())
+            refuse_totals(self.values.T, pd.Index(self.row_ids))
+        else:
+            account_for_text(self.name, self.corner, passed_over, sample_ids)
+            refuse_totals(self.values, pd.Index(self.column_ids))
         return replace(self, samples_in_rows=in_rows)
 
     def to_biom(self) -> biom.Table:
         if self.original is not None:
             return self.original
-        axes = (self.column_ids, self.row_ids) if self.samples_in_rows else (self.row_ids, self.column_ids)
-        sorted_ids(axes[0], "feature")
-        sorted_ids(axes[1], "sample")
-        return biom.Table(self.values.T if self.samples_in_rows else self.values, *axes)
+        features, samples = (self.column_ids, self.row_ids) if self.samples_in_rows else (self.row_ids, self.column_ids)
+        # These refuse repeated IDs more clearly than the library would.
+        sorted_ids(features, "feature")
+        sorted_ids(samples, "sample")
+        return biom.Table(self.values.T if self.samples_in_rows else self.values, features, samples)
 
     def write(self, table: biom.Table, folder: Path, name: str) -> None:
         """Write a table with this file's IDs as TSV, and as BIOM too if this file was."""
@@ -81,20 +88,19 @@ class TableFile:
 
     def holding(self, table: biom.Table) -> "TableFile":
         """This layout with another table's values, for the same IDs or some of them."""
-        features, samples = (list(map(str, table.ids(axis))) for axis in ("observation", "sample"))
+        features, samples = _text_ids(table)
         rows, columns = (samples, features) if self.samples_in_rows else (features, samples)
         values = sparse.csr_matrix(table.matrix_data.T if self.samples_in_rows else table.matrix_data)
         places = pd.Index(self.row_ids).get_indexer(rows)
-        return replace(self, row_ids=rows, column_ids=columns, values=values, annotations=self.annotations_of(places))
-
-    def annotations_of(self, rows: Collection[int]) -> list[tuple[str, list[str]]]:
-        return [(heading, [column[row] for row in rows]) for heading, column in self.annotations]
+        annotations = [(heading, [column[place] for place in places]) for heading, column in self.annotations]
+        return replace(self, row_ids=rows, column_ids=columns, values=values, annotations=annotations)
 
     def write_tsv(self, path: Path) -> None:
         values = self.values.astype(np.int64) if (self.values.data % 1 == 0).all() else self.values
 
         def row(place: int) -> tuple[str, np.ndarray, list[str]]:
-            numbers, stored = np.zeros(values.shape[1], values.dtype), slice(*values.indptr[place : place + 2])
+            stored = slice(values.indptr[place], values.indptr[place + 1])
+            numbers = np.zeros(values.shape[1], values.dtype)
             numbers[values.indices[stored]] = values.data[stored]
             return self.row_ids[place], numbers, [column[place] for _, column in self.annotations]
 
@@ -107,44 +113,55 @@ def read_table(path: Path) -> TableFile:
         with open_grid(path) as grid:
             return _read_grid(grid)
     table = read_biom(path)
-    features, samples = (list(map(str, table.ids(axis))) for axis in ("observation", "sample"))
+    features, samples = _text_ids(table)
     values = table.matrix_data.tocsr()
     return TableFile(path.name, "feature-id", features, samples, values, original=table, is_hdf5=h5py.is_hdf5(path))
 
 
+def _text_ids(table: biom.Table) -> tuple[list[str], list[str]]:
+    """Of the features, and of the samples."""
+    return list(map(str, table.ids("observation"))), list(map(str, table.ids("sample")))
+
+
 def _read_grid(grid: Grid) -> TableFile:
-    layout, reader, places, stored = Layout.of(grid), NumberReader(grid.name), [], []
-    headings, row_ids, texts = layout.number_headings, [], []
+    layout = Layout.of(grid)
+    headings = layout.number_headings
     limits.check("features", len(headings))
-    for line, name, own_texts, cells in layout.records(grid.rows):
-        row_ids.append(name)
-        texts.append(own_texts)
-        numbers = reader.row(cells, line, headings)
-        if np.isnan(numbers).any() or not row_ids[-1]:
-            heading = headings[np.isnan(numbers).argmax()] if row_ids[-1] else layout.corner
+    reader = NumberReader(grid.name)
+    row_ids = []
+    texts = []
+    places, non_zeros = [], []  # For each row.
+    for record in layout.records(grid.rows):
+        numbers = reader.row(record.numbers, record.line, headings)
+        if np.isnan(numbers).any() or not record.name:
+            heading = headings[np.isnan(numbers).argmax()] if record.name else layout.corner
             raise InputError(
-                f"{grid.name}, line {line} ('{row_ids[-1]}'), column '{heading}' has no value. "
+                f"{grid.name}, line {record.line} ('{record.name}'), column '{heading}' has no value. "
                 "Write 0 where a feature was not seen, and delete lines that are not part of the table. If these are "
                 "methylation values, say so with the option scale."
             )
+        row_ids.append(record.name)
+        texts.append(record.texts)
         places.append(np.flatnonzero(numbers).astype(np.int32))
-        stored.append(numbers[places[-1]])
+        non_zeros.append(numbers[places[-1]])
         limits.check("features", len(row_ids))
     reader.finish()
     if not row_ids or not headings:
         raise InputError(f"{grid.name} has no numbers under its header.")
+
     starts = np.cumsum([0, *map(len, places)])
-    values = sparse.csr_matrix((np.concatenate(stored), np.concatenate(places), starts), (len(row_ids), len(headings)))
+    values = sparse.csr_matrix(
+        (np.concatenate(non_zeros), np.concatenate(places), starts), (len(row_ids), len(headings))
+    )
     _refuse_thousands_points(grid.name, values.data)
-    annotations = list(zip(layout.text_headings, map(list, zip(*texts, strict=True)), strict=True))
     return TableFile(
         grid.name,
         layout.corner,
         row_ids,
         headings,
         values,
-        annotations,
-        layout.text_among_numbers,
+        annotations=[(heading, [row[place] for row in texts]) for place, heading in enumerate(layout.text_headings)],
+        text_among_numbers=layout.text_among_numbers,
         whole_headings=layout.whole_headings,
         stray_headings=layout.stray_headings,
     )
@@ -160,9 +177,8 @@ def _refuse_metadata(file: TableFile, metadata_columns: Collection[str]) -> None
             "features. Delete them from the table or, if they are features, rename them in the metadata."
         )
     for heading, column in file.annotations:
-        if heading in file.text_among_numbers or (
-            any(map(is_number, column)) and not ANNOTATION.fullmatch(folded(heading))
-        ):
+        is_partly_numbers = any(map(is_number, column)) and not ANNOTATION.fullmatch(folded(heading))
+        if is_partly_numbers or heading in file.text_among_numbers:
             raise InputError(
                 f"In {file.name}, column '{heading}' holds text ('{max(column, key=len)}') among numbers, so it is "
                 "unclear which columns are features. Correct it, or move what describes the samples to the metadata."
@@ -172,7 +188,7 @@ def _refuse_metadata(file: TableFile, metadata_columns: Collection[str]) -> None
 def _refuse_thousands_points(name: str, values: np.ndarray) -> None:
     """Counts saved as 57 and 3.301 are whole below 1,000, and have three decimals above it."""
     whole = values % 1 == 0
-    if whole.all() or whole.mean() < 0.02 or values.min() < 1 or values.max() >= 1000:
+    if whole.all() or whole.mean() < _FEWEST_WHOLE or values.min() < 1 or values.max() >= 1000:
         return
     if (values == values.round(3)).all() and (values != values.round(2)).any():
         raise InputError(

@@ -6,14 +6,10 @@ from q2_batchcorrect.spec import citations
 from q2_batchcorrect.spec.corrections import CorrectOptions
 from q2_batchcorrect.spec.declaring import Options, option
 from q2_batchcorrect.spec.methods import JUDGED
-from q2_batchcorrect.spec.options import (
-    PublishedOptions,
-    ReportOptions,
-    ScaleOptions,
-)
+from q2_batchcorrect.spec.options import PublishedOptions, ReportOptions, ScaleOptions
 from q2_batchcorrect.spec.ports import (
+    ANY_ABUNDANCES,
     ANY_TABLE,
-    COUNTS_OR_SHARES,
     COVERAGE,
     DISTANCES,
     METADATA,
@@ -167,7 +163,7 @@ ACTIONS = (
             "rest, corrects the batch without its labels, and scores the forest there, corrected against raw."
         ),
         options=CorrectOptions,
-        inputs=(Port("table", "any_abundances", COUNTS_OR_SHARES.help), METADATA),
+        inputs=(ANY_ABUNDANCES, METADATA),
         outputs=(REPORT,),
         citations=(citations.MCLAREN_2019,),
         advice="Choose the variable of interest: it is what the classifier predicts.",

@@ -4,13 +4,10 @@ from dataclasses import dataclass
 
 from q2_batchcorrect.spec import citations
 from q2_batchcorrect.spec.declaring import Options, option
-from q2_batchcorrect.spec.options import (
-    MethodRunOptions,
-    ReferenceRuleOptions,
-    ScaleOptions,
-)
+from q2_batchcorrect.spec.options import MethodRunOptions, ReferenceRuleOptions, ScaleOptions
 from q2_batchcorrect.spec.ports import (
     ABUNDANCES,
+    ANY_ABUNDANCES,
     CORRECTED,
     CORRECTED_COUNTS,
     COUNT_TABLE,
@@ -286,7 +283,7 @@ ACTIONS = (
             "features too rare to rank, which the status lists."
         ),
         options=PercentileOptions,
-        inputs=(Port("table", "any_abundances", COUNTS_OR_SHARES.help), METADATA),
+        inputs=(ANY_ABUNDANCES, METADATA),
         outputs=(
             Port("corrected_table", "percentiles", "Percentiles of the features that are common in every batch."),
             STATUS,

@@ -11,6 +11,7 @@ from typing import Any
 from q2_batchcorrect.errors import InputError, listed
 
 _KIND_NAMES = {str: "text", int: "a whole number", float: "a number", bool: "True or False", list: "a list of names"}
+_TRUTHS = {"true": True, "false": False}
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,10 @@ class Option:
         if value is None and self.default is None:
             return None
         value = self._converted(value)
-        if self.choices:
-            value = list(dict.fromkeys(map(self._chosen, value))) if self.kind is list else self._chosen(value)
+        if self.choices and self.kind is list:
+            value = list(dict.fromkeys(map(self._chosen, value)))
+        elif self.choices:
+            value = self._chosen(value)
         if self.minimum is not None and not value >= self.minimum:
             raise InputError(f"{self.name} must be at least {self.minimum}, not {value}.")
         if self.maximum is not None and not value <= self.maximum:
@@ -46,11 +49,10 @@ class Option:
 
     def parsed(self, text: str) -> Any:
         """The value that a user typed."""
-        truths = {"true": True, "false": False}
+        if self.kind is list:
+            return text.split(",")
         try:
-            return (
-                truths[text.lower()] if self.kind is bool else text.split(",") if self.kind is list else self.kind(text)
-            )
+            return _TRUTHS[text.lower()] if self.kind is bool else self.kind(text)
         except (KeyError, ValueError):
             raise InputError(f"{self.name} must be {_KIND_NAMES[self.kind]}, not '{text}'.") from None
 
@@ -89,12 +91,15 @@ class Options:
         options = describe(type(self))
         for declared in options:
             object.__setattr__(self, declared.name, declared.checked(getattr(self, declared.name)))
-        given = {each.name: each for each in options if getattr(self, each.name) != each.default}
+        given = {declared.name: declared for declared in options if getattr(self, declared.name) != declared.default}
         for name, declared in given.items():
-            for other in (other for other in declared.excludes if other in given):
-                raise InputError(f"{name} and {other} exclude each other. Leave one of them out.")
-            if declared.needs and getattr(self, declared.needs[0]) != declared.needs[1]:
-                raise InputError(f"{name} needs {declared.needs[0]}={declared.needs[1]!r}. Set that, or leave it out.")
+            for other in declared.excludes:
+                if other in given:
+                    raise InputError(f"{name} and {other} exclude each other. Leave one of them out.")
+            if declared.needs:
+                other, value = declared.needs
+                if getattr(self, other) != value:
+                    raise InputError(f"{name} needs {other}={value!r}. Set that, or leave it out.")
 
 
 def describe(options: type[Options]) -> tuple[Option, ...]:

@@ -1,10 +1,11 @@
-"""The largest inputs that are accepted."""
+"""The largest inputs that are accepted, and the size of what a model stores."""
 
 from q2_batchcorrect.errors import InputError
 
 MOST_READS = 1e14  # In one sample. Beyond this, floating point no longer counts exactly.
 N_LEVELS = 50  # A stored quantile function is held at the midpoints of this many equal steps.
 
+# For each thing that is counted: the most, and what to do about more.
 LIMITS = {
     "samples": (200_000, "Check that the table is the right way round, or correct the study in parts."),
     "features": (5_000_000, "Filter out rare features first."),

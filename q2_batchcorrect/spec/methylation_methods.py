@@ -4,20 +4,8 @@ from dataclasses import dataclass
 
 from q2_batchcorrect.spec import citations
 from q2_batchcorrect.spec.declaring import Options, option
-from q2_batchcorrect.spec.options import (
-    MethodRunOptions,
-)
-from q2_batchcorrect.spec.ports import (
-    BETA_TABLE,
-    BETAS,
-    CORRECTED_BETAS,
-    METADATA,
-    READS,
-    STATUS,
-    Action,
-    Method,
-    Port,
-)
+from q2_batchcorrect.spec.options import MethodRunOptions
+from q2_batchcorrect.spec.ports import BETA_TABLE, BETAS, CORRECTED_BETAS, METADATA, READS, STATUS, Action, Method, Port
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +42,8 @@ class CombatMetOptions(CombatMOptions):
     )
 
 
+_MISSING_VALUES = "Write NA, or leave the cell empty, for a missing value."
+
 ACTIONS = (
     Action(
         "combat_met",
@@ -67,7 +57,7 @@ ACTIONS = (
         inputs=(BETA_TABLE, METADATA),
         outputs=(CORRECTED_BETAS, STATUS),
         citations=(citations.WANG_2025,),
-        advice="Write NA, or leave the cell empty, for a missing value.",
+        advice=_MISSING_VALUES,
         method=Method(BETAS, detail="beta regression"),
     ),
     Action(
@@ -98,7 +88,7 @@ ACTIONS = (
         inputs=(BETA_TABLE, METADATA),
         outputs=(CORRECTED_BETAS, STATUS),
         citations=(citations.JOHNSON_2007,),
-        advice="Write NA, or leave the cell empty, for a missing value.",
+        advice=_MISSING_VALUES,
         method=Method(BETAS, detail="ComBat on M-values"),
     ),
 )

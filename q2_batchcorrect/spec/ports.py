@@ -7,7 +7,10 @@ from q2_batchcorrect.spec.citations import Citation
 from q2_batchcorrect.spec.declaring import Options
 
 # The kinds of data. Abundances are counts or relative abundances; reads are methylated ones, with their coverage.
-COUNTS, ABUNDANCES, BETAS, READS = "counts", "abundances", "betas", "reads"
+COUNTS = "counts"
+ABUNDANCES = "abundances"
+BETAS = "betas"
+READS = "reads"
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,10 @@ class Port:
     help: str
     optional: bool = False
     in_qiime: bool = True
+
+    @property
+    def is_list(self) -> bool:
+        return self.kind == "distances"
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,14 @@ class Action:
     def command(self) -> str:
         return self.name.replace("_", "-")
 
+    @property
+    def only_reports(self) -> bool:
+        return self.outputs == (REPORT,)
+
+    @property
+    def is_for_methylation(self) -> bool:
+        return self.method is not None and self.method.takes in (BETAS, READS)
+
 
 COUNT_TABLE = Port("table", "counts", "Read counts of all batches, merged into one table and not normalised.")
 METADATA = Port("metadata", "metadata", "Sample metadata, with the batch column and the covariates.")
@@ -64,6 +79,8 @@ TAXONOMY = Port("taxonomy", "taxonomy", "The features' taxonomy, to name them in
 DISTANCES = Port("distances", "distances", "Your own distances between the uncorrected samples.", optional=True)
 REPORT = Port("report", "report", "The verdict, with its figures and numbers.")
 COUNTS_OR_SHARES = Port("table", "abundances", "Counts or relative abundances of all batches, merged into one table.")
+# For an action whose output need not have its input's type.
+ANY_ABUNDANCES = Port("table", "any_abundances", COUNTS_OR_SHARES.help)
 CORRECTED = Port(
     "corrected_table", "abundances", "The corrected table, on the same scale and with the same samples and features."
 )

@@ -34,14 +34,16 @@ EXAMPLE_DESIGN: dict[str, Any] = {"batch_column": "batch", "covariates": ["group
 def action_signature(action: Action, in_qiime: bool = False) -> Signature:
     """Required inputs and options, and the covariates, may be given by position. QIIME 2 takes all so."""
     ports = [port for port in action.inputs if port.in_qiime or not in_qiime]
-    options = [each for each in describe(action.options) if each.in_qiime or not in_qiime]
-    by_name = Parameter.POSITIONAL_OR_KEYWORD if in_qiime else Parameter.KEYWORD_ONLY
-    parameters = [Parameter(port.name, Parameter.POSITIONAL_OR_KEYWORD) for port in ports if not port.optional]
-    for each in options:
-        kind = Parameter.POSITIONAL_OR_KEYWORD if each.required or each.name in EXAMPLE_DESIGN else by_name
-        default = Parameter.empty if each.required else each.default
-        parameters.append(Parameter(each.name, kind, default=default, annotation=each.kind))
-    return Signature(parameters + [Parameter(port.name, by_name, default=None) for port in ports if port.optional])
+    options = [option for option in describe(action.options) if option.in_qiime or not in_qiime]
+    by_position = Parameter.POSITIONAL_OR_KEYWORD
+    by_name = by_position if in_qiime else Parameter.KEYWORD_ONLY
+    parameters = [Parameter(port.name, by_position) for port in ports if not port.optional]
+    for option in options:
+        passed = by_position if option.required or option.name == "covariates" else by_name
+        default = Parameter.empty if option.required else option.default
+        parameters.append(Parameter(option.name, passed, default=default, annotation=option.kind))
+    parameters += [Parameter(port.name, by_name, default=None) for port in ports if port.optional]
+    return Signature(parameters)
 
 
 def example_options(action: Action) -> dict[str, Any]:
@@ -49,17 +51,17 @@ def example_options(action: Action) -> dict[str, Any]:
 
 
 def docstring(action: Action) -> str:
-    parameters = [_entry(each.name, each.help) for each in action.inputs]
-    parameters += [_entry(each.name, each.help) for each in describe(action.options)]
+    parameters = [_entry(port.name, port.help) for port in action.inputs]
+    parameters += [_entry(option.name, option.help) for option in describe(action.options)]
     sections = {
         "Parameters": parameters,
         "Returns": [_entry(action.returns, _RETURNS[action.returns])],
         "Examples": _example(action),
     }
-    texts = ("\n".join([title, "-" * len(title), *lines]) for title, lines in sections.items())
-    return "\n\n".join(
-        [action.title if action.title.endswith("?") else f"{action.title}.", textwrap.fill(action.description), *texts]
-    )
+    paragraphs = [action.title if action.title.endswith("?") else f"{action.title}.", textwrap.fill(action.description)]
+    for heading, lines in sections.items():
+        paragraphs.append("\n".join([heading, "-" * len(heading), *lines]))
+    return "\n\n".join(paragraphs)
 
 
 def _entry(name: str, help: str) -> str:
@@ -72,7 +74,7 @@ def _example(action: Action) -> list[str]:
     arguments += [f"{name}={value!r}" for name, value in example_options(action).items()]
     lines = ["import q2_batchcorrect as q2"]
     if ports:
-        scenario = 'scenario="methylation", ' if ports[0].kind in ("betas", "methylated") else ""
+        scenario = 'scenario="methylation", ' if action.is_for_methylation else ""
         lines.append(f"study = q2.simulate({scenario}n_samples=60, n_features=40)")
     lines.append(f"result = q2.{action.name}({', '.join(arguments)})")
     return [*(f">>> {line}" for line in lines), ">>> type(result).__name__", repr(action.returns)]

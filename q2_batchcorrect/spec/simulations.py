@@ -4,13 +4,8 @@ from dataclasses import dataclass
 
 from q2_batchcorrect.spec import citations
 from q2_batchcorrect.spec.declaring import option
-from q2_batchcorrect.spec.options import (
-    SeedOptions,
-)
-from q2_batchcorrect.spec.ports import (
-    Action,
-    Port,
-)
+from q2_batchcorrect.spec.options import SeedOptions
+from q2_batchcorrect.spec.ports import Action, Port
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -37,9 +37,10 @@ def build_rescaled_result(table: Table, corrected: Corrected, notes: Sequence[st
 
 
 def build_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Result:
-    after, table = table.with_left_out(corrected.values), table.whole or table
-    before = table.values
+    after = table.with_left_out(corrected.values)
     after.eliminate_zeros()
+    table = table.whole or table
+    before = table.values
     parts = in_threads(partial(_compare, before, after), column_ranges(before.indptr), table.threads)
     changed, kept = np.hstack(parts)
     status = pd.DataFrame(
@@ -51,10 +52,11 @@ def build_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Re
         },
         index=table.feature_ids.rename("feature-id"),
     )
+    total_type = np.int64 if table.holds_counts else float
     samples = pd.DataFrame(
         {
-            "total_before": table.totals.astype(np.int64) if table.holds_counts else table.totals,
-            "total_after": sample_totals(after).astype(np.int64) if table.holds_counts else sample_totals(after),
+            "total_before": table.totals.astype(total_type),
+            "total_after": sample_totals(after).astype(total_type),
             "richness_before": before.getnnz(axis=1),
             "richness_after": after.getnnz(axis=1),
         },
@@ -82,7 +84,9 @@ def _compare(before: sparse.csc_matrix, after: sparse.csc_matrix, features: slic
 
 def _summary(before: sparse.csc_matrix, status: pd.DataFrame, samples: pd.DataFrame) -> str:
     zeros = max(1, before.shape[0] * before.shape[1] - before.nnz)
-    filled, zeroed, median = status["zeros_filled"].sum(), status["values_zeroed"].sum(), samples.median()
+    filled = status["zeros_filled"].sum()
+    zeroed = status["values_zeroed"].sum()
+    median = samples.median()
     return (
         f"Corrected {(status['outcome'] == 'corrected').sum():,} of {counted(len(status), 'feature')}. "
         f"Filled {filled:,} zeros ({filled / zeros:.1%}) and zeroed {zeroed:,} values ({zeroed / before.nnz:.1%}). "

@@ -8,33 +8,35 @@ import pandas as pd
 from scipy import sparse
 
 from q2_batchcorrect.data.ids import require_numeric
-from q2_batchcorrect.data.protocols import UserTable
+from q2_batchcorrect.data.protocols import BiomTable, UserTable
 from q2_batchcorrect.parallel.blocks import to_columns
+
+_CELLS_AT_ONCE = 2**22  # So that a dense table is never copied whole.
 
 
 def frame_to_sparse(frame: pd.DataFrame) -> sparse.csc_matrix:
     require_numeric(frame)
     if is_sparse(frame):
         # A pivot leaves NaN as the fill value. That is an unseen feature, like 0; any other fill is data.
-        if all(kind.fill_value == 0 or pd.isna(kind.fill_value) for kind in set(frame.dtypes)):
+        if all(dtype.fill_value == 0 or pd.isna(dtype.fill_value) for dtype in set(frame.dtypes)):
             arrays = [column.array for _, column in frame.items()]
             starts = np.cumsum([0] + [array.npoints for array in arrays])
             values = np.concatenate([array.sp_values for array in arrays], dtype=float)
             rows = np.concatenate([array.sp_index.indices for array in arrays])
             return sparse.csc_matrix((values, rows, starts), frame.shape)
         frame = frame.sparse.to_dense()
-    step = max(1, 2**22 // len(frame))  # In pieces, so that the table is never copied whole.
+    step = max(1, _CELLS_AT_ONCE // len(frame))
     pieces = (frame.iloc[:, first : first + step].astype(float) for first in range(0, frame.shape[1], step))
     return sparse.hstack([to_columns(np.ascontiguousarray(piece.to_numpy().T)) for piece in pieces], format="csc")
 
 
-def sparse_to_frame(values: sparse.spmatrix, samples: Any, features: Any) -> pd.DataFrame:
+def sparse_to_frame(values: sparse.spmatrix, samples: pd.Index, features: pd.Index) -> pd.DataFrame:
     frame = pd.DataFrame.sparse.from_spmatrix(values, samples, features)
     return frame.fillna(0) if pd.isna(frame.dtypes.iloc[0].fill_value) else frame  # pandas 3 fills floats with NaN.
 
 
 def is_sparse(frame: pd.DataFrame) -> bool:
-    return all(isinstance(kind, pd.SparseDtype) for kind in set(frame.dtypes))
+    return all(isinstance(dtype, pd.SparseDtype) for dtype in set(frame.dtypes))
 
 
 def with_features(source: UserTable, kept: np.ndarray) -> UserTable:
@@ -43,20 +45,23 @@ def with_features(source: UserTable, kept: np.ndarray) -> UserTable:
     return like_biom(source, source.matrix_data.tocsr()[kept], kept, np.ones(len(source.ids()), bool))
 
 
-def like_biom(source: Any, values: sparse.spmatrix, features: np.ndarray, samples: np.ndarray) -> Any:
+def like_biom(source: Any, values: sparse.spmatrix, features: np.ndarray, samples: np.ndarray) -> BiomTable:
     """A biom.Table of some of the source's features and samples, with all that it says of them."""
-    details: dict[str, Any] = {}
+    details = {}
     for axis, kept in (("observation", features), ("sample", samples)):
         described = source.metadata(axis=axis)
-        # The library reads a tree as text, or as a handle on a closed file, but writes only a type with its text.
-        groups = {
-            name: each for name, each in (source.group_metadata(axis) or {}).items() if isinstance(each, str | tuple)
-        }
-        details |= {
-            f"{axis}_ids": source.ids(axis)[kept],
-            f"{axis}_metadata": described and list(compress(described, kept)),
-            f"{axis}_group_metadata": {
-                name: ("newick", each) if isinstance(each, str) else each for name, each in groups.items()
-            },
-        }
+        details[f"{axis}_ids"] = source.ids(axis)[kept]
+        details[f"{axis}_metadata"] = described and list(compress(described, kept))
+        details[f"{axis}_group_metadata"] = _writable_groups(source.group_metadata(axis) or {})
     return type(source)(values, table_id=source.table_id, type=source.type, **details)
+
+
+def _writable_groups(groups: dict[str, object]) -> dict[str, tuple[str, str]]:
+    """The library reads a tree as text, or as a handle on a closed file, but writes only a type with its text."""
+    writable = {}
+    for name, group in groups.items():
+        if isinstance(group, str):
+            writable[name] = ("newick", group)
+        elif isinstance(group, tuple):
+            writable[name] = group
+    return writable

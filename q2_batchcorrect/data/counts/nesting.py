@@ -11,6 +11,7 @@ from q2_batchcorrect.errors import InputError, counted, listed
 
 _RANKS = ("s__", "g__", "f__", "o__", "c__", "p__")  # In order of preference.
 _ROUNDING = 0.01  # By which a parent may fall short of its children.
+_MOST_SHORT = 0.05  # The share of parents' values that may fall short by more.
 _BACTERIA = ("2", "Bacteria", "k__Bacteria", "d__Bacteria", "k_Bacteria", "d_Bacteria")  # 2 is NCBI's number.
 _LEAST_IN_DOMAIN = 0.05  # Of all reads. Among seven ranks, the domain holds a seventh.
 _MOST_IN_COPIES = 0.02  # Of all reads. Only the rarest features are alike in every sample by chance,
@@ -32,16 +33,12 @@ def one_level(values: sparse.csc_matrix, feature_ids: pd.Index) -> tuple[np.ndar
     if not len(children):
         return parents < 0, []
     ranks = np.array([re.split("[|;]", name)[-1].strip()[:3] for name in feature_ids])
-    has_ranks = any(ranks[parent].endswith("__") for parent in parents[children])
+    is_ranked = np.char.endswith(ranks, "__")
     has_grandchildren = (parents[parents[children]] >= 0).any()
-    if "|" in feature_ids[children[0]] and not (has_ranks or has_grandchildren):
+    if "|" in feature_ids[children[0]] and not is_ranked[parents[children]].any() and not has_grandchildren:
         count = counted((parents < 0).sum(), "feature")
         return parents < 0, [f"The table is stratified. Its {count} were used, without their strata."]
-    sums = values[:, children] @ sparse.csr_matrix(
-        (np.ones(len(children)), (range(len(children)), parents[children])), (len(children), len(parents))
-    )
-    # In a table of lineages, a higher rank holds only the reads that could be placed no deeper.
-    if ((1 - _ROUNDING) * sums > values).nnz > 0.05 * sums.nnz:
+    if not _parents_hold_children(values, parents):
         return np.ones(len(parents), bool), []
     rank = next((rank for rank in _RANKS if rank in ranks), None)
     if rank is None:
@@ -49,11 +46,22 @@ def one_level(values: sparse.csc_matrix, feature_ids: pd.Index) -> tuple[np.ndar
             f"The table holds both '{feature_ids[children[0]]}' and its parent, so it counts reads twice. "
             "Keep one rank."
         )
-    kept = (ranks == rank) | ~np.char.endswith(ranks, "__") & (parents < 0)  # UNCLASSIFIED is part of every rank.
+    kept = (ranks == rank) | (~is_ranked & (parents < 0))  # UNCLASSIFIED is part of every rank.
     return kept, [
         f"The table lists several ranks. The {counted(kept.sum(), 'feature')} of rank {rank} were used, and the "
         "rest left out. To use another rank, keep only its rows."
     ]
+
+
+def _parents_hold_children(values: sparse.csc_matrix, parents: np.ndarray) -> bool:
+    """If not, a higher rank holds only the reads that could be placed no deeper, and none is counted twice."""
+    children = np.flatnonzero(parents >= 0)
+    to_parents = sparse.csr_matrix(
+        (np.ones(len(children)), (children, parents[children])), (len(parents), len(parents))
+    )
+    children_sums = values @ to_parents
+    falls_short = (1 - _ROUNDING) * children_sums > values
+    return falls_short.nnz <= _MOST_SHORT * children_sums.nnz
 
 
 def refuse_hidden_ranks(values: sparse.csc_matrix, feature_ids: pd.Index) -> None:
@@ -64,7 +72,7 @@ def refuse_hidden_ranks(values: sparse.csc_matrix, feature_ids: pd.Index) -> Non
     sums = np.asarray(values.sum(axis=0)).ravel()
     if sums[feature_ids.isin(_BACTERIA)].sum() <= _LEAST_IN_DOMAIN * sums.sum():
         return
-    fingerprints = pd.Series(values.T @ np.sqrt(np.arange(2, values.shape[0] + 2)))
+    fingerprints = pd.Series(values.T @ np.sqrt(np.arange(2, values.shape[0] + 2)))  # Equal for equal features.
     is_copy = fingerprints.duplicated().to_numpy() & (values.getnnz(axis=0) >= _FEWEST_IN_COPY)
     if sums[is_copy].sum() > _MOST_IN_COPIES * sums.sum():
         largest = np.argmax(sums * is_copy)
@@ -77,11 +85,12 @@ def refuse_hidden_ranks(values: sparse.csc_matrix, feature_ids: pd.Index) -> Non
 def refuse_totals(values: sparse.spmatrix, labels: pd.Index) -> None:
     """Refuse a column that adds up the others. One that is named like a total may have been taken before filtering."""
     sums = np.asarray(values.sum(axis=0)).ravel()
-    largest, others = int(sums.argmax()), np.count_nonzero(sums) - 1
-    if others < 2 or sums[largest] < 0.49 * sums.sum():
+    largest = int(sums.argmax())
+    if np.count_nonzero(sums) < 3 or sums[largest] < (1 / 2 - _ROUNDING) * sums.sum():
         return
-    own = values[:, [largest]].toarray().ravel()
-    rest = np.asarray(values.sum(axis=1)).ravel() - own
-    is_named = _TOTAL.fullmatch(labels[largest].casefold()) and (own >= (1 - _ROUNDING) * rest).all()
-    if is_named or (len(own) > 2 and np.allclose(own, rest, rtol=1e-3)):
+    suspect = values[:, [largest]].toarray().ravel()
+    rest = np.asarray(values.sum(axis=1)).ravel() - suspect
+    is_named = _TOTAL.fullmatch(labels[largest].casefold()) and (suspect >= (1 - _ROUNDING) * rest).all()
+    adds_up = len(suspect) > 2 and np.allclose(suspect, rest, rtol=1e-3)
+    if is_named or adds_up:
         raise InputError(f"In the table, '{labels[largest]}' adds up the rest. Delete that row or column.")

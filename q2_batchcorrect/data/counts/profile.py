@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,11 @@ from q2_batchcorrect.stats.ranks import rank_p_values
 from q2_batchcorrect.stats.shares import proportions, sample_totals
 from q2_batchcorrect.stats.variables import Variable
 
-_SHARED_READS = 0.5
+if TYPE_CHECKING:
+    from skbio import TreeNode
+
+_SHARED_READS = 0.5  # Of the reads in features that two or more batches have.
+_MOST_COORDINATES = 600
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class CountProfile:
     feature_ids: pd.Index
     depth: float  # The common depth at which a pseudocount is added.
     as_counts: bool = False  # Take distances on the values as they are.
-    tree: Any = field(default=None, repr=False)
+    tree: "TreeNode | None" = field(default=None, repr=False)
     shared: np.ndarray | None = None  # The features that the batches have in common, if they are to be measured.
 
     judged: ClassVar[tuple[str, ...]] = ("Bray-Curtis", "Aitchison", "Jaccard")
@@ -39,15 +43,18 @@ class CountProfile:
     test: ClassVar[str] = "F-tests on ranks"
 
     @classmethod
-    def of(cls, table: Table, as_counts: bool = False, tree: Any = None) -> "CountProfile":
+    def of(cls, table: Table, as_counts: bool = False, tree: "TreeNode | None" = None) -> "CountProfile":
         return cls(table.values, table.feature_ids, table.typical_depth, as_counts, tree)
 
     def sharing(self, design: Design) -> "CountProfile":
         """Also measuring the features that every batch has or, if those hold few reads, that most batches have."""
-        batches = (design.indicators @ self.values).getnnz(axis=0)
-        reads = np.bincount(batches, np.asarray(self.shares.mean(axis=0)).ravel(), 3)
-        enough = np.flatnonzero(np.cumsum(reads[::-1])[::-1] >= _SHARED_READS * reads[2:].sum())
-        return replace(self, shared=batches >= max(enough.max(), 2))
+        n_batches = (design.indicators @ self.values).getnnz(axis=0)
+        mean_shares = np.asarray(self.shares.mean(axis=0)).ravel()
+        # The reads in features that exactly k batches have, and that at least k have.
+        in_exactly = np.bincount(n_batches, mean_shares, minlength=3)
+        in_at_least = np.cumsum(in_exactly[::-1])[::-1]
+        fewest = np.flatnonzero(in_at_least >= _SHARED_READS * in_exactly[2:].sum()).max()
+        return replace(self, shared=n_batches >= max(fewest, 2))
 
     def keeps_presence(self, other: "CountProfile") -> bool:
         losses = self.losses_to(other)
@@ -68,14 +75,18 @@ class CountProfile:
         if self.shared is not None:
             common = proportions(self.values[:, self.shared])
             found[SHARED] = table_distances(common, names=["Bray-Curtis"])["Bray-Curtis"]
-        return found | ({} if self.tree is None else unifrac(self.shares, self.feature_ids, self.tree))
+        if self.tree is not None:
+            found |= unifrac(self.shares, self.feature_ids, self.tree)
+        return found
 
     def mixing_space(self) -> tuple[np.ndarray, np.ndarray | None]:
         """Distances for the mixing scores: log-ratios of counts + 1. Also the log-ratios, if they are few."""
         counts = self.values if (self.values.data % 1 == 0).all() else self.shares * self.depth
-        logs = counts.log1p().toarray() if counts.shape[1] <= 600 else None
-        ratios = None if logs is None else logs - logs.mean(axis=1, keepdims=True)
-        return table_distances(counts, pseudocount=1, names=["Aitchison"])["Aitchison"], ratios
+        distances = table_distances(counts, pseudocount=1, names=["Aitchison"])["Aitchison"]
+        if counts.shape[1] > _MOST_COORDINATES:
+            return distances, None
+        logs = counts.log1p().toarray()
+        return distances, logs - logs.mean(axis=1, keepdims=True)
 
     def predictors(self, chosen_by: "CountProfile | None" = None) -> Predictors:
         commonest = np.argsort(-(chosen_by or self).values.getnnz(axis=0), kind="stable")[:MOST_FOREST_FEATURES]

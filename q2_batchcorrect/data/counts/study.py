@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,15 @@ from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.data.ids import require_same_ids
 from q2_batchcorrect.data.protocols import Profile, UserTable
 from q2_batchcorrect.data.recognising import require_abundances
-from q2_batchcorrect.design.joining import as_frame, excluded_samples, join_metadata
+from q2_batchcorrect.design.joining import UserMetadata, as_frame, excluded_samples, join_metadata
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, InputError, counted, listed
 from q2_batchcorrect.parallel.threads import thread_count
-from q2_batchcorrect.spec.options import DesignOptions
+from q2_batchcorrect.spec.options import DesignOptions, ScaleOptions
 from q2_batchcorrect.spec.ports import ABUNDANCES, COUNTS, Method
+
+if TYPE_CHECKING:
+    from skbio import TreeNode
 
 # Shares of a batch's reads that fall in features which another batch has too.
 NO_OVERLAP = 0.01
@@ -33,7 +36,7 @@ class CountStudy:
     notes: tuple[str, ...]
 
     @classmethod
-    def read(cls, table: UserTable, metadata: Any, options: DesignOptions) -> "CountStudy":
+    def read(cls, table: UserTable, metadata: UserMetadata, options: DesignOptions) -> "CountStudy":
         """Join and validate. The design may still be one that cannot be corrected."""
         values, joined, notes = read_samples(table, metadata, options, options.exclude_column, options.exclude_values)
         design = Design.read(joined, options)
@@ -62,7 +65,7 @@ class CountStudy:
         if method.takes == COUNTS:
             self.table.require_counts()
 
-    def profile(self, as_counts: bool = False, phylogeny: Any = None) -> Profile:
+    def profile(self, as_counts: bool = False, phylogeny: "TreeNode | None" = None) -> Profile:
         from q2_batchcorrect.data.counts.profile import CountProfile  # It loads Numba.
 
         return CountProfile.of(self.table, as_counts, phylogeny)
@@ -92,15 +95,16 @@ class CountStudy:
             )
 
     def cautions(self) -> list[str]:
+        cautions = self.design.cautions()
         poor = np.array(self.design.batch_labels)[self.reads_shared < POOR_OVERLAP]
-        overlap = (
-            f"Most reads of {listed(poor)} are in features that no other batch has (as few as "
-            f"{self.reads_shared.min():.0%} are shared). Check that all batches were trimmed and named alike."
-        )
-        return self.design.cautions() + ([overlap] if len(poor) else [])
+        if len(poor):
+            cautions.append(
+                f"Most reads of {listed(poor)} are in features that no other batch has (as few as "
+                f"{self.reads_shared.min():.0%} are shared). Check that all batches were trimmed and named alike."
+            )
+        return cautions
 
     def sharing(self) -> dict[str, np.ndarray]:
-        """What each batch has in common with the others."""
         seen = self.batch_profiles > 0
         return {
             "features": seen.getnnz(axis=1),
@@ -111,36 +115,38 @@ class CountStudy:
     @cached_property
     def batch_profiles(self) -> sparse.csc_matrix:
         """Each feature's share of each batch's reads."""
-        batch, samples = self.design.batch.values, np.arange(len(self.table.totals))
+        batch = self.design.batch.values
         weights = 1 / np.bincount(batch, self.table.totals)[batch]
-        return sparse.csc_matrix((weights, (batch, samples))) @ self.table.values
+        return sparse.csc_matrix((weights, (batch, np.arange(len(batch))))) @ self.table.values
 
     @cached_property
     def reads_shared(self) -> np.ndarray:
+        """The share of each batch's reads in features that another batch has too."""
         return self.batch_profiles @ (self.batch_profiles.getnnz(axis=0) > 1).astype(float)
 
 
 def read_samples(
     table: UserTable,
-    metadata: Any,
-    options: Any,
+    metadata: UserMetadata,
+    options: Any,  # Those of a correction, a report or `apply`.
     exclude_column: str | None,
     exclude_values: list[str] | None,
     strict: bool = True,
 ) -> tuple[Table, pd.DataFrame, list[str]]:
     """The table and its metadata without the excluded samples, and notes."""
     values = Table.from_user(table, thread_count(options))
-    if not getattr(options, "scale", "implied by the action"):
+    if isinstance(options, ScaleOptions) and options.scale is None:  # An action without the option takes only counts.
         require_abundances(values.values)
     joined, matching = join_metadata(as_frame(metadata), values.sample_ids, values.feature_ids)
     excluded, notes = excluded_samples(joined, exclude_column, exclude_values, strict)
     if excluded.any():
-        values, joined = values.take(np.flatnonzero(~excluded)), joined[~excluded]
-    refuse_empty_samples(values)
+        values = values.take(np.flatnonzero(~excluded))
+        joined = joined[~excluded]
+    _refuse_empty_samples(values)
     return values, joined, [*values.notes, *matching, *notes]
 
 
-def refuse_empty_samples(table: Table) -> None:
+def _refuse_empty_samples(table: Table) -> None:
     empty = table.sample_ids[table.totals == 0]
     if len(empty):
         raise InputError(

@@ -16,8 +16,6 @@ from q2_batchcorrect.parallel.threads import reordered
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.stats.shares import sample_totals
 
-_IF_METHYLATION = "If these are methylation values, say so with the option scale."
-
 
 @dataclass(frozen=True)
 class Table:
@@ -48,12 +46,14 @@ class Table:
         values = frame_to_sparse(source) if isinstance(source, pd.DataFrame) else source.matrix_data.T
         values = reordered(sparse.csc_matrix(values, dtype=float), sample_order, feature_order, threads)
         values.eliminate_zeros()
-        places = np.argsort(sample_order), np.argsort(feature_order)
-        table = cls(values, sample_ids, feature_ids, source, *places, threads)
+        table = cls(
+            values, sample_ids, feature_ids, source, np.argsort(sample_order), np.argsort(feature_order), threads
+        )
         table._refuse_impossible_values()
         kept, notes = one_level(values, feature_ids)
         if not kept.all():
-            return replace(cls.from_user(with_features(source, kept[table.feature_places]), threads), notes=(*notes,))
+            narrowed = with_features(source, kept[table.feature_places])
+            return replace(cls.from_user(narrowed, threads), notes=tuple(notes))
         refuse_hidden_ranks(values, feature_ids)
         refuse_totals(values, feature_ids)
         return table
@@ -98,10 +98,12 @@ class Table:
 
     def shares(self, features: np.ndarray) -> sparse.csc_matrix:
         """Some features' shares of their whole samples. They are kept, since fitting and applying both ask."""
-        if features.tobytes() not in self._shares:
-            shares = self._shares[features.tobytes()] = self.values[:, features]
+        key = features.tobytes()
+        if key not in self._shares:
+            shares = self.values[:, features]
             shares.data /= self.totals[shares.indices]
-        return self._shares[features.tobytes()]
+            self._shares[key] = shares
+        return self._shares[key]
 
     @cached_property
     def _shares(self) -> dict[bytes, sparse.csc_matrix]:
@@ -123,7 +125,8 @@ class Table:
     ) -> UserTable:
         """`values` in the source's form, order and IDs. `features` masks those that it has, if not all."""
         features = np.ones(len(self.feature_ids), bool) if features is None else features
-        kept, source = features[self.feature_places], self.source
+        source = self.source
+        kept = features[self.feature_places]
         columns = (np.cumsum(features) - 1)[self.feature_places[kept]]
         rows, samples = self.source_order()
         values = reordered(values.tocsc(), rows, columns, self.threads)
@@ -156,7 +159,10 @@ class Table:
         data = self.values.data
         if not np.isfinite(data).all():
             cells = self._name_cells(~np.isfinite(data), "missing or infinite")
-            raise InputError(f"In the table, {cells}. Write 0 where a feature was not seen. {_IF_METHYLATION}")
+            raise InputError(
+                f"In the table, {cells}. Write 0 where a feature was not seen. "
+                "If these are methylation values, say so with the option scale."
+            )
         if (data < 0).any():
             cells = self._name_cells(data < 0, "negative")
             raise InputError(

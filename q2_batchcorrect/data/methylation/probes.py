@@ -13,6 +13,8 @@ from q2_batchcorrect.stats.keys import id_keys
 
 BLOCK_CELLS = 2**17
 EDGE = 1e-4  # Exact 0 and 1 are fitted as this far inside.
+_DECIMALS = 8
+_LARGEST_LOGIT = 18  # Its beta still differs from 1 at that many decimals.
 
 
 @dataclass(frozen=True)
@@ -48,15 +50,13 @@ class Probes:
             if faulty.any():
                 probe, sample = np.unravel_index(faulty.argmax(), faulty.shape)
                 cell = f"Probe '{self.ids[probe]}' in sample '{sample_ids[sample]}' is {values[probe, sample]:g}"
-                of = "" if coverage is None else f" of {coverage[probe, sample]:g} reads"
-                raise InputError(f"{cell}{of}. {fault}")
+                reads = "" if coverage is None else f" of {coverage[probe, sample]:g} reads"
+                raise InputError(f"{cell}{reads}. {fault}")
 
         refuse(np.isinf(values), "Make infinite values missing, or give beta values.")
         if coverage is not None:
-            refuse(
-                (values % 1 > 0) | (coverage % 1 > 0) | (values < 0) | (coverage < 0),
-                "Both tables must hold whole numbers of reads.",
-            )
+            no_counts = (values % 1 > 0) | (coverage % 1 > 0) | (values < 0) | (coverage < 0)
+            refuse(no_counts, "Both tables must hold whole numbers of reads.")
             refuse(
                 values > coverage, "Methylated reads cannot exceed the coverage. Check that the tables are not swapped."
             )
@@ -67,10 +67,11 @@ class Probes:
 
 
 def from_logits(logits: np.ndarray, scale: str) -> np.ndarray:
-    """To eight decimals, and never exactly 0 or 1."""
+    """Rounded, and never exactly 0 or 1."""
     if scale == "m-values":
-        return np.round(logits / np.log(2), 8)
-    return np.round((100 if scale == "percent" else 1) * (1 / (1 + np.exp(-logits.clip(-18, 18)))), 8)
+        return np.round(logits / np.log(2), _DECIMALS)
+    betas = 1 / (1 + np.exp(-logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)))
+    return np.round(100 * betas if scale == "percent" else betas, _DECIMALS)
 
 
 class Source(Protocol):
@@ -80,7 +81,8 @@ class Source(Protocol):
     def scale(self) -> str | None:
         """If the table itself says."""
 
-    def oriented(self, known_samples: pd.Index) -> "Source": ...
+    def oriented(self, known_samples: pd.Index) -> "Source":
+        """With its samples on the side that has these IDs."""
 
     @property
     def sample_ids(self) -> list[str]: ...
@@ -118,7 +120,8 @@ class FrameSource:
     def draw(self, most: int, seed: int) -> tuple[Probes, int]:
         ids, order = sorted_ids(self.frame.columns, "probe")
         if len(ids) > most:
-            order = order[np.sort(np.argsort(id_keys(ids, seed, "probes"))[:most])]
+            drawn = np.argsort(id_keys(ids, seed, "probes"))[:most]
+            order = order[np.sort(drawn)]
         return self._probes(order), len(ids)
 
     def collect(self, blocks: Iterable[Probes]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """A methylation table as reports see it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +19,7 @@ from q2_batchcorrect.stats.linear_model import fill_with_batch_means
 from q2_batchcorrect.stats.variables import Variable
 
 DISTANCE = "M-values"
+_BINS = 50
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ class BetaProfile:
         return self.distances()[DISTANCE], None
 
     def predictors(self) -> Predictors:
-        return Predictors.of(self.centred[:, :: -(-len(self.probes) // MOST_FOREST_FEATURES)])
+        step = math.ceil(len(self.probes) / MOST_FOREST_FEATURES)
+        return Predictors.of(self.centred[:, ::step])
 
     def p_values(self, design: Design, options: ThreadOptions) -> np.ndarray:
         return design.tests.p_values(fill_with_batch_means(self.logits, design.batch.values).T)
@@ -93,6 +96,11 @@ class BetaProfile:
 
     def densities(self, batch: Variable) -> pd.DataFrame:
         """A column for each batch."""
-        betas, edges = expit(self.logits), np.linspace(0, 1, 51)
-        counts = [np.histogram(betas[:, batch.values == level], edges)[0] for level in range(len(batch.sizes))]
-        return pd.DataFrame([50 * each / max(each.sum(), 1) for each in counts], batch.levels, edges[1:] - 0.01).T
+        betas = expit(self.logits)
+        edges = np.linspace(0, 1, _BINS + 1)
+        densities = []
+        for level in range(len(batch.sizes)):
+            counts = np.histogram(betas[:, batch.values == level], edges)[0]
+            densities.append(_BINS * counts / max(counts.sum(), 1))
+        midpoints = edges[1:] - 1 / (2 * _BINS)
+        return pd.DataFrame(densities, batch.levels, midpoints).T

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -13,14 +13,20 @@ import pandas as pd
 from q2_batchcorrect.data.ids import require_same_ids, sorted_ids
 from q2_batchcorrect.data.methylation.probes import FrameSource, Probes, Source, with_coverage
 from q2_batchcorrect.data.protocols import Profile
-from q2_batchcorrect.design.joining import as_frame, excluded_samples, join_metadata
+from q2_batchcorrect.design.joining import UserMetadata, as_frame, excluded_samples, join_metadata
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, InputError, listed
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.ports import ABUNDANCES, BETAS, READS, Method
 
+if TYPE_CHECKING:
+    from skbio import TreeNode
+
 # What needs every probe at once (priors, evidence, reports) is estimated from a seeded draw of this size.
-MOST_DRAWN, MOST_DRAWN_CELLS = 20_000, 4_000_000
+MOST_DRAWN = 20_000
+MOST_DRAWN_CELLS = 4_000_000
+_FEWEST_DRAWN = 500
+_COLUMNS_SEEN = 50  # To tell whether a DataFrame is the wrong way round.
 _EPIC_V2_SUFFIX = re.compile(r"_[TB][CO]\d+$")
 
 
@@ -35,11 +41,15 @@ class ProbeTable:
 
     @cached_property
     def _draw(self) -> tuple[Probes, int]:
-        most = min(MOST_DRAWN, max(500, MOST_DRAWN_CELLS // len(self.sample_ids)))
+        most = min(MOST_DRAWN, max(_FEWEST_DRAWN, MOST_DRAWN_CELLS // len(self.sample_ids)))
         probes, count = self.source.draw(most, self.seed)
         limits.check("features", count)
-        coverage, covered = (None, count) if self.coverage is None else self.coverage.draw(most, self.seed)
-        return self._checked(probes, coverage if covered == count else None).samples(self.columns), count
+        coverage = None
+        if self.coverage is not None:
+            coverage, covered = self.coverage.draw(most, self.seed)
+            if covered != count:
+                coverage = None  # Which `with_coverage` refuses.
+        return self._checked(probes, coverage).samples(self.columns), count
 
     @property
     def drawn(self) -> Probes:
@@ -80,24 +90,24 @@ class MethylationStudy:
     notes: tuple[str, ...]
 
     @classmethod
-    def open(cls, table: Any, metadata: Any, options: Any, coverage: Any = None) -> "MethylationStudy":
+    def open(cls, table: object, metadata: UserMetadata, options: Any, coverage: object = None) -> "MethylationStudy":
         metadata = as_frame(metadata)
-        source, reads = (
-            None if each is None else as_source(each).oriented(metadata.index.map(str)) for each in (table, coverage)
-        )
-        assert source is not None
+        known_samples = metadata.index.map(str)
+        source = as_source(table).oriented(known_samples)
+        reads = None if coverage is None else as_source(coverage).oriented(known_samples)
         limits.check("samples", len(source.sample_ids))
         ids, order = sorted_ids(source.sample_ids, "sample")
-        joined, matching = join_metadata(metadata, ids, pd.Index(getattr(table, "columns", [])[:50]))
+        joined, matching = join_metadata(metadata, ids, pd.Index(getattr(table, "columns", [])[:_COLUMNS_SEEN]))
         if reads is not None and not sorted_ids(reads.sample_ids, "sample")[0].equals(ids):
             differing = listed(ids.symmetric_difference(reads.sample_ids))
             raise InputError(f"Samples {differing} are in only one of the table and the coverage. Filter both alike.")
         if source.scale == READS and reads is None:
             raise InputError("The table holds methylated reads. Give their coverage too.")
         excluded, notes = excluded_samples(joined, options.exclude_column, options.exclude_values)
-        if getattr(options, "scale", None) == ABUNDANCES:
+        stated = getattr(options, "scale", None)
+        if stated == ABUNDANCES:
             raise InputError("scale says that the table holds abundances, but it was given as methylation.")
-        scale = READS if reads is not None else getattr(options, "scale", None) or source.scale or "beta"
+        scale = READS if reads is not None else stated or source.scale or "beta"
         probes = ProbeTable(source, reads, scale, ids[~excluded], order[~excluded], options.random_seed)
         design = Design.read(joined[~excluded], options)
         return cls(probes, joined[~excluded], design, (*design.notes, *matching, *notes))
@@ -122,7 +132,7 @@ class MethylationStudy:
         if method.takes != self.holds:
             raise InputError("combat_biseq needs methylated reads and their coverage; the other methods take neither.")
 
-    def profile(self, as_counts: bool = False, phylogeny: Any = None) -> Profile:
+    def profile(self, as_counts: bool = False, phylogeny: "TreeNode | None" = None) -> Profile:
         from q2_batchcorrect.data.methylation.profile import BetaProfile  # It loads Numba.
 
         return BetaProfile(self.table.drawn, self.table.scale)
@@ -131,8 +141,9 @@ class MethylationStudy:
         drawn, count = len(self.table.drawn), self.table.n_probes
         return [f"This report uses a random {drawn:,} of the {count:,} probes."] if drawn < count else []
 
-    def matching(self, corrected: Any) -> np.ndarray:
-        raw, source = self.table, as_source(corrected).oriented(self.table.sample_ids)
+    def matching(self, corrected: object) -> np.ndarray:
+        raw = self.table
+        source = as_source(corrected).oriented(raw.sample_ids)
         ids = pd.Index(source.sample_ids)
         differing = ids.symmetric_difference(raw.source.sample_ids)
         if len(differing) or ids.has_duplicates:
@@ -168,11 +179,12 @@ class MethylationStudy:
     def sharing(self) -> dict[str, np.ndarray]:
         return {
             "probes": self._measured.sum(axis=1),
-            "probes in another batch too": self._measured @ (1 * self._shared),
+            "probes in another batch too": (self._measured & self._shared).sum(axis=1),
         }
 
     @cached_property
     def _measured(self) -> np.ndarray:
+        """Batches by drawn probes: whether the batch has a value."""
         known = ~np.isnan(self.table.logits)
         return np.array([known[:, rows].any(axis=1) for rows in self.design.members])
 
@@ -181,11 +193,11 @@ class MethylationStudy:
         return self._measured.sum(axis=0) > 1
 
 
-def is_source(table: Any) -> bool:
+def is_source(table: object) -> TypeGuard[Source]:
     return hasattr(type(table), "draw")  # On the type, since a DataFrame has an attribute for each column.
 
 
-def as_source(table: Any) -> Source:
+def as_source(table: object) -> Source:
     if isinstance(table, pd.DataFrame):
         return FrameSource(table)
     if not is_source(table):

@@ -16,7 +16,7 @@ from q2_batchcorrect.spec.signatures import EXAMPLE_DESIGN, example_options
 
 
 @cache
-def _study() -> Any:
+def _study() -> "q2_batchcorrect.Simulated":
     return q2_batchcorrect.simulate(**ACTIONS["simulate"].example)
 
 
@@ -42,9 +42,8 @@ def _metadata() -> qiime2.Metadata:
 
 
 def _model() -> qiime2.Artifact:
-    return qiime2.Artifact.import_data(
-        "BatchModel", q2_batchcorrect.fit(_study().table, _study().metadata, **EXAMPLE_DESIGN)
-    )
+    model = q2_batchcorrect.fit(_study().table, _study().metadata, **EXAMPLE_DESIGN)
+    return qiime2.Artifact.import_data("BatchModel", model)
 
 
 def _report() -> qiime2.Artifact:
@@ -54,8 +53,8 @@ def _report() -> qiime2.Artifact:
 
 
 @cache
-def _reads() -> Any:
-    return q2_batchcorrect.simulate(scenario="methylation", n_samples=60, n_features=40)
+def _reads() -> "q2_batchcorrect.Simulated":
+    return q2_batchcorrect.simulate(scenario="methylation", **ACTIONS["simulate"].example)
 
 
 def _methylation(content: str, name: str) -> Callable[[], qiime2.Artifact]:
@@ -80,12 +79,11 @@ _INPUTS = {
 def examples_for(action: Action) -> dict[str, Callable[[Any], None]]:
     def example(use: Any) -> None:
         inputs = {}
-        for port in (port for port in action.inputs if not port.optional):
-            start = use.init_metadata if port.kind == "metadata" else use.init_artifact
-            inputs[port.name] = start(
-                port.name,
-                _METHYLATION_INPUTS[port.kind] if action.inputs[0].kind in _METHYLATION_INPUTS else _INPUTS[port.name],
-            )
+        for port in action.inputs:
+            if not port.optional:
+                make = _METHYLATION_INPUTS[port.kind] if action.is_for_methylation else _INPUTS[port.name]
+                start = use.init_metadata if port.kind == "metadata" else use.init_artifact
+                inputs[port.name] = start(port.name, make)
         if issubclass(action.options, DesignOptions):
             use.comment("In this simulated study, `batch` is the sequencing run and `group` is the biology to keep.")
         use.action(

@@ -1,29 +1,25 @@
-"""Methylation's semantic types and formats, and a view that holds either kind of table."""
+"""Methylation's semantic types, formats and transformers."""
 
 import shutil
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-import biom
 import pandas as pd
-from q2_types.feature_table import BIOMV210Format
 from qiime2.plugin import SemanticType, ValidationError, model
 
 from q2_batchcorrect.errors import InputError
+from q2_batchcorrect.interfaces.qiime.table_view import TableView
+from q2_batchcorrect.spec.ports import READS
+
+if TYPE_CHECKING:
+    from q2_batchcorrect.io.probes import ProbeFile
 
 MethylationTable = SemanticType("MethylationTable", field_names="content")
-Beta, MValue, Methylated, Coverage = (
-    SemanticType(name, variant_of=MethylationTable.field["content"])
-    for name in ("Beta", "MValue", "Methylated", "Coverage")
-)
-
-
-@dataclass(frozen=True)
-class AnyTable:
-    """A biom.Table, or a methylation table as a DataFrame or as a file that is read in blocks."""
-
-    table: Any
+Beta = SemanticType("Beta", variant_of=MethylationTable.field["content"])
+MValue = SemanticType("MValue", variant_of=MethylationTable.field["content"])
+Methylated = SemanticType("Methylated", variant_of=MethylationTable.field["content"])
+Coverage = SemanticType("Coverage", variant_of=MethylationTable.field["content"])
 
 
 class ProbeTableFormat(model.TextFileFormat):
@@ -31,7 +27,7 @@ class ProbeTableFormat(model.TextFileFormat):
 
     scale: str
 
-    def file(self) -> Any:
+    def file(self) -> "ProbeFile":
         from q2_batchcorrect.io.probes import ProbeFile
 
         return ProbeFile(self.path, self.scale)
@@ -40,9 +36,9 @@ class ProbeTableFormat(model.TextFileFormat):
         try:
             file = self.file()
             for block in [file.first_block] if level == "min" else file.blocks():
-                (replace(block, coverage=block.values) if self.scale == "reads" else block).check(
-                    self.scale, file.sample_ids
-                )
+                if self.scale == READS:  # Without their coverage, reads can only be checked to be whole.
+                    block = replace(block, coverage=block.values)
+                block.check(self.scale, file.sample_ids)
         except InputError as error:
             raise ValidationError(
                 f"{error} In QIIME 2 the type is the scale: Beta, MValue, Methylated or Coverage."
@@ -58,7 +54,7 @@ class MValueFormat(ProbeTableFormat):
 
 
 class ReadsFormat(ProbeTableFormat):
-    scale = "reads"
+    scale = READS
 
 
 BetaDirectoryFormat = model.SingleFileDirectoryFormat("BetaDirectoryFormat", "beta.tsv", BetaFormat)
@@ -74,26 +70,9 @@ STORED_AS = [
 ]
 
 
-def biom_to_any(stored: BIOMV210Format) -> AnyTable:
-    from q2_batchcorrect.io.biom_files import read_biom
-
-    return AnyTable(read_biom(stored.path))
-
-
-def any_to_biom(view: AnyTable) -> BIOMV210Format:
-    from q2_batchcorrect.io.biom_files import write_hdf5
-
-    stored, table = BIOMV210Format(), view.table
-    write_hdf5(
-        biom.Table(table.T.to_numpy(), table.columns, table.index) if isinstance(table, pd.DataFrame) else table,
-        Path(str(stored)),
-    )
-    return stored
-
-
-def _transformers(stored_as: Any) -> list[Any]:
-    def to_any(stored: stored_as) -> AnyTable:
-        return AnyTable(stored.file())
+def _transformers(stored_as: Any) -> list[Callable[..., Any]]:
+    def to_view(stored: stored_as) -> TableView:
+        return TableView(stored.file())
 
     def to_frame(stored: stored_as) -> pd.DataFrame:
         return stored.file().to_frame()
@@ -107,18 +86,14 @@ def _transformers(stored_as: Any) -> list[Any]:
         write_numbers(frame.astype(float).T, "probe-id", stored.path)
         return stored
 
-    def from_any(view: AnyTable) -> stored_as:
+    def from_view(view: TableView) -> stored_as:
         if isinstance(view.table, pd.DataFrame):
             return from_frame(view.table)
         stored = stored_as()
         shutil.move(view.table.path, stored.path)
         return stored
 
-    return [to_any, to_frame, from_frame, from_any]
+    return [to_view, to_frame, from_frame, from_view]
 
 
-TRANSFORMERS = [
-    biom_to_any,
-    any_to_biom,
-    *(each for kind in (BetaFormat, MValueFormat, ReadsFormat) for each in _transformers(kind)),
-]
+TRANSFORMERS = [*_transformers(BetaFormat), *_transformers(MValueFormat), *_transformers(ReadsFormat)]

@@ -17,21 +17,26 @@ from q2_types.tree import Phylogeny, Rooted
 from qiime2.plugin import Choices, List, Metadata, Str, TypeMap, TypeMatch, Visualization
 
 from q2_batchcorrect.interfaces.qiime import types
-from q2_batchcorrect.interfaces.qiime.methylation import AnyTable, Beta, Coverage, Methylated, MethylationTable, MValue
+from q2_batchcorrect.interfaces.qiime.methylation import Beta, Coverage, Methylated, MethylationTable, MValue
+from q2_batchcorrect.interfaces.qiime.table_view import TableView
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.spec.declaring import describe
 from q2_batchcorrect.spec.simulations import SimulateOptions
 
 
 @dataclass(frozen=True)
-class Kind:
+class PortType:
     semantic_type: Any
     view: type
     output: Callable[[Any, str], Any] = getattr  # From the result and the output's name.
 
 
-def _any_table(result: Any, name: str) -> AnyTable:
-    return AnyTable(result.table)
+def _table(result: Any, name: str) -> TableView:
+    return TableView(result.table)
+
+
+def _model(result: Any, name: str) -> BatchModel:
+    return result if isinstance(result, BatchModel) else result.model
 
 
 def _status(result: Any, name: str) -> types.CorrectionStatusDirectoryFormat:
@@ -52,7 +57,7 @@ def _report(result: Any, name: str) -> types.SavedReportDirectoryFormat:
 
 
 # The scenario decides the type of a simulated table.
-_SCENARIOS = next(each.choices for each in describe(SimulateOptions) if each.name == "scenario")
+_SCENARIOS = next(option.choices for option in describe(SimulateOptions) if option.name == "scenario")
 SCENARIO, _SIMULATED = TypeMap(
     {
         Str % Choices(*(name for name in _SCENARIOS if name != "methylation")): FeatureTable[Frequency],
@@ -60,27 +65,27 @@ SCENARIO, _SIMULATED = TypeMap(
     }
 )
 
-KINDS = {
-    "abundances": Kind(FeatureTable[TypeMatch([Frequency, RelativeFrequency])], AnyTable, _any_table),
-    "model": Kind(types.BatchModel, BatchModel, lambda result, name: getattr(result, name, result)),
-    "report": Kind(Visualization, types.SavedReportDirectoryFormat, _report),
-    "counts": Kind(FeatureTable[Frequency], AnyTable, _any_table),
-    "percentiles": Kind(FeatureTable[PercentileNormalized], AnyTable, _any_table),
-    "any_abundances": Kind(FeatureTable[Frequency | RelativeFrequency], biom.Table),
-    "any_table": Kind(
-        FeatureTable[Frequency | RelativeFrequency] | MethylationTable[Beta | MValue | Methylated], AnyTable
+PORT_TYPES = {
+    "abundances": PortType(FeatureTable[TypeMatch([Frequency, RelativeFrequency])], TableView, _table),
+    "model": PortType(types.BatchModel, BatchModel, _model),
+    "report": PortType(Visualization, types.SavedReportDirectoryFormat, _report),
+    "counts": PortType(FeatureTable[Frequency], TableView, _table),
+    "percentiles": PortType(FeatureTable[PercentileNormalized], TableView, _table),
+    "any_abundances": PortType(FeatureTable[Frequency | RelativeFrequency], biom.Table),
+    "any_table": PortType(
+        FeatureTable[Frequency | RelativeFrequency] | MethylationTable[Beta | MValue | Methylated], TableView
     ),
-    "betas": Kind(MethylationTable[TypeMatch([Beta, MValue])], AnyTable, _any_table),
-    "methylated": Kind(MethylationTable[Methylated], AnyTable, _any_table),
-    "coverage": Kind(MethylationTable[Coverage], AnyTable),
-    "simulated_table": Kind(_SIMULATED, AnyTable, _any_table),
-    "ordination": Kind(PCoAResults, skbio.OrdinationResults),
-    "metadata": Kind(Metadata, qiime2.Metadata),
-    "phylogeny": Kind(Phylogeny[Rooted], skbio.TreeNode),
-    "taxonomy": Kind(FeatureData[Taxonomy], pd.DataFrame),
-    "distances": Kind(List[DistanceMatrix], skbio.DistanceMatrix),
-    "distance_matrix": Kind(DistanceMatrix, skbio.DistanceMatrix, lambda result, name: result.distances),
-    "status": Kind(FeatureData[types.CorrectionStatus], types.CorrectionStatusDirectoryFormat, _status),
-    "simulated_metadata": Kind(SampleData[types.SimulatedDesign], pd.DataFrame),
-    "simulated_truth": Kind(FeatureData[types.SimulatedTruth], pd.DataFrame),
+    "betas": PortType(MethylationTable[TypeMatch([Beta, MValue])], TableView, _table),
+    "methylated": PortType(MethylationTable[Methylated], TableView, _table),
+    "coverage": PortType(MethylationTable[Coverage], TableView),
+    "simulated_table": PortType(_SIMULATED, TableView, _table),
+    "ordination": PortType(PCoAResults, skbio.OrdinationResults),
+    "metadata": PortType(Metadata, qiime2.Metadata),
+    "phylogeny": PortType(Phylogeny[Rooted], skbio.TreeNode),
+    "taxonomy": PortType(FeatureData[Taxonomy], pd.DataFrame),
+    "distances": PortType(List[DistanceMatrix], skbio.DistanceMatrix),
+    "distance_matrix": PortType(DistanceMatrix, skbio.DistanceMatrix, lambda result, name: result.distances),
+    "status": PortType(FeatureData[types.CorrectionStatus], types.CorrectionStatusDirectoryFormat, _status),
+    "simulated_metadata": PortType(SampleData[types.SimulatedDesign], pd.DataFrame),
+    "simulated_truth": PortType(FeatureData[types.SimulatedTruth], pd.DataFrame),
 }

@@ -15,36 +15,42 @@ from pathlib import Path
 from typing import Any
 
 from decorator import FunctionMaker
-from qiime2.plugin import Bool, Choices, Float, Int, List, Metadata, Plugin, Range, Str
+from qiime2.plugin import Bool, Choices, CitationRecord, Float, Int, List, Metadata, Plugin, Range, Str
 
 import q2_batchcorrect
-from q2_batchcorrect.interfaces.qiime.methylation import AnyTable, BetaFormat
-from q2_batchcorrect.interfaces.qiime.ports import KINDS, SCENARIO
+from q2_batchcorrect.errors import DesignWarning
+from q2_batchcorrect.interfaces.qiime.methylation import BetaFormat
+from q2_batchcorrect.interfaces.qiime.port_types import PORT_TYPES, SCENARIO
+from q2_batchcorrect.interfaces.qiime.table_view import TableView
 from q2_batchcorrect.interfaces.qiime.types import SavedReport, SavedReportDirectoryFormat
+from q2_batchcorrect.spec.citations import Citation
 from q2_batchcorrect.spec.declaring import Option, describe
-from q2_batchcorrect.spec.ports import REPORT, Action, Port
+from q2_batchcorrect.spec.ports import Action, Port
 from q2_batchcorrect.spec.signatures import action_signature
 
 
-def register(plugin: Plugin, action: Action, citations: Any, examples: dict[str, Any]) -> None:
+def register(
+    plugin: Plugin, action: Action, citations: dict[Citation, CitationRecord], examples: dict[str, Callable[..., None]]
+) -> None:
     artifacts = [port for port in action.inputs if port.kind != "metadata" and port.in_qiime]
     metadata = [port for port in action.inputs if port.kind == "metadata"]
-    options = [each for each in describe(action.options) if each.in_qiime]
+    options = [option for option in describe(action.options) if option.in_qiime]
+    parameters = {port.name: Metadata for port in metadata} | {option.name: _primitive(option) for option in options}
+    descriptions = {port.name: port.help for port in metadata} | {option.name: option.help for option in options}
     details: dict[str, Any] = {
-        "inputs": {port.name: KINDS[port.kind].semantic_type for port in artifacts},
-        "parameters": {port.name: Metadata for port in metadata} | {each.name: _primitive(each) for each in options},
+        "inputs": {port.name: PORT_TYPES[port.kind].semantic_type for port in artifacts},
+        "parameters": parameters,
         "input_descriptions": {port.name: port.help for port in artifacts},
-        "parameter_descriptions": {port.name: port.help for port in metadata}
-        | {each.name: each.help for each in options},
+        "parameter_descriptions": descriptions,
         "name": action.title,
         "description": action.description,
-        "citations": [citations[key] for key in action.citations],
+        "citations": [citations[citation] for citation in action.citations],
         "examples": examples,
     }
-    if action.outputs == (REPORT,):
+    if action.only_reports:
         plugin.visualizers.register_function(function=_visualizer(action), **details)
         return
-    details["outputs"] = [(output_name(port), KINDS[port.kind].semantic_type) for port in action.outputs]
+    details["outputs"] = [(output_name(port), PORT_TYPES[port.kind].semantic_type) for port in action.outputs]
     details["output_descriptions"] = {output_name(port): port.help for port in action.outputs}
     if any(port.kind == "report" for port in action.outputs):  # A method cannot return a visualization.
         plugin.pipelines.register_function(function=_pipeline(action), **details)
@@ -74,16 +80,16 @@ def _primitive(option: Option) -> Any:
 def _run(action: Action, arguments: dict[str, Any]) -> Any:
     logging.basicConfig(format="%(message)s")
     logging.getLogger(q2_batchcorrect.__name__).setLevel(logging.INFO)
-    arguments = {name: value.table if isinstance(value, AnyTable) else value for name, value in arguments.items()}
-    if action.outputs[0].kind in ("betas", "methylated"):
+    arguments = {name: value.table if isinstance(value, TableView) else value for name, value in arguments.items()}
+    if action.is_for_methylation:
         stored = BetaFormat()  # For its temporary file, which QIIME 2 removes when nothing refers to it.
         arguments["table"] = replace(arguments["table"], destination=stored.path)
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", q2_batchcorrect.DesignWarning)
+        warnings.simplefilter("always", DesignWarning)
         result = getattr(q2_batchcorrect, action.name)(**arguments)
-    for each in caught:
-        is_ours = each.category is q2_batchcorrect.DesignWarning
-        warnings.warn(str(each.message), _visible_warning() if is_ours else each.category, stacklevel=2)
+    for warning in caught:
+        category = _visible_warning() if warning.category is DesignWarning else warning.category
+        warnings.warn(str(warning.message), category, stacklevel=2)
     print(result.verdict if hasattr(result, "verdict") else "\n".join(result.notes))
     return result
 
@@ -92,19 +98,15 @@ def _run(action: Action, arguments: dict[str, Any]) -> Any:
 def _visible_warning() -> type[Warning]:
     """Later frameworks show one kind of warning without --verbose."""
     visible = getattr(import_module("qiime2.core.exceptions"), "RachisWarning", None)
-    return (
-        type("DesignWarning", (q2_batchcorrect.DesignWarning, visible), {})
-        if visible
-        else q2_batchcorrect.DesignWarning
-    )
+    return type("DesignWarning", (DesignWarning, visible), {}) if visible else DesignWarning
 
 
 def _method(action: Action) -> Callable[..., Any]:
     def run(**arguments: Any) -> tuple[Any, ...]:
         result = _run(action, arguments)
-        return tuple(KINDS[port.kind].output(result, port.name) for port in action.outputs)
+        return tuple(PORT_TYPES[port.kind].output(result, port.name) for port in action.outputs)
 
-    return _signed(run, action, [], tuple(KINDS[port.kind].view for port in action.outputs))
+    return _signed(run, action, [], tuple(PORT_TYPES[port.kind].view for port in action.outputs))
 
 
 def _visualizer(action: Action) -> Callable[..., Any]:
@@ -118,17 +120,22 @@ def _visualizer(action: Action) -> Callable[..., Any]:
 
 def _pipeline(action: Action) -> Callable[..., Any]:
     def run(ctx: Any, **arguments: Any) -> tuple[Any, ...]:
-        types = {port.kind: arguments[port.name].type for port in action.inputs if port.name == "table"}
+        # A corrected table has the type that the table had.
+        table_type = {port.kind: arguments[port.name].type for port in action.inputs if port.name == "table"}
         for port in action.inputs:
             if port.kind != "metadata" and arguments.get(port.name) is not None:
-                arguments[port.name] = arguments[port.name].view(KINDS[port.kind].view)
+                arguments[port.name] = arguments[port.name].view(PORT_TYPES[port.kind].view)
         result = _run(action, arguments)
         outputs: list[Any] = []
         for port in action.outputs:
-            kind = KINDS[port.kind]
-            semantic_type = SavedReport if port.kind == "report" else types.get(port.kind, kind.semantic_type)
-            output = ctx.make_artifact(semantic_type, kind.output(result, port.name), kind.view)
-            outputs += ctx.get_action("batchcorrect", "view_report")(output) if port.kind == "report" else [output]
+            port_type = PORT_TYPES[port.kind]
+            view = port_type.output(result, port.name)
+            if port.kind == "report":
+                saved = ctx.make_artifact(SavedReport, view, port_type.view)
+                outputs += ctx.get_action("batchcorrect", "view_report")(saved)
+            else:
+                semantic_type = table_type.get(port.kind, port_type.semantic_type)
+                outputs.append(ctx.make_artifact(semantic_type, view, port_type.view))
         return tuple(outputs)
 
     pipeline = _signed(run, action, [Parameter("ctx", Parameter.POSITIONAL_OR_KEYWORD)], None)
@@ -136,14 +143,15 @@ def _pipeline(action: Action) -> Callable[..., Any]:
     return pipeline
 
 
-def _signed(run: Any, action: Action, first: list[Parameter], returns: Any) -> Callable[..., Any]:
-    views = {port.name: KINDS[port.kind].view for port in action.inputs}
-    own = action_signature(action, in_qiime=True).parameters.values()
-    parameters = first + [each.replace(annotation=views.get(each.name, each.annotation)) for each in own]
+def _signed(run: Callable[..., Any], action: Action, first: list[Parameter], returns: object) -> Callable[..., Any]:
+    """`run`, with the action's parameters after the `first` ones."""
+    views = {port.name: PORT_TYPES[port.kind].view for port in action.inputs}
+    parameters = [*first, *action_signature(action, in_qiime=True).parameters.values()]
+    annotations = {parameter.name: views.get(parameter.name, parameter.annotation) for parameter in parameters}
+    defaults = tuple(parameter.default for parameter in parameters if parameter.default is not Parameter.empty)
     # QIIME 2 rewrites functions by their code, so a `__signature__` would not do.
-    names = [each.name for each in parameters]
-    defaults = tuple(each.default for each in parameters if each.default is not Parameter.empty)
-    body = f"return run({', '.join(f'{name}={name}' for name in names)})"
-    function = FunctionMaker.create(f"{action.name}({', '.join(names)})", body, {"run": run}, defaults, module=__name__)
-    function.__annotations__ = {each.name: each.annotation for each in parameters} | {"return": returns}
+    head = f"{action.name}({', '.join(annotations)})"
+    body = f"return run({', '.join(f'{name}={name}' for name in annotations)})"
+    function = FunctionMaker.create(head, body, {"run": run}, defaults, module=__name__)
+    function.__annotations__ = annotations | {"return": returns}
     return function
