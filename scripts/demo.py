@@ -14,6 +14,12 @@ from q2_batchcorrect.metrics.permanova import r_squared
 
 FOLDER = Path("demo-output")
 
+
+def bray_curtis_r2(counts: pd.DataFrame, labels: pd.Series) -> float:
+    distances = squareform(pdist(counts.div(counts.sum(axis=1), axis=0), "braycurtis"))
+    return r_squared(distances, pd.get_dummies(labels).to_numpy(float))
+
+
 shutil.rmtree(FOLDER, ignore_errors=True)
 FOLDER.mkdir()
 study = simulate(n_features=300)
@@ -27,8 +33,8 @@ command = (
 print("$ qiime", command, flush=True)
 subprocess.run([Path(sys.executable).with_name("qiime"), *command.split()], check=True)
 corrected = qiime2.Artifact.load(str(FOLDER / "corrected/corrected_table.qza")).view(pd.DataFrame).loc[table.index]
-matrices = [squareform(pdist(each.div(each.sum(axis=1), axis=0), "braycurtis")) for each in (table, corrected)]
 for column in metadata:
-    before, after = (r_squared(matrix, pd.get_dummies(metadata[column]).to_numpy(float)) for matrix in matrices)
+    before = bray_curtis_r2(table, metadata[column])
+    after = bray_curtis_r2(corrected, metadata[column])
     print(f"{column} R2 (Bray-Curtis): {before:.3f} before, {after:.3f} after")
 print(f"The output is in {FOLDER}/corrected. To see the report: .venv/bin/qiime tools view {FOLDER}/corrected/*.qzv")

@@ -1,16 +1,8 @@
-"""The Galaxy tools' shared help, and their tests. The data is from `galaxy_test_data.py`."""
+"""The Galaxy tools' tests. The data is from `galaxy_test_data.py`."""
 
 from dataclasses import dataclass, field
 
 from q2_batchcorrect.spec.ports import BETAS, READS, Action, Method
-
-INPUT_HELP = """**Inputs**
-
-The *table* holds every batch, merged. It may be a QIIME 2 artifact, a BIOM file, or a tabular or CSV file with
-samples in rows or in columns. The *metadata* has a header, a row for each sample, and the sample IDs in its first
-column. A *batch* is a set of samples processed together, such as a sequencing run, a plate or a study. The
-*variable of interest* is what the study is about. If each batch holds only one of its groups, no method can tell
-the two apart, and the job stops and says so."""
 
 
 @dataclass(frozen=True)
@@ -23,9 +15,11 @@ class Case:
 
 
 # Columns: 2 is the batch, 3 the group, 4 a group that the batch determines, and 5 the batch under awkward names.
-_STUDY = {"table": "table.tsv", "metadata": "metadata.tsv", "batch_column": "2", "variable_of_interest": "3"}
+_DESIGN = {"metadata": "metadata.tsv", "batch_column": "2", "variable_of_interest": "3"}
+_STUDY = {"table": "table.tsv"} | _DESIGN
 _BETAS = _STUDY | {"table": "betas.csv"}
-AWKWARD_COLUMN, AWKWARD_BATCH = "it's a run; $(touch pwned)", "run 'two'; $(echo 2) & `id`"
+AWKWARD_COLUMN = "it's a run; $(touch pwned)"
+AWKWARD_BATCH = "run 'two'; $(echo 2) & `id`"
 _COUNTS = r"tabular::feature01(\t\d+){40}\n"
 
 
@@ -47,7 +41,7 @@ _CASES = {
     ],
     "correct_distances": [
         Case(
-            {"distances": "table.tsv", "metric": "Bray-Curtis"} | {k: v for k, v in _STUDY.items() if k != "table"},
+            {"distances": "table.tsv", "metric": "Bray-Curtis"} | _DESIGN,
             {
                 "report": "The correction worked",
                 "ordination": r"Site\t40\t10",
@@ -91,11 +85,13 @@ _OUTPUTS = {BETAS: r"csv::feature01,NA(,0\.\d+){39}\n"}
 
 def cases_of(action: Action) -> list[Case]:
     """Every method has one that follows from its entry."""
-    return _CASES.get(action.name, []) + ([_method_case(action, action.method)] if action.method else [])
+    cases = _CASES.get(action.name, [])
+    return [*cases, _method_case(action, action.method)] if action.method else cases
 
 
 def _method_case(action: Action, method: Method) -> Case:
-    options = {name: "3" if value == "group" else str(value) for name, value in action.example.items()}
+    group_column = _DESIGN["variable_of_interest"]
+    options = {name: group_column if value == "group" else str(value) for name, value in action.example.items()}
     outputs = {"status": rf"feature\d+\tcorrected\t{method.detail}"}
     if method.keeps_scale:
         outputs["corrected_table"] = _OUTPUTS.get(method.takes, _COUNTS)

@@ -12,10 +12,10 @@ from scripts.galaxy_cases import AWKWARD_BATCH, AWKWARD_COLUMN
 
 FOLDER = Path(__file__).parents[1] / "galaxy/test-data"
 
-made, rng = q2_batchcorrect.simulate(scenario="methylation", n_samples=40, n_features=30), np.random.default_rng(0)
-second, case = (
-    (made.metadata[name] == level).to_numpy()[:, None] for name, level in (("batch", "run2"), ("group", "case"))
-)
+made = q2_batchcorrect.simulate(scenario="methylation", n_samples=40, n_features=30)
+rng = np.random.default_rng(0)
+second = (made.metadata["batch"] == "run2").to_numpy()[:, None]
+case = (made.metadata["group"] == "case").to_numpy()[:, None]
 logs = rng.normal(4, 0.7, (40, 30)) + second * rng.normal(size=30) + case * 1.5 * (np.arange(30) < 6)
 table = pd.DataFrame(rng.poisson(np.exp(logs)), made.table.index, made.table.columns)
 metadata = made.metadata.assign(site=np.where(second, "north", "south"))
@@ -25,10 +25,8 @@ metadata.to_csv(FOLDER / "metadata.tsv", sep="\t")
 for name, frame in {"table": table, "methylated": made.methylated, "coverage": made.coverage}.items():
     frame.T.to_csv(FOLDER / f"{name}.tsv", sep="\t")
 made.table.mask(np.eye(40, 30, dtype=bool)).T.to_csv(FOLDER / "betas.csv", float_format="%.4f", na_rep="NA")
-(FOLDER / "table.biom").write_text(
-    biom.Table(table.T.to_numpy(), table.columns, table.index).to_json("q2-batchcorrect")
-)
+as_biom = biom.Table(table.T.to_numpy(), table.columns, table.index)
+(FOLDER / "table.biom").write_text(as_biom.to_json("q2-batchcorrect"))
 qiime2.Artifact.import_data("FeatureTable[Frequency]", table).save(str(FOLDER / "table.qza"))
-qiime2.Artifact.import_data("BatchModel", q2_batchcorrect.fit(table, metadata, "batch", ["group"])).save(
-    str(FOLDER / "model.qza")
-)
+model = q2_batchcorrect.fit(table, metadata, "batch", ["group"])
+qiime2.Artifact.import_data("BatchModel", model).save(str(FOLDER / "model.qza"))

@@ -21,10 +21,11 @@ from q2_batchcorrect.data.protocols import UserTable
 from q2_batchcorrect.spec.version import __version__ as __version__
 """
 # Other inputs may be objects of QIIME 2 or scikit-bio, which have no annotations.
-PORT_TYPES = {"model": "BatchModel"} | dict.fromkeys(
-    ("counts", "abundances", "any_abundances", "any_table"), "UserTable"
-)
-PORT_TYPES |= dict.fromkeys(("betas", "methylated", "coverage"), "pd.DataFrame")
+PORT_TYPES = {
+    "model": "BatchModel",
+    **dict.fromkeys(("counts", "abundances", "any_abundances", "any_table"), "UserTable"),
+    **dict.fromkeys(("betas", "methylated", "coverage"), "pd.DataFrame"),
+}
 
 
 def _option_type(option: Option) -> str:
@@ -40,12 +41,12 @@ def _function(action: Action) -> str:
     types = {port.name: PORT_TYPES.get(port.kind, "Any") for port in action.inputs}
     types |= {option.name: _option_type(option) for option in describe(action.options)}
     lines = []
-    for each in action_signature(action).parameters.values():
-        if each.kind is Parameter.KEYWORD_ONLY and "*" not in lines:
+    for parameter in action_signature(action).parameters.values():
+        if parameter.kind is Parameter.KEYWORD_ONLY and "*" not in lines:
             lines.append("*")
-        optional = " | None" if each.default is None and types[each.name] != "Any" else ""
-        default = "" if each.default is Parameter.empty else f" = {each.default!r}"
-        lines.append(f"{each.name}: {types[each.name]}{optional}{default}")
+        optional = " | None" if parameter.default is None and types[parameter.name] != "Any" else ""
+        default = "" if parameter.default is Parameter.empty else f" = {parameter.default!r}"
+        lines.append(f"{parameter.name}: {types[parameter.name]}{optional}{default}")
     parameters = "".join(f"    {line},\n" for line in lines)
     summary = textwrap.indent(f'"""{action.title}\n\n{textwrap.fill(action.description, 110)}\n"""', "    ")
     return f"def {action.name}(\n{parameters}) -> {action.returns}:\n{summary}\n"

@@ -1,0 +1,117 @@
+"""The fields of the Galaxy tools' forms."""
+
+from xml.etree.ElementTree import Element, SubElement
+
+from q2_batchcorrect.interfaces.command import flag
+from q2_batchcorrect.spec.actions import ACTIONS
+from q2_batchcorrect.spec.declaring import Option, describe
+from q2_batchcorrect.spec.ports import Action, Port
+
+# Every other option and optional input is under "Advanced options".
+PROMINENT = {
+    *("batch_column", "variable_of_interest", "covariates", "subject_column", "control_column", "control_level"),
+    *("method", "methods", "metric", "scale", "reference_batch", "use_covariates", "coverage"),
+    *("scenario", "template", "n_samples", "n_features"),
+}
+_SET_BY_GALAXY = {"threads", "scheduler"}  # The server decides where a job runs.
+_LABELS = {"covariates": "Other biology to keep", "n_samples": "Number of samples", "n_features": "Number of features"}
+_TABLE_FORMATS = "qza,biom1,biom2,tabular,tsv,csv"
+_FORMATS = {
+    "metadata": "tabular,tsv,csv",
+    "model": "qza",
+    "phylogeny": "qza,newick,nhx",
+    **dict.fromkeys(("betas", "methylated", "coverage", "taxonomy", "distances"), "qza,tabular,tsv,csv"),
+}
+_COLUMN = {"type": "data_column", "data_ref": "metadata", "use_header_names": "true"}
+
+
+def options_of(action: Action) -> list[Option]:
+    return [option for option in describe(action.options) if option.name not in _SET_BY_GALAXY]
+
+
+def is_prominent(port: Port) -> bool:
+    return not port.optional or port.name in PROMINENT
+
+
+def label_of(name: str) -> str:
+    return _LABELS.get(name, name.replace("_", " ").capitalize())
+
+
+def form(action: Action) -> Element:
+    inputs = Element("inputs")
+    advanced = Element("section", name="advanced", title="Advanced options")
+    for port in action.inputs:
+        section = inputs if is_prominent(port) else advanced
+        section.append(_dataset(port))
+    shared = _shared_options()
+    for option in options_of(action):
+        section = inputs if option.name in PROMINENT else advanced
+        section.append(Element("expand", macro=option.name) if option in shared else _parameter(option))
+    if len(advanced):
+        inputs.append(advanced)
+    return inputs
+
+
+def option_macros() -> list[Element]:
+    macros = []
+    for option in _shared_options():
+        macro = Element("xml", name=option.name)
+        if option.name == "covariates":
+            macro.append(_variable_of_interest())
+        macro.append(_parameter(option))
+        macros.append(macro)
+    return macros
+
+
+def _shared_options() -> list[Option]:
+    """Those that several tools have, each in the form that most of them give it."""
+    uses = [option for action in ACTIONS.values() for option in options_of(action)]
+    names = [option.name for option in uses]
+    shared = {option for option in uses if uses.count(option) > max(1, names.count(option.name) / 2)}
+    return sorted(shared, key=lambda option: option.name)
+
+
+def _dataset(port: Port) -> Element:
+    param = Element("param", name=port.name, type="data", format=_FORMATS.get(port.kind, _TABLE_FORMATS))
+    if port.optional:
+        param.set("optional", "true")
+    if port.is_list:
+        param.set("multiple", "true")
+    param.attrib |= {"label": label_of(port.name), "help": port.help}
+    return param
+
+
+def _variable_of_interest() -> Element:
+    help = "The biology that the study is about, such as disease. It is protected, and reports focus on it."
+    return Element(
+        "param", name="variable_of_interest", **_COLUMN, optional="true", label="Variable of interest", help=help
+    )
+
+
+def _parameter(option: Option) -> Element:
+    param = Element("param", argument=flag(option.name))
+    optional = {"optional": "true"} if option.default is None else {}
+    multiple = {"multiple": "true"} if option.kind is list else {}
+    help = "Further metadata columns to protect, such as age or sex." if option.name == "covariates" else option.help
+    if option.names_columns:
+        param.attrib |= _COLUMN | optional | multiple
+    elif option.choices:
+        param.attrib |= {"type": "select"} | optional | multiple
+        for choice in option.choices:
+            selected = {"selected": "true"} if choice == option.default else {}
+            SubElement(param, "option", value=choice, **selected).text = choice
+    elif option.kind is bool:
+        param.attrib |= {"type": "boolean", "checked": str(option.default).lower()}
+    elif option.kind in (int, float):
+        param.set("type", "integer" if option.kind is int else "float")
+        if option.default is not None:
+            param.set("value", str(option.default))
+        param.attrib |= {"min": str(option.minimum), "max": str(option.maximum)} | optional
+    else:
+        param.attrib |= {"type": "text", "optional": str(not option.required).lower()}
+        if option.kind is list:
+            param.set("area", "true")
+            help += " One on each line."
+        SubElement(param, "sanitizer", sanitize="false")  # Text goes to a JSON file, never to the command line.
+    param.attrib |= {"label": label_of(option.name), "help": help}
+    return param
