@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from scipy.special import expit, logit
+from statsmodels.stats.weightstats import ttest_ind
 
 from q2_batchcorrect import InputError, audit, check, combat_biseq, combat_m, combat_met, correct, evaluate, simulate
 from q2_batchcorrect.data.methylation import probes, study
@@ -27,7 +27,9 @@ def chips(n_chips=6, size=8, n_probes=300, seed=0):
 def t_test(betas, case):
     logits = logit(np.asarray(betas).clip(1e-4, 1 - 1e-4))
     logits = logits[:, ~np.isnan(logits).any(axis=0)]
-    return np.nan_to_num(stats.ttest_ind(logits[case], logits[~case]).pvalue, nan=1)
+    p_values, varying = np.ones(logits.shape[1]), np.ptp(logits, axis=0) > 0
+    p_values[varying] = ttest_ind(logits[case][:, varying], logits[~case][:, varying])[1]
+    return p_values
 
 
 def assert_nominal(run, labels):
