@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.features import feature_names, feature_plot, sample_plots, term_q_values
+from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sample_plots
+from q2_batchcorrect.assess.features import term_q_values
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation, explained, judged_distances, own_distances
+from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts
 from q2_batchcorrect.data.protocols import Profile, Study
 from q2_batchcorrect.errors import DesignError
 from q2_batchcorrect.parallel.threads import thread_count
@@ -50,8 +52,8 @@ def check(study: Study, profile: Profile, options: DistanceOptions, distances: A
     sections = [
         Section("Design", [*explanation, Numbers("batches", batches, "The batches."), *crossings]),
         Section("Samples by batch", sample_plots({"raw": profile}, sampling)),
-        Section("Variation explained", variation.summary()),
-        Section("Ordination", variation.ordinations(profile.axis)),
+        Section("Variation explained", variation_parts(variation)),
+        Section("Ordination", ordination_plots(variation, profile.axis)),
         Section("Features most affected", feature_parts),
     ]
     rows = [("raw", design.batch.name, "features associated", "", count), *variation.metrics()]

@@ -9,6 +9,7 @@ from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_samples, verdict
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation
+from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts
 from q2_batchcorrect.data.distances import DistanceStudy
 from q2_batchcorrect.inference.distances import Shifted
 from q2_batchcorrect.metrics.identity import distances_kept
@@ -59,8 +60,8 @@ def distances_report(study: DistanceStudy, shifted: Shifted, name: str, options:
     if variation.spread["corrected", name][1] <= thresholds.EFFECT_P:
         notes.insert(0, "The batches still differ in how widely their samples scatter. Only their centres were moved.")
     sections = [
-        Section("Ordination", variation.ordinations("PCo")),
-        Section("Variation explained", variation.summary()),
+        Section("Ordination", ordination_plots(variation, "PCo")),
+        Section("Variation explained", variation_parts(variation)),
         _methods_section(study, shifted, options),
     ]
     findings = [each.finding for each in judgements]

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.features import feature_names, feature_plot, sample_plots, term_q_values
+from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sample_plots
+from q2_batchcorrect.assess.features import term_q_values
 from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_detection, judge_samples, verdict
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation, judged_distances, own_distances
+from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts
 from q2_batchcorrect.assess.writeup import methods_section
 from q2_batchcorrect.data.protocols import Profile, Study
 from q2_batchcorrect.errors import InputError
@@ -76,8 +78,8 @@ def evaluate(
         "scores best on them, so the verdict does not use them. A lower replicate ratio is better."
     )
     sections = [
-        Section("Ordination", variation.ordinations(raw.axis)),
-        Section("Variation explained", variation.summary()),
+        Section("Ordination", ordination_plots(variation, raw.axis)),
+        Section("Variation explained", variation_parts(variation)),
         Section("Other measures", [Numbers("measures", _side_by_side(rows), caption, 60)]),
         Section("Samples by batch", sample_plots(profiles, sampling)),
         Section("Features", feature_parts),

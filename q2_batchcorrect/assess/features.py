@@ -1,20 +1,12 @@
-"""Per-feature tests and plots."""
-
-from functools import partial
-from typing import Any
+"""Per-feature tests."""
 
 import numpy as np
-import pandas as pd
 
-from q2_batchcorrect.assess.sampling import Sampling, independent_rows
+from q2_batchcorrect.assess.sampling import independent_rows
 from q2_batchcorrect.data.protocols import Profile
 from q2_batchcorrect.design.model_matrix import Design
-from q2_batchcorrect.report import figures
-from q2_batchcorrect.report.parts import Plot
 from q2_batchcorrect.spec.options import ThreadOptions
 from q2_batchcorrect.stats.fdr import q_values
-
-PLOTTED = 6
 
 
 def term_q_values(
@@ -23,58 +15,3 @@ def term_q_values(
     """Each feature's q-value for the batch (term 0) or a covariate, given the other terms."""
     rows = independent_rows((design.batch, *design.covariates)[term], subjects)
     return q_values(profile.take(rows).p_values(design.take(rows), options)[term])
-
-
-def feature_names(ids: pd.Index, taxonomy: Any) -> pd.Series:
-    """Each feature's lowest named rank and its ID, or the ID alone."""
-    names = pd.Series(ids, ids)
-    if taxonomy is None:
-        return names
-    if isinstance(taxonomy, pd.DataFrame):
-        taxonomy = taxonomy["Taxon"] if "Taxon" in taxonomy else taxonomy.iloc[:, 0]
-    lineages = pd.Series(taxonomy).dropna().rename(index=str)
-    lowest = lineages[~lineages.index.duplicated()].reindex(ids).dropna().map(_lowest_rank)
-    names[lowest.index] = [f"{rank} ({figures.short(name, 13)})" if rank else name for name, rank in lowest.items()]
-    return names
-
-
-def _lowest_rank(lineage: object) -> str:
-    ranks = [rank.strip() for rank in str(lineage).replace("|", ";").split(";")]
-    named = [rank for rank in ranks if rank and not rank.endswith("__")]
-    # Some databases give a species by its epithet alone.
-    is_epithet = len(named) > 1 and named[-1].startswith("s__") and named[-1][3:4].islower()
-    return " ".join(named[-2:] if is_epithet else named[-1:])
-
-
-def feature_plot(
-    profiles: dict[str, Profile], chosen: np.ndarray, names: pd.Series, sampling: Sampling, caption: str
-) -> Plot:
-    """A row for each chosen feature, or for each pair of them if there is one table."""
-    panels = [
-        (f"{index + 1}. {figures.short(names.iloc[feature], 48)}" + f": {table}" * (len(profiles) > 1), values)
-        for index, feature in enumerate(chosen[:PLOTTED])
-        for table, profile in profiles.items()
-        for values in [profile.feature(feature)[sampling.rows]]
-    ]
-    rows = [dict(panels[first : first + 2]) for first in range(0, max(len(panels) - 1, 1), 2)]
-    profile = next(iter(profiles.values()))
-    style: dict[str, Any] = {"label": profile.unit, "log": profile.log_scale, "shared": len(profiles) > 1}
-    return Plot("features", partial(figures.by_batch, rows=rows, batch=sampling.design.batch, **style), caption)
-
-
-def sample_plots(profiles: dict[str, Profile], sampling: Sampling) -> list[Plot]:
-    measures = {table: profile.take(sampling.rows).sample_measures() for table, profile in profiles.items()}
-    curves = {
-        table.capitalize(): each.take(sampling.rows).densities(sampling.design.batch)
-        for table, each in profiles.items()
-    }
-    plots = []
-    if not next(iter(curves.values())).empty:
-        draw = partial(figures.lines, panels=curves, across="Beta value", up="Density")
-        plots.append(Plot("densities", draw, "Beta values in each batch."))
-    for name in next(iter(measures.values())):
-        rows = [{table.capitalize(): own[name] for table, own in measures.items()}]
-        style: dict[str, Any] = {"label": name.capitalize(), "log": name == "depth"}
-        draw = partial(figures.by_batch, rows=rows, batch=sampling.design.batch, **style)
-        plots.append(Plot(name.replace(" ", "-"), draw, f"Each sample's {name}, by batch. Lines are medians."))
-    return plots

@@ -12,10 +12,8 @@ from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.data.distances import read_square
 from q2_batchcorrect.errors import InputError, counted, listed
 from q2_batchcorrect.metrics.distances import SHARED
-from q2_batchcorrect.metrics.permanova import Permanova, dispersion, gower, permanova, principal_coordinates
+from q2_batchcorrect.metrics.permanova import Permanova, dispersion, gower, permanova
 from q2_batchcorrect.parallel.threads import in_threads
-from q2_batchcorrect.report import figures
-from q2_batchcorrect.report.parts import Numbers, Part, Plot
 from q2_batchcorrect.stats.variables import Variable
 
 _MEANINGS = {
@@ -102,36 +100,6 @@ class Variation:
             rows += [(table, batch, "dispersion F", name, statistic), (table, batch, "dispersion p", name, p_value)]
         return rows
 
-    def summary(self) -> list[Part]:
-        columns: dict[tuple[str, str], dict[str, float]] = {}
-        for variable, tests in self.adjusted.items():
-            for (table, name), test in tests.items():
-                label = f" {table}" if len(self.tables) > 1 else ""
-                own = {f"R2{label}": test.r2, f"p{label}": test.p_value, f"chance{label}": test.chance}
-                own[f"R2 alone{label}"] = self.alone[variable][table, name].r2
-                columns.setdefault((variable, name), {}).update(own)
-        frame = pd.DataFrame([{"variable": key[0], "distance": key[1], **own} for key, own in columns.items()])
-        shown = {each.name: self.adjusted[each.name] for each in self.shown if each.name in self.adjusted}
-        panels = {name: self._by_distance(tests, "r2") for name, tests in shown.items()}
-        chance = {name: self._by_distance(tests, "chance").iloc[:, -1] for name, tests in shown.items()}
-        draw = partial(figures.bars, panels=panels, label="Share of variation explained (R2)", marks=chance)
-        caption = "PERMANOVA of each variable, adjusted for the others. Chance is the R2 of shuffled labels."
-        return [Plot("variation", draw, caption), Numbers("permanova", frame, caption, most_rows=21)] if panels else []
-
-    def ordinations(self, axis: str) -> list[Part]:
-        return [
-            Plot(
-                f"ordination-{number}",
-                partial(self._draw_ordination, name=name, axis=axis),
-                f"{explained(name)}. Ellipses hold 95% of a group.",
-            )
-            for number, name in enumerate((name for name in self.distances if name != SHARED), start=1)
-        ]
-
-    def _draw_ordination(self, figure: Any, name: str, axis: str) -> None:
-        panels = {table: principal_coordinates(self.inners[table, name]) for table in self.tables}
-        figures.ordination(figure, panels, self.shown, axis)
-
     @property
     def _terms(self) -> list[Variable]:
         return [each for each in (self.sampling.design.batch, *self.sampling.design.covariates) if not each.is_constant]
@@ -144,10 +112,6 @@ class Variation:
     ) -> dict[Key, Permanova]:
         sources = self.sampling.shuffles(term, self.permutations)[: self._affordable(term) if given else None]
         return dict(zip(inners, permanova([*inners.values()], term, sources, given, self.threads), strict=True))
-
-    def _by_distance(self, tests: dict[Key, Permanova], attribute: str) -> pd.DataFrame:
-        values = [[getattr(tests[table, name], attribute) for table in self.tables] for name in self.distances]
-        return pd.DataFrame(values, self.distances, self.tables)
 
 
 def explained(distance: str) -> str:
