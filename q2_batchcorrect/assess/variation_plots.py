@@ -33,7 +33,7 @@ def ordination_plots(variation: Variation, axis: str) -> list[Part]:
     return [
         Plot(
             f"ordination-{number}",
-            partial(variation._draw_ordination, name=name, axis=axis),
+            partial(_draw_ordination, variation, name=name, axis=axis),
             f"{explained(name)}. Ellipses hold 95% of a group.",
         )
         for number, name in enumerate((name for name in variation.distances if name != SHARED), start=1)
