@@ -183,7 +183,7 @@ def _text(root: Element) -> str:
         return f"<{match[1]}{match[2]}><![CDATA[{body}]]></{match[1]}>"
 
     text = re.sub(r"<(command|help)\b([^>]*)>(.*?)</\1>", verbatim, text, flags=re.DOTALL)
-    return f"<!-- Written by `make generated`. Edit scripts/galaxy_tools.py or scripts/galaxy_cases.py. -->\n{text}\n"
+    return f"<!-- Written by `make generated`. Edit scripts/galaxy_*.py. -->\n{text}\n"
 
 
 def _toolbox() -> Element:
