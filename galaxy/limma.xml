@@ -1,4 +1,4 @@
-<!-- Written by `make generated`. Edit scripts/galaxy_tools.py or scripts/galaxy_cases.py. -->
+<!-- Written by `make generated`. Edit scripts/galaxy_*.py. -->
 <tool id="batchcorrect_limma" name="batchcorrect limma" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="BSD-3-Clause">
     <description>Correct log-ratios by a linear model (limma's removeBatchEffect)</description>
     <macros>

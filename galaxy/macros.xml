@@ -1,4 +1,4 @@
-<!-- Written by `make generated`. Edit scripts/galaxy_tools.py or scripts/galaxy_cases.py. -->
+<!-- Written by `make generated`. Edit scripts/galaxy_*.py. -->
 <macros>
     <token name="@TOOL_VERSION@">0.1.0</token>
     <token name="@VERSION_SUFFIX@">0</token>

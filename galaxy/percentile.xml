@@ -1,4 +1,4 @@
-<!-- Written by `make generated`. Edit scripts/galaxy_tools.py or scripts/galaxy_cases.py. -->
+<!-- Written by `make generated`. Edit scripts/galaxy_*.py. -->
 <tool id="batchcorrect_percentile" name="batchcorrect percentile" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="BSD-3-Clause">
     <description>Turn a case-control study into percentiles of each batch's controls</description>
     <macros>
