@@ -9,6 +9,7 @@ from tests.methods.known_truth import corrections, known_study
 
 SAMPLES, FEATURES = 120, 100
 NUMBERS = np.random.default_rng(3).normal(size=(DRAWS, SAMPLES))
+MOST_PULL = 0.02  # The changed labels also move the fit a little, by under 0.01.
 NO_NUMBERS = {"abaco"}  # It refuses a numeric covariate.
 pytestmark = pytest.mark.filterwarnings("ignore::q2_batchcorrect.DesignWarning")
 
@@ -41,6 +42,23 @@ def leaks_of_a_confounded_label(study, name, options):
     return leaks_to_feature_tests(corrected_with(labels, study, name, options), labels)
 
 
+def pull_of_own_label(name, options):
+    """How far one sample of each batch moves when only its fake label changes, as a share of its values."""
+    study, label = study_for(name), shuffled_labels(SAMPLES)[0]
+    flipped = ~study.metadata["run"].duplicated().to_numpy()
+    before, after = (
+        study.corrected(name, ["fake", "group"], {"fake": np.where(each, "case", "control")}, **options)[flipped]
+        for each in (label, label ^ flipped)
+    )
+    return abs(after - before).sum() / before.sum()
+
+
+@pytest.mark.parametrize(("name", "options"), corrections(METHODS))
+def test_a_default_does_not_move_a_sample_by_its_own_meaningless_label(name, options):
+    """This sees a leak too weak for a forest or a test to find in 120 samples."""
+    assert pull_of_own_label(name, options) < MOST_PULL
+
+
 @pytest.mark.parametrize(("name", "options"), corrections(METHODS))
 def test_a_default_hides_random_covariates(name, options):
     assert not leaks_of_random_covariates(study_for(name), name, options)
@@ -64,6 +82,11 @@ def test_always_protecting_hides_random_covariates_in_batches_of_thirty(name, op
 def test_each_measure_catches_the_published_two_part_models(name, n_batches):
     leaks = leaks_of_random_covariates(study_for(name, n_batches), name, {"as_published": True})
     assert {"forest AUC", "discoveries", "false positives", "false positives for the number"} <= set(leaks)
+
+
+@pytest.mark.parametrize("name", ["conqur", "nb_cqr"])
+def test_the_pull_of_a_label_catches_the_published_modes(name):
+    assert pull_of_own_label(name, {"as_published": True}) > MOST_PULL
 
 
 def test_the_forest_catches_published_percentiles():
