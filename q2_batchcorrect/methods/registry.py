@@ -31,18 +31,19 @@ def _module(study: Study, name: str) -> ModuleType:
 
 def method_options(name: str, common: Options, settings: list[str] | None = None) -> Options:
     """A method's options: those that it shares with `common`, and its own from NAME=VALUE settings."""
-    declared = {each.name: each for each in describe(ACTIONS[name].options)}
+    declared = {option.name: option for option in describe(ACTIONS[name].options)}
     values: dict[str, Any] = {key: value for key, value in vars(common).items() if key in declared}
     if getattr(common, "as_published", False) and "as_published" not in declared:
         raise InputError(f"{name} has no published form. Leave out as_published.")
+    further = [key for key in declared if key not in vars(common)]
     for setting in settings or []:
-        key, _, text = (part.strip() for part in setting.partition("="))
-        key = key.replace("-", "_")
-        if key not in declared or key in vars(common):
-            own = listed((each for each in declared if each not in vars(common)), 20) or "none"
-            raise InputError(f"method_options cannot set '{key}'. The further options of {name} are: {own}.")
-        values[key] = declared[key].parsed(text)
-    missing = [each.name for each in declared.values() if each.required and each.name not in values]
+        key, _, text = setting.partition("=")
+        key = key.strip().replace("-", "_")
+        if key not in further:
+            choices = listed(further, 20) or "none"
+            raise InputError(f"method_options cannot set '{key}'. The further options of {name} are: {choices}.")
+        values[key] = declared[key].parsed(text.strip())
+    missing = [key for key, option in declared.items() if option.required and key not in values]
     if missing:
         raise InputError(f"{name} needs {listed(missing)}. Give each in method_options, as NAME=VALUE.")
     return ACTIONS[name].options(**values)

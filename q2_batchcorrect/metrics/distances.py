@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from q2_batchcorrect.errors import InputError, counted, listed
+from q2_batchcorrect.solvers.inputs import Cells
 from q2_batchcorrect.solvers.pairs import fill_distances
 
 PSEUDOCOUNT = 0.5
@@ -21,11 +22,12 @@ def table_distances(
     """Canberra is averaged over the features in either sample, as in vegan and the papers."""
     by_row = sparse.csr_matrix(values, dtype=float, copy=True)
     by_row.eliminate_zeros()
-    by_column, matrices = by_row.tocsc(), np.empty((len(names), values.shape[0], values.shape[0]))
-    indices = (each.astype(np.int64) for each in (by_row.indptr, by_row.indices, by_column.indptr, by_column.indices))
-    row_starts, features, starts, rows = indices
-    logs, wanted = np.log1p(by_column.data / pseudocount), np.array([NAMES.index(name) for name in names], np.int64)
-    fill_distances(row_starts, features, starts, rows, by_column.data, logs, wanted, matrices)
+    by_column = by_row.tocsc()
+    cells = Cells(by_column.indptr.astype(np.int64), by_column.indices.astype(np.int64), by_column.data)
+    logs = np.log1p(cells.values / pseudocount)
+    wanted = np.array([NAMES.index(name) for name in names], np.int64)
+    matrices = np.empty((len(names), values.shape[0], values.shape[0]))
+    fill_distances(by_row.indptr.astype(np.int64), by_row.indices.astype(np.int64), cells, logs, wanted, matrices)
     return dict(zip(names, matrices, strict=True))
 
 
@@ -49,7 +51,7 @@ def unifrac(shares: sparse.spmatrix, feature_ids: pd.Index, tree: Any) -> dict[s
     lengths = [node.length or 0.0 for path in paths for node in path]
     if not any(lengths):
         raise InputError("The phylogeny has no branch lengths, which UniFrac needs.")
-    above = sparse.csr_matrix((lengths, places, np.cumsum([0, *map(len, paths)])))
+    above = sparse.csr_matrix((lengths, places, np.cumsum([0, *map(len, paths)])))  # Features by branches.
     weighted = sparse.csr_matrix(shares @ above)
     covered = (weighted > 0).multiply(above.max(axis=0).toarray())
     # On branch lengths, Bray-Curtis counts a shared branch twice, and UniFrac once.

@@ -8,18 +8,22 @@ _FEWEST_SAMPLES = 5
 
 def distances_kept(before: np.ndarray, after: np.ndarray, batch: np.ndarray) -> float:
     """Spearman's correlation of distances within a batch, averaged over batches. Tiny batches are pooled."""
-    upper = np.triu(batch[:, None] == batch, 1)
-    first, pairs = np.nonzero(upper)[0], (before[upper], after[upper])
+    pairs = np.triu(batch[:, None] == batch, 1)
+    pair_batch = batch[np.nonzero(pairs)[0]]
+    before, after = before[pairs], after[pairs]
     large = np.flatnonzero(np.bincount(batch) >= _FEWEST_SAMPLES)
-    groups = [batch[first] == level for level in large] or [np.ones(len(first), bool)]
-    return float(np.mean([_spearman(pairs[0][group], pairs[1][group]) for group in groups]))
+    if not len(large):
+        return _spearman(before, after)
+    return float(np.mean([_spearman(before[pair_batch == level], after[pair_batch == level]) for level in large]))
 
 
 def replicate_ratio(distances: np.ndarray, replicates: np.ndarray, batch: np.ndarray) -> float:
     """Across batches, the mean distance between replicates over that between other samples. -1 is no specimen."""
-    same = (replicates[:, None] == replicates) & (replicates >= 0)
-    across, others = same & (batch[:, None] != batch), ~same & (batch[:, None] != batch)
-    return float(distances[across].mean() / distances[others].mean()) if across.any() and others.any() else np.nan
+    same_specimen = (replicates[:, None] == replicates) & (replicates >= 0)
+    across_batches = batch[:, None] != batch
+    repeats = distances[across_batches & same_specimen]
+    others = distances[across_batches & ~same_specimen]
+    return float(repeats.mean() / others.mean()) if len(repeats) and len(others) else np.nan
 
 
 def _spearman(first: np.ndarray, second: np.ndarray) -> float:

@@ -5,6 +5,8 @@ import warnings
 import numpy as np
 from scipy import special
 
+_KBET_LEVEL = 0.05
+
 
 def neighbour_counts(distances: np.ndarray, batch: np.ndarray) -> np.ndarray:
     """Samples by batches: how many of each sample's sqrt(n) nearest, itself included, are in each batch."""
@@ -15,7 +17,8 @@ def neighbour_counts(distances: np.ndarray, batch: np.ndarray) -> np.ndarray:
 def kbet(counts: np.ndarray, batch: np.ndarray) -> float:
     """The share of neighbourhoods whose batch mix a chi-squared test cannot tell from the whole study's."""
     expected = np.round(counts[0].sum() * np.bincount(batch) / len(batch) + 1e-6) + 1e-6
-    return float(np.mean(special.chdtrc(batch.max(), ((counts - expected) ** 2 / expected).sum(axis=1)) > 0.05))
+    chi_squared = ((counts - expected) ** 2 / expected).sum(axis=1)
+    return float(np.mean(special.chdtrc(batch.max(), chi_squared) > _KBET_LEVEL))
 
 
 def ilisi(counts: np.ndarray) -> float:

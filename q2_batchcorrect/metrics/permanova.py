@@ -9,10 +9,13 @@ from scipy.sparse.linalg import eigsh
 
 from q2_batchcorrect.parallel.threads import in_threads
 from q2_batchcorrect.solvers.pairs import between_group_sums
-from q2_batchcorrect.stats.bases import orthonormal_basis
+from q2_batchcorrect.stats.bases import added_basis, orthonormal_basis
 from q2_batchcorrect.stats.variables import Variable
 
 _PRODUCT_COLUMNS = 1024  # Shuffled model columns in one matrix product.
+# A shuffled statistic within this share of the observed one ties with it.
+_SINGLE_PRECISION_TIE = 1e-5
+_DOUBLE_PRECISION_TIE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,8 @@ def gower(distances: np.ndarray) -> np.ndarray:
 def r_squared(distances: np.ndarray, columns: np.ndarray) -> float:
     """The share of the variation in a square distance matrix that model columns explain."""
     squares = distances * distances
-    return (
-        -len(squares)
-        * _explained(squares, orthonormal_basis(columns - columns.mean(axis=0)))
-        / (squares.sum() or np.nan)
-    )
+    basis = orthonormal_basis(columns - columns.mean(axis=0))
+    return -len(squares) * _explained(squares, basis) / (squares.sum() or np.nan)
 
 
 def permanova(
@@ -48,14 +48,17 @@ def permanova(
 ) -> list[Permanova]:
     """Test what `term` adds to the `given` terms, in each of several matrices, under the shuffles in `sources`.
 
+    With G the inner products and B an orthonormal basis of what `term` adds, its sum of squares is trace(B' G B).
+    R2 is that over trace(G), and the pseudo-F is its mean square over the residual's.
+
     With other terms given, what is shuffled is the part of `term` that they do not explain (Smith's scheme).
     """
     length = len(term.values)
-    fixed = orthonormal_basis(np.hstack([np.ones((length, 1)), *(each.matrix() for each in given)]))
-    columns = term.matrix()
-    basis = orthonormal_basis(columns - fixed @ (fixed.T @ columns))
-    spare = length - fixed.shape[1] - basis.shape[1]
-    if not basis.shape[1] or spare < 1:
+    fixed = orthonormal_basis(np.hstack([np.ones((length, 1)), *(variable.matrix() for variable in given)]))
+    basis = added_basis(term.matrix(), fixed)
+    degrees = basis.shape[1]
+    spare = length - fixed.shape[1] - degrees
+    if not degrees or spare < 1:
         return [Permanova(np.nan, np.nan, np.nan, np.nan)] * len(inners)
     sources = np.vstack([np.arange(length), sources])  # The first row repeats the data, with the same rounding.
     singles = [inner.astype(np.float32) for inner in inners]
@@ -68,33 +71,38 @@ def permanova(
         )
     results = []
     for inner, sums in zip(inners, shuffled, strict=True):
-        total, own = np.trace(inner) or np.nan, _explained(inner, basis)
-        left = max(total - own - _explained(inner, fixed), 1e-15 * total)
-        p_value = np.mean(sums >= sums[0] - 1e-5 * abs(sums[0]))
-        results.append(Permanova(own / total, own / basis.shape[1] / (left / spare), p_value, sums[1:].mean() / total))
+        total = np.trace(inner) or np.nan
+        explained = _explained(inner, basis)
+        residual = max(total - explained - _explained(inner, fixed), 1e-15 * total)
+        pseudo_f = explained / degrees / (residual / spare)
+        p_value = np.mean(sums >= sums[0] - _SINGLE_PRECISION_TIE * abs(sums[0]))
+        results.append(Permanova(explained / total, pseudo_f, p_value, chance=sums[1:].mean() / total))
     return results
 
 
 def dispersion(inner: np.ndarray, groups: np.ndarray, sources: np.ndarray) -> tuple[float, float]:
     """The F statistic and p-value for groups differing in their samples' distances to their own centroid."""
-    indicators = np.eye(groups.max() + 1)[groups] / np.bincount(groups)
-    to_centroid = (inner @ indicators)[np.arange(len(groups)), groups]
-    spread = np.sqrt(abs(np.diag(inner) - 2 * to_centroid + (to_centroid @ indicators)[groups]))
+    n_groups = groups.max() + 1
+    averaging = np.eye(n_groups)[groups] / np.bincount(groups)
+    with_centroid = (inner @ averaging)[np.arange(len(groups)), groups]
+    spread = np.sqrt(abs(np.diag(inner) - 2 * with_centroid + (with_centroid @ averaging)[groups]))
     spread -= spread.mean()
-    count = groups.max() + 1
-    cells = (np.vstack([groups, groups[sources]]) + count * np.arange(len(sources) + 1)[:, None]).ravel()
-    sums, sizes = (
-        np.bincount(cells, each, count * (len(sources) + 1)) for each in (np.tile(spread, len(sources) + 1), None)
-    )
-    between = (sums**2 / sizes.clip(1)).reshape(-1, count).sum(axis=1)
+
+    labellings = np.vstack([groups, groups[sources]])  # The first is the observed one.
+    cells = (labellings + n_groups * np.arange(len(labellings))[:, None]).ravel()
+    sums = np.bincount(cells, np.tile(spread, len(labellings)), n_groups * len(labellings))
+    sizes = np.bincount(cells, minlength=len(sums))
+    between = (sums**2 / sizes.clip(1)).reshape(-1, n_groups).sum(axis=1)
+    within = spread @ spread - between[0]
     with np.errstate(all="ignore"):
-        statistic = between[0] / groups.max() / ((spread @ spread - between[0]) / (len(groups) - groups.max() - 1))
-    return float(statistic), float(np.mean(between >= between[0] * (1 - 1e-9)))
+        statistic = between[0] / (n_groups - 1) / (within / (len(groups) - n_groups))
+    return float(statistic), float(np.mean(between >= between[0] * (1 - _DOUBLE_PRECISION_TIE)))
 
 
 def principal_coordinates(inner: np.ndarray, count: int = 2) -> tuple[np.ndarray, np.ndarray]:
     """The leading axes, and the share of the variation on each."""
-    if len(inner) > 20 * count + 200 and inner.any():
+    iterating_pays = len(inner) > 20 * count + 200
+    if iterating_pays and inner.any():
         values, vectors = eigsh(inner, count, which="LA", v0=np.random.default_rng(0).random(len(inner)), tol=1e-9)
     else:
         values, vectors = eigh(inner, subset_by_index=[len(inner) - count, len(inner) - 1])
@@ -108,8 +116,10 @@ def _explained(inner: np.ndarray, basis: np.ndarray) -> float:
 
 
 def _shuffled_sums(inners: list[np.ndarray], basis: np.ndarray, fixed: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Matrices by shuffles: what the shuffled basis explains, once made orthonormal to `fixed` again."""
     length, width = basis.shape
-    step, sums = max(1, _PRODUCT_COLUMNS // width), []
+    step = max(1, _PRODUCT_COLUMNS // width)
+    sums = []
     for first in range(0, len(sources), step):
         rows = basis.T[:, sources[first : first + step]].transpose(1, 0, 2).reshape(-1, length)
         rows = (rows - (rows @ fixed) @ fixed.T).reshape(-1, width, length)

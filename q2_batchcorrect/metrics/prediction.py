@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_batchcorrect.parallel.threads import in_threads
-from q2_batchcorrect.solvers.forest import tree_votes
+from q2_batchcorrect.solvers.forest import Outcomes, SortedTable, tree_votes
 from q2_batchcorrect.stats.variables import Variable
 
 FOLDS = 5
@@ -19,35 +19,35 @@ _TREES_AT_ONCE = 25  # One thread's task. It is fixed, so that the number of thr
 class Predictors:
     """A table with each feature sorted, as `solvers/forest.py` takes it."""
 
-    starts: np.ndarray
-    rows: np.ndarray
-    values: np.ndarray
-    places: np.ndarray
+    table: SortedTable
 
     @classmethod
     def of(cls, table: sparse.spmatrix | np.ndarray) -> "Predictors":
         """Samples by features. A sparse table must hold no negative value."""
-        table = sparse.csc_matrix(
-            table if sparse.issparse(table) else table - table.min(axis=0), dtype=np.float32, copy=True
-        )
+        if not sparse.issparse(table):
+            table = table - table.min(axis=0)
+        table = sparse.csc_matrix(table, dtype=np.float32, copy=True)
         table.eliminate_zeros()
         places = np.full(table.shape[::-1], table.shape[0], np.uint32)
         for feature, (first, last) in enumerate(pairwise(table.indptr)):
             order = first + np.argsort(-table.data[first:last], kind="stable")
-            table.data[first:last], table.indices[first:last] = table.data[order], table.indices[order]
+            table.data[first:last] = table.data[order]
+            table.indices[first:last] = table.indices[order]
             places[feature, table.indices[first:last]] = np.arange(last - first)
-        return cls(table.indptr.astype(np.int64), table.indices.astype(np.uint32), table.data, places)
+        return cls(SortedTable(table.indptr.astype(np.int64), table.indices.astype(np.uint32), table.data, places))
 
     def votes(
         self, target: Variable, weights: np.ndarray, tested: np.ndarray, tries: int, key: np.uint64
     ) -> np.ndarray:
         """Samples by outputs: the sum over trees, of which each has a row of sample `weights`."""
-        ones, zeros = np.ones(len(target.values)), np.zeros(len(target.values))
-        slots, amounts = (zeros, target.values) if target.is_numeric else (target.values, ones)
-        votes = np.zeros((len(slots), len(target.levels or (0,))))
-        outputs = slots.astype(np.uint32), amounts.astype(float)
-        table = self.starts, self.rows, self.values, self.places
-        tree_votes(*table, *outputs, weights.astype(float), tested.astype(np.uint32), tries, key, votes)
+        length = len(target.values)
+        if target.levels is None:
+            outcomes = Outcomes(slots=np.zeros(length, np.uint32), amounts=target.values.astype(float))
+            votes = np.zeros((length, 1))
+        else:
+            outcomes = Outcomes(slots=target.values.astype(np.uint32), amounts=np.ones(length))
+            votes = np.zeros((length, len(target.levels)))
+        tree_votes(self.table, outcomes, weights.astype(float), tested.astype(np.uint32), tries, key, votes)
         return votes
 
 
@@ -67,13 +67,17 @@ def forest_predictions(
     """
     # Far from zero, a number's squares would drown its differences.
     centre = target.values.min() if target.is_numeric else 0
-    target, tries = replace(target, values=target.values - centre), int(np.sqrt(len(predictors.places)))
+    target = replace(target, values=target.values - centre)
+    n_features, n_samples = predictors.table.places.shape
+    tries = int(np.sqrt(n_features))
 
     def grow(task: tuple[int, int]) -> np.ndarray:
-        (fold, first), rng = task, np.random.default_rng([seed, *task])
-        known, count = np.flatnonzero(folds != fold), min(_TREES_AT_ONCE, trees - first)
-        drawn = rng.choice(known, (count, len(known))) + len(folds) * np.arange(count)[:, None]
-        weights = np.bincount(drawn.ravel(), minlength=count * len(folds)).reshape(count, -1)
+        fold, first_tree = task
+        rng = np.random.default_rng([seed, fold, first_tree])
+        n_trees = min(_TREES_AT_ONCE, trees - first_tree)
+        training = np.flatnonzero(folds != fold)
+        drawn = rng.choice(training, (n_trees, len(training))) + n_samples * np.arange(n_trees)[:, None]
+        weights = np.bincount(drawn.ravel(), minlength=n_trees * n_samples).reshape(n_trees, n_samples)
         key = np.uint64(rng.integers(2**64, dtype=np.uint64))
         return predictors.votes(target, weights, np.flatnonzero(folds == fold), tries, key)
 

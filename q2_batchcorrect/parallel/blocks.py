@@ -1,5 +1,6 @@
 """Run a function over blocks of features, on threads or on a cluster."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from tqdm import tqdm
 
 from q2_batchcorrect.parallel.cluster import cluster
 from q2_batchcorrect.parallel.threads import thread_count
+from q2_batchcorrect.solvers.inputs import Cells
 from q2_batchcorrect.spec.options import ThreadOptions
 
 Output = TypeVar("Output")
@@ -20,6 +22,9 @@ Output = TypeVar("Output")
 _MOST_CELLS = 2**20  # In one dense block.
 _MOST_FEATURES = 256
 _FEWEST_BLOCKS = 8
+_DRAWN_CELLS = 4 * _MOST_CELLS
+_FEWEST_DRAWN = 500
+_AHEAD = 4  # Pieces that wait for each worker.
 
 
 @dataclass(frozen=True)
@@ -35,33 +40,50 @@ class Block:
     @classmethod
     def of(cls, values: sparse.csc_matrix, first: int = 0, last: int | None = None) -> "Block":
         starts = values.indptr[first : None if last is None else last + 1].astype(np.int64)
-        cells, features = slice(starts[0], starts[-1]), slice(first, first + len(starts) - 1)
-        return cls(
-            features, values.shape[0], starts - starts[0], values.indices[cells].astype(np.int64), values.data[cells]
-        )
+        cells = slice(starts[0], starts[-1])
+        features = slice(first, first + len(starts) - 1)
+        rows = values.indices[cells].astype(np.int64)
+        return cls(features, values.shape[0], starts - starts[0], rows, values.data[cells])
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def matrix(self) -> sparse.csc_matrix:
-        return sparse.csc_matrix((self.values, self.rows, self.starts), (self.n_samples, len(self)))
+    def cells(self, values: np.ndarray | None = None) -> Cells:
+        """For a kernel: the block's values, or others for the same cells."""
+        return Cells(self.starts, self.rows, self.values if values is None else values)
+
+    def matrix(self, values: np.ndarray | None = None) -> sparse.csc_matrix:
+        """Samples by features."""
+        return sparse.csc_matrix((self.cells(values).values, self.rows, self.starts), (self.n_samples, len(self)))
 
     def dense(self, values: np.ndarray | None = None) -> np.ndarray:
-        """Features by samples, of the block's values or of others for the same cells."""
+        """Features by samples."""
         dense = np.zeros((len(self), self.n_samples))
-        dense[np.repeat(np.arange(len(self)), np.diff(self.starts)), self.rows] = (
-            self.values if values is None else values
-        )
+        dense[self.cell_features(), self.rows] = self.cells(values).values
         return dense
+
+    def cell_features(self) -> np.ndarray:
+        """Each cell's feature, counting from the block's first."""
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    def cell_groups(self, groups: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:
+        """For `groups` of samples: each cell's place in a table of features by groups, and that table's cell counts."""
+        places = np.repeat(np.arange(len(self)) * n_groups, np.diff(self.starts)) + groups[self.rows]
+        return places, np.bincount(places, minlength=len(self) * n_groups).reshape(len(self), n_groups)
 
 
 def block_width(n_samples: int, n_features: int) -> int:
-    return max(1, min(_MOST_CELLS // n_samples, _MOST_FEATURES, -(-n_features // _FEWEST_BLOCKS)))
+    return max(1, min(_MOST_CELLS // n_samples, _MOST_FEATURES, math.ceil(n_features / _FEWEST_BLOCKS)))
+
+
+def evenly_spaced(length: int, most: int) -> slice:
+    """At most `most` of `length` things."""
+    return slice(None, None, math.ceil(length / most))
 
 
 def even_draw(n_samples: int, n_features: int) -> slice:
     """Evenly spaced features, few enough to hold dense: all of them, in a table of ordinary size."""
-    return slice(None, None, -(-n_features // max(500, 4 * _MOST_CELLS // n_samples)))
+    return evenly_spaced(n_features, max(_FEWEST_DRAWN, _DRAWN_CELLS // n_samples))
 
 
 def split(values: sparse.csc_matrix) -> Iterator[Block]:
@@ -85,15 +107,27 @@ def map_blocks(
     return list(stream(function, split(values), options, doing, total=values.shape[1]))
 
 
+def map_to_table(
+    function: Callable[[Block], tuple[sparse.csc_matrix, np.ndarray]],
+    values: sparse.csc_matrix,
+    options: ThreadOptions,
+    doing: str,
+) -> tuple[sparse.csc_matrix, np.ndarray]:
+    """For a `function` that gives a block's new columns and an outcome for each. Both come back joined."""
+    pieces, outcomes = zip(*map_blocks(function, values, options, doing), strict=True)
+    return sparse.hstack(pieces, format="csc"), np.concatenate(outcomes)
+
+
 def stream(
     function: Callable[[Any], Output], pieces: Iterable[Any], options: ThreadOptions, doing: str, total: int | None
 ) -> Iterator[Output]:
     """`function` of each piece, in order, reading only a few pieces ahead. Progress counts their lengths."""
     pending: deque[tuple[Any, int]] = deque()
-    workers = (
-        _threads(function, thread_count(options)) if options.scheduler is None else cluster(function, options.scheduler)
-    )
-    with workers as (submit, count), progress_bar(doing, total, " features") as progress:
+    if options.scheduler is None:
+        workers = _threads(function, thread_count(options))
+    else:
+        workers = cluster(function, options.scheduler)
+    with workers as (submit, n_workers), progress_bar(doing, total, " features") as progress:
 
         def oldest() -> Output:
             future, size = pending.popleft()
@@ -104,7 +138,7 @@ def stream(
         try:
             for piece in pieces:
                 pending.append((submit(piece), len(piece)))
-                if len(pending) > 4 * count:
+                if len(pending) > _AHEAD * n_workers:
                     yield oldest()
             while pending:
                 yield oldest()

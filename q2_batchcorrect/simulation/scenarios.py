@@ -9,20 +9,25 @@ from q2_batchcorrect.simulation.zinb import simulate_zinb
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.simulations import SimulateOptions
 
+_MEAN_SHIFT = 5  # Percentage points.
+_PRECISION_FOLD = 2
+
 
 def run_scenario(template: Table | None, options: SimulateOptions) -> Simulated:
-    scenario, seed = options.scenario, options.random_seed
+    scenario = options.scenario
+    seed = options.random_seed
     if scenario in FOLD_CHANGES:
         if template is None:
             raise InputError(f"Scenario {scenario} plants effects in real counts. Give a table as the template.")
         template.require_counts()
-        return simulate_from_template(template, scenario, *_size(options, 270, 233), seed)
+        return simulate_from_template(template, scenario, *_size(options, n_samples=270, n_features=233), seed)
     if template is not None:
         raise InputError(f"Scenario '{scenario}' takes no template. Choose one of A to F, or leave the template out.")
     if scenario == "methylation":
-        shift = 5 if options.mean_shift is None else options.mean_shift
-        return simulate_methylation(*_size(options, 20, 1000), seed, shift, options.precision_fold or 2)
-    return simulate_zinb(*_size(options, 200, 1000), seed, biology=scenario == "zinb")
+        shift = _MEAN_SHIFT if options.mean_shift is None else options.mean_shift
+        fold = options.precision_fold or _PRECISION_FOLD
+        return simulate_methylation(*_size(options, n_samples=20, n_features=1000), seed, shift, fold)
+    return simulate_zinb(*_size(options, n_samples=200, n_features=1000), seed, biology=scenario == "zinb")
 
 
 def _size(options: SimulateOptions, n_samples: int, n_features: int) -> tuple[int, int]:

@@ -12,6 +12,8 @@ from q2_batchcorrect.simulation.simulated import Simulated, design_frame, number
 FOLD_CHANGES = {"A": (16, 1), "B": (64, 4), "C": (4, 64), "D": (16, 1), "E": (64, 4), "F": (4, 64)}
 ODDS_RATIO = 1.25  # Between condition and batch.
 PLANTED = 20
+_PRIOR_READS = 0.5  # Added to each count, for the Dirichlet distribution that a sample's shares are drawn from.
+_SMALLEST_TEMPLATE = 4
 
 
 def simulate_from_template(template: Table, scenario: str, n_samples: int, n_features: int, seed: int) -> Simulated:
@@ -19,16 +21,20 @@ def simulate_from_template(template: Table, scenario: str, n_samples: int, n_fea
     rng = np.random.default_rng(seed)
     commonest = np.sort(np.argsort(-template.values.getnnz(axis=0), kind="stable")[:n_features])
     start = template.values[:, commonest].tocsr()
-    start = start[np.sort(rng.permutation(np.flatnonzero(start.getnnz(axis=1)))[:n_samples])].toarray()
-    if min(start.shape) < 4:
-        raise InputError("The template needs at least 4 samples with reads, and 4 features.")
+    with_reads = np.flatnonzero(start.getnnz(axis=1))
+    start = start[np.sort(rng.permutation(with_reads)[:n_samples])].toarray()
+    if min(start.shape) < _SMALLEST_TEMPLATE:
+        raise InputError(
+            f"The template needs at least {_SMALLEST_TEMPLATE} samples with reads, and {_SMALLEST_TEMPLATE} features."
+        )
     depth = start.sum(axis=1)
-    shares = rng.gamma(start + 0.5)
+    shares = rng.gamma(start + _PRIOR_READS)
     counts = shares / shares.sum(axis=1, keepdims=True) * depth[:, None]
 
     chance = expit((depth - depth.mean()) / (depth.std() or 1)) if scenario in "DEF" else 0.5
     batch = rng.random(len(depth)) < chance
-    case = batch == (rng.random(len(depth)) < expit(np.log(ODDS_RATIO) / 2))
+    follows_batch = rng.random(len(depth)) < expit(np.log(ODDS_RATIO) / 2)
+    case = np.where(follows_batch, batch, ~batch)
     by_abundance = np.argsort(-(start / depth[:, None]).mean(axis=0), kind="stable")
     planted = by_abundance[np.linspace(0, len(commonest) - 1, min(PLANTED, len(commonest) // 2)).round().astype(int)]
     group_effect = np.zeros(len(commonest))
@@ -39,10 +45,14 @@ def simulate_from_template(template: Table, scenario: str, n_samples: int, n_fea
     counts[case] = _shift(counts[case], group_effect, group_fold)
     observed = counts.copy()
     observed[batch] = _shift(counts[batch], batch_effect, batch_fold)
-    samples, features = numbered("sample", len(depth)), template.feature_ids[commonest].rename("feature-id")
-    table, batch_free = (pd.DataFrame(_rounded(each), samples, features) for each in (observed, counts))
-    truth = pd.DataFrame({"group_effect": group_effect, "batch_effect": batch_effect}, features)
-    return Simulated(table, design_frame(samples, batch, case), truth, batch_free)
+    samples = numbered("sample", len(depth))
+    features = template.feature_ids[commonest].rename("feature-id")
+    return Simulated(
+        table=pd.DataFrame(_rounded(observed), samples, features),
+        metadata=design_frame(samples, batch, case),
+        truth=pd.DataFrame({"group_effect": group_effect, "batch_effect": batch_effect}, features),
+        batch_free_table=pd.DataFrame(_rounded(counts), samples, features),
+    )
 
 
 def _shift(counts: np.ndarray, direction: np.ndarray, fold: float) -> np.ndarray:
@@ -53,6 +63,7 @@ def _shift(counts: np.ndarray, direction: np.ndarray, fold: float) -> np.ndarray
 
 
 def _rounded(counts: np.ndarray) -> np.ndarray:
+    """A sample that would be empty keeps one read."""
     whole = np.round(counts).astype(np.int64)
     whole[np.arange(len(whole)), counts.argmax(axis=1)] += whole.sum(axis=1) == 0
     return whole

@@ -1,86 +1,145 @@
-"""Carry values between beta, or beta-binomial, distributions at the same quantile.
+"""Carry values between beta, or beta-binomial, distributions at the same quantile."""
 
-Distributions are given for each feature and kind of sample, as the shapes a and b.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
 from q2_batchcorrect.solvers.compiled import helper, kernel
 from q2_batchcorrect.solvers.draws import uniform
+from q2_batchcorrect.solvers.inputs import CellKeys
 from q2_batchcorrect.solvers.special import MOST_TERMS, fraction_start, fraction_step, log_beta
+from q2_batchcorrect.solvers.vectors import clip
 
-_MOST_LOGIT = 30.0
+MOST_LOGIT = 30.0
+_FRACTION_TOLERANCE = 1e-8
+_MOST_LOG_TAIL = -1e-12
+_LONGEST_STEP = 4.0
+_LEAST_BEND, _MOST_BEND = 0.5, 2.0  # Halley's step stays within a factor of two of Newton's.
+_LAST_STEP = 0.02  # The method is cubic, so a step this small leaves an error of about its cube.
+_STUCK = 1e-9
+_MOST_STEPS = 100
+
+_EDGE, _PUBLISHED_EDGE = 1e-9, 1e-4  # A count whose level is nearer to 1 than this is left alone.
+_ROUNDING = 1e-12
+
+
+class Betas(NamedTuple):
+    """The shapes of a distribution for each feature and stratum."""
+
+    a: np.ndarray
+    b: np.ndarray
+
+
+class Matching(NamedTuple):
+    moved: np.ndarray  # Features by samples: the cells to overwrite.
+    stratum: np.ndarray  # Of each sample.
+    old: Betas
+    new: Betas
+
+
+class _Tails(NamedTuple):
+    """The nearer tail at each of some values, written as the lower tail of Beta(a, b) at x."""
+
+    a: np.ndarray
+    b: np.ndarray
+    x: np.ndarray
+    side: np.ndarray  # 1 if it is the lower tail, and -1 if the upper.
+    log_kernel: np.ndarray  # a log x + b log(1 - x)
+    fraction: np.ndarray  # The tail's mass is kernel * fraction / (a * B(a, b)).
+    top_before: np.ndarray  # Scratch, as in `fraction_step`.
+    bottom_before: np.ndarray
 
 
 @helper
-def _fractions(count: int, work: np.ndarray) -> None:
-    """Each column's continued fraction (a, b, x in rows 0 to 2), into row 5, in step so as to vectorise."""
-    a, b, x, top_before, bottom_before, top = work[0], work[1], work[2], work[3], work[4], work[5]
+def _aim(tails: _Tails, place: int, a: float, b: float, logit: float) -> None:
+    """Set up the nearer tail at this logit."""
+    odds = np.exp(logit)
+    rest = 1 / (1 + odds)
+    lower = odds * rest * (a + b + 2) < a + 1
+    tails.a[place], tails.b[place] = (a, b) if lower else (b, a)
+    tails.x[place] = odds * rest if lower else rest
+    tails.side[place] = 1.0 if lower else -1.0
+    tails.log_kernel[place] = a * logit + (a + b) * np.log(rest)
+
+
+@helper
+def _fill_fractions(tails: _Tails, count: int) -> None:
+    """The first `count` continued fractions, in step so as to vectorise."""
+    a, b, x, _, _, top, top_before, bottom_before = tails
     for i in range(count):
         top_before[i] = bottom_before[i] = top[i] = fraction_start(a[i], b[i], x[i])
     for m in range(1, MOST_TERMS):
         moving = 0
         for i in range(count):
-            first, second, value = fraction_step(m, a[i], b[i], x[i], top_before[i], bottom_before[i], top[i])
-            moving += abs(value - top[i]) > 1e-8 * abs(value)
-            top_before[i], bottom_before[i], top[i] = first, second, value
+            terms = fraction_step(m, a[i], b[i], x[i], top_before[i], bottom_before[i], top[i])
+            moving += abs(terms[2] - top[i]) > _FRACTION_TOLERANCE * abs(terms[2])
+            top_before[i], bottom_before[i], top[i] = terms
         if not moving:
             return
 
 
-@helper
-def _aim(a: float, b: float, logit: float, place: int, work: np.ndarray) -> None:
-    """Set up the nearer tail at this logit. Row 6 gets its side (1 for the lower) and row 7 the log kernel."""
-    odds = np.exp(logit)
-    rest = 1 / (1 + odds)
-    lower = odds * rest * (a + b + 2) < a + 1
-    work[0, place], work[1, place], work[2, place] = (a, b, odds * rest) if lower else (b, a, rest)
-    work[6, place], work[7, place] = 1.0 if lower else -1.0, a * logit + (a + b) * np.log(rest)
-
-
 @kernel
-def match_betas(logits: np.ndarray, moved: np.ndarray, kind: np.ndarray, old: np.ndarray, new: np.ndarray) -> None:
-    """Overwrite the `moved` cells of `logits` (features by samples). `old` and `new` are 2 by features by kinds.
+def match_betas(logits: np.ndarray, matching: Matching) -> None:
+    """Overwrite the moved cells of `logits` (features by samples).
 
     Halley's method on the log of the nearer tail, which is concave in the logit and exact far into the tails.
     """
-    length, n_kinds = logits.shape[1], old.shape[2]
-    work, tails, active = np.zeros((8, length)), np.zeros((2, length)), np.empty(length, np.int64)
-    norms = np.zeros((2, n_kinds))
+    moved, stratum, old, new = matching
+    length = logits.shape[1]
+    n_strata = old.a.shape[1]
+    block = np.zeros((8, length))
+    tails = _Tails(block[0], block[1], block[2], block[3], block[4], block[5], block[6], block[7])
+    log_below, log_above = np.zeros(length), np.zeros(length)  # The tails that each sample is to keep.
+    old_log_beta, new_log_beta = np.zeros(n_strata), np.zeros(n_strata)
+    active = np.empty(length, np.int64)  # The first `count` are the samples that are still moving.
     for feature in range(len(logits)):
-        own, count = logits[feature], 0
-        old_a, old_b, new_a, new_b = old[0, feature], old[1, feature], new[0, feature], new[1, feature]
+        values = logits[feature]
+        old_a, old_b = old.a[feature], old.b[feature]
+        new_a, new_b = new.a[feature], new.b[feature]
+        count = 0
         for i in range(length):
             if moved[feature, i]:
                 active[count] = i
-                _aim(old_a[kind[i]], old_b[kind[i]], own[i], count, work)
+                _aim(tails, count, old_a[stratum[i]], old_b[stratum[i]], values[i])
                 count += 1
-        for k in range(n_kinds if count else 0):
-            norms[0, k], norms[1, k] = log_beta(old_a[k], old_b[k]), log_beta(new_a[k], new_b[k])
-        _fractions(count, work)
+        if not count:
+            continue
+        for k in range(n_strata):
+            old_log_beta[k] = log_beta(old_a[k], old_b[k])
+            new_log_beta[k] = log_beta(new_a[k], new_b[k])
+        _fill_fractions(tails, count)
         for place in range(count):
-            i, k = active[place], kind[active[place]]
-            near = min(work[7, place] - norms[0, k] + np.log(work[5, place] / work[0, place]), -1e-12)
+            i = active[place]
+            k = stratum[i]
+            near = tails.log_kernel[place] - old_log_beta[k] + np.log(tails.fraction[place] / tails.a[place])
+            near = min(near, _MOST_LOG_TAIL)
             far = np.log(1 - np.exp(near))
-            tails[0, i], tails[1, i] = (near, far) if work[6, place] > 0 else (far, near)
+            log_below[i], log_above[i] = (near, far) if tails.side[place] > 0 else (far, near)
+            # A logit is about normal, with mean log(a / b) and variance 1 / a + 1 / b.
             stretch = np.sqrt((1 / new_a[k] + 1 / new_b[k]) / (1 / old_a[k] + 1 / old_b[k]))
-            guess = np.log(new_a[k] / new_b[k]) + stretch * (own[i] - np.log(old_a[k] / old_b[k]))
-            own[i] = min(max(guess, -_MOST_LOGIT), _MOST_LOGIT)
-        for _ in range(100):
+            guess = np.log(new_a[k] / new_b[k]) + stretch * (values[i] - np.log(old_a[k] / old_b[k]))
+            values[i] = clip(guess, -MOST_LOGIT, MOST_LOGIT)
+
+        for _ in range(_MOST_STEPS):
             for place in range(count):
-                _aim(new_a[kind[active[place]]], new_b[kind[active[place]]], own[active[place]], place, work)
-            _fractions(count, work)
-            left = 0
+                i = active[place]
+                _aim(tails, place, new_a[stratum[i]], new_b[stratum[i]], values[i])
+            _fill_fractions(tails, count)
+            still_moving = 0
             for place in range(count):
-                i, side, a, b = active[place], work[6, place], work[0, place], work[1, place]
-                hazard = a / work[5, place]  # The log tail's slope, away from its own end.
-                excess = work[7, place] - norms[1, kind[i]] - np.log(hazard) - tails[0 if side > 0 else 1, i]
-                bend = 1 - excess * (a - (a + b) * work[2, place] - hazard) / (2 * hazard)
-                step = min(max(excess / hazard / min(max(bend, 0.5), 2.0), -4.0), 4.0)
-                before, own[i] = own[i], min(max(own[i] - side * step, -_MOST_LOGIT), _MOST_LOGIT)
-                active[left] = i
-                left += abs(own[i] - before) > 1e-9 and (abs(excess) > 0.02 or abs(step) > 0.02)
-            count = left
+                i = active[place]
+                a, b = tails.a[place], tails.b[place]
+                hazard = a / tails.fraction[place]  # The log tail's slope, away from its own end.
+                wanted = log_below[i] if tails.side[place] > 0 else log_above[i]
+                excess = tails.log_kernel[place] - new_log_beta[stratum[i]] - np.log(hazard) - wanted
+                bend = 1 - excess * (a - (a + b) * tails.x[place] - hazard) / (2 * hazard)
+                step = clip(excess / hazard / clip(bend, _LEAST_BEND, _MOST_BEND), -_LONGEST_STEP, _LONGEST_STEP)
+                before = values[i]
+                values[i] = clip(before - tails.side[place] * step, -MOST_LOGIT, MOST_LOGIT)
+                is_far = abs(excess) > _LAST_STEP or abs(step) > _LAST_STEP
+                active[still_moving] = i
+                still_moving += is_far and abs(values[i] - before) > _STUCK
+            count = still_moving
             if not count:
                 break
 
@@ -91,12 +150,14 @@ def _walk(a: float, b: float, reads: int, last: int, level: float) -> tuple[int,
 
     Returns the count, and the mass below it and at it.
     """
-    log_at, below = log_beta(a, b + reads) - log_beta(a, b), 0.0
+    log_at = log_beta(a, b + reads) - log_beta(a, b)
     at = np.exp(log_at)
+    below = 0.0
     for count in range(last):
         if below + at >= level:
             return count, below, at
-        below, ratio = below + at, (reads - count) * (count + a) / ((count + 1) * (reads - count - 1 + b))
+        below += at
+        ratio = (reads - count) * (count + a) / ((count + 1) * (reads - count - 1 + b))
         if at > 1e-200:
             at *= ratio
         else:  # Too small to multiply up.
@@ -107,28 +168,22 @@ def _walk(a: float, b: float, reads: int, last: int, level: float) -> tuple[int,
 
 @kernel
 def match_reads(
-    methylated: np.ndarray,
-    coverage: np.ndarray,
-    moved: np.ndarray,
-    kind: np.ndarray,
-    old: np.ndarray,
-    new: np.ndarray,
-    as_published: bool,
-    sample_keys: np.ndarray,
-    feature_keys: np.ndarray,
+    methylated: np.ndarray, coverage: np.ndarray, matching: Matching, as_published: bool, keys: CellKeys
 ) -> None:
-    """Overwrite the `moved` cells of `methylated`.
+    """Overwrite the moved cells of `methylated`.
 
     As published, a count's level is the top of its probability mass, which pushes counts up. By
     default it is a random point within that mass.
     """
+    moved, stratum, old, new = matching
+    edge = _PUBLISHED_EDGE if as_published else _EDGE
     for feature in range(len(methylated)):
         for i in range(methylated.shape[1]):
-            if moved[feature, i]:
-                k, reads = kind[i], int(coverage[feature, i])
-                _, below, at = _walk(old[0, feature, k], old[1, feature, k], reads, int(methylated[feature, i]), 2.0)
-                level = below + at * (1.0 if as_published else uniform(sample_keys[i], feature_keys[feature]))
-                if 0 < level <= 1 - (1e-4 if as_published else 1e-9):
-                    methylated[feature, i] = _walk(
-                        new[0, feature, k], new[1, feature, k], reads, reads, level * (1 - 1e-12)
-                    )[0]
+            if not moved[feature, i]:
+                continue
+            cell = feature, stratum[i]
+            reads = int(coverage[feature, i])
+            _, below, at = _walk(old.a[cell], old.b[cell], reads, int(methylated[feature, i]), np.inf)
+            level = below + at * (1.0 if as_published else uniform(keys.samples[i], keys.features[feature]))
+            if 0 < level <= 1 - edge:
+                methylated[feature, i] = _walk(new.a[cell], new.b[cell], reads, reads, level * (1 - _ROUNDING))[0]

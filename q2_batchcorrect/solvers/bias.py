@@ -6,12 +6,16 @@ import numpy as np
 
 from q2_batchcorrect.solvers.compiled import helper, kernel
 from q2_batchcorrect.solvers.linear import cholesky, solve_factored
+from q2_batchcorrect.solvers.vectors import copy_into, dot
 
 # Rarefying depths, in reads for each typical occurrence of a feature. The first gives its mean share, and the last
 # its prevalence.
 _DEPTHS = (0.02, 0.5, 5.0, 1000.0)
 _ANCHOR = 1  # The depth whose chance of detection best follows Bray-Curtis distance.
 _RIDGE = 2.0  # Over the root of the number of non-zeros. It keeps the weights from fitting noise.
+_TOKEN_VARIANCE = 1e-9  # Of a depth's sum of squares, for one that does not vary within batches.
+_LEAST_MISS = 1e-9  # The chance that rarefying drops one read.
+_LEAST_LOG_MISS = -30.0  # And that it drops all the others.
 
 
 class Reads(NamedTuple):
@@ -39,28 +43,30 @@ def rescale(
 
 @helper
 def _best_weights(chances: np.ndarray, batch: np.ndarray, sizes: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    """Weights for the depths that give a slope of 1 with the least variance within batches. Zeros add nothing."""
-    length, count = chances.shape
-    sums, covariance = np.zeros((len(sizes), count)), np.zeros((count, count))
+    """Weights for the depths that give a slope of 1 with the least variance within batches. Zeros add nothing.
+
+    With C the covariance of the `chances` within batches and s their `slopes`, these are C^-1 s / (s' C^-1 s).
+    """
+    length, n_depths = chances.shape
+    sums = np.zeros((len(sizes), n_depths))
+    covariance = np.zeros((n_depths, n_depths))
     for cell in range(length):
-        for k in range(count):
+        for k in range(n_depths):
             sums[batch[cell], k] += chances[cell, k]
             for other in range(k + 1):
                 covariance[k, other] += chances[cell, k] * chances[cell, other]
-    weights = np.zeros(count)
-    for k in range(count):
-        least = 1e-9 * covariance[k, k]
+    for k in range(n_depths):
+        least = _TOKEN_VARIANCE * covariance[k, k]
         for level in range(len(sizes)):
             for other in range(k + 1):
                 covariance[k, other] -= sums[level, k] * sums[level, other] / sizes[level]
         covariance[k, k] = covariance[k, k] * (1 + _RIDGE / np.sqrt(length)) + least
-        weights[k] = slopes[k]
+    weights = np.zeros(n_depths)
+    copy_into(weights, slopes)
     cholesky(covariance)
     solve_factored(covariance, weights)
-    slope = 0.0
-    for k in range(count):
-        slope += weights[k] * slopes[k]
-    for k in range(count):
+    slope = dot(weights, slopes)
+    for k in range(n_depths):
         weights[k] /= slope
     return weights
 
@@ -84,35 +90,42 @@ def shift_scores(
     A cell's share is `shares` times `factors` (features by batches) over its sample's yardstick. `floors` are the
     batches' floors over their yardsticks.
     """
-    scores, count = np.zeros((2, len(rows))), len(_DEPTHS)
+    scores = np.zeros((2, len(rows)))
+    n_depths = len(_DEPTHS)
     for feature in range(len(factors)):
-        first, length = starts[feature], starts[feature + 1] - starts[feature]
-        batch, scales, seen = np.empty(length, np.int64), np.zeros(length), np.zeros(len(floors))
-        weight = weighted = floor = 0.0
+        first = starts[feature]
+        length = starts[feature + 1] - first
+        batch = np.empty(length, np.int64)
+        scales = np.zeros(length)
+        sizes_where_seen = np.zeros(len(floors))
+        weight = weighted_logs = floor = 0.0
         for i in range(length):
             batch[i] = reads.batch[rows[first + i]]
             scales[i] = factors[feature, batch[i]] / yardsticks[rows[first + i]]
-            seen[batch[i]] = reads.sizes[batch[i]]
+            sizes_where_seen[batch[i]] = reads.sizes[batch[i]]
             share = shares[first + i] * scales[i]
             weight += np.sqrt(share)
-            weighted += np.sqrt(share) * np.log(share)
+            weighted_logs += np.sqrt(share) * np.log(share)
             floor = max(floor, floors[batch[i]] * factors[feature, batch[i]])
-        typical, n_samples = np.exp(weighted / weight), 0.0
-        for level in range(len(seen)):
-            n_samples += seen[level]
+        typical_share = np.exp(weighted_logs / weight)
+        n_samples = 0.0
+        for level in range(len(floors)):
+            n_samples += sizes_where_seen[level]
 
-        chances, slopes = np.zeros((length, count)), np.zeros(count)
-        for k in range(count):
-            depth = min(_DEPTHS[k] / typical, 1 / floor)
+        chances = np.zeros((length, n_depths))
+        slopes = np.zeros(n_depths)
+        for k in range(n_depths):
+            depth = min(_DEPTHS[k] / typical_share, 1 / floor)
             for i in range(length):
                 grain = reads.grains[rows[first + i]]
-                number, missed = shares[first + i] / grain, max(1 - depth * grain * scales[i], 1e-9)
-                others_missed = np.exp(max((number - 1) * np.log(missed), -30.0))
+                n_reads = shares[first + i] / grain
+                missed = max(1 - depth * grain * scales[i], _LEAST_MISS)
+                others_missed = np.exp(max((n_reads - 1) * np.log(missed), _LEAST_LOG_MISS))
                 chances[i, k] = 1 - others_missed * missed
-                slopes[k] += number * (1 - missed) * others_missed / n_samples
+                slopes[k] += n_reads * (1 - missed) * others_missed / n_samples
         weights = _best_weights(chances, batch, reads.sizes, slopes)
         for i in range(length):
-            for k in range(count):
+            for k in range(n_depths):
                 scores[0, first + i] += weights[k] * chances[i, k]
             scores[1, first + i] = chances[i, _ANCHOR] / slopes[_ANCHOR]
     return scores

@@ -31,14 +31,14 @@ def _cache_folder() -> str:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     flags = {**_FLAGS, "nogil": True, "no_cfunc_wrapper": True}
-    folder, others_folder = _cache_folder(), _CONFIG.CACHE_DIR
-    _CONFIG.CACHE_DIR = folder
+    usual_folder = _CONFIG.CACHE_DIR
+    _CONFIG.CACHE_DIR = _cache_folder()
     try:
         return numba.njit(cache=True, **flags)(function)
     except RuntimeError:  # Nowhere is writable: compile in each process.
         return numba.njit(**flags)(function)
     finally:
-        _CONFIG.CACHE_DIR = others_folder
+        _CONFIG.CACHE_DIR = usual_folder
 
 
 def helper(function: Function) -> Function:
@@ -46,9 +46,14 @@ def helper(function: Function) -> Function:
     return register_jitable(**_FLAGS)(function)
 
 
+def borrowing_helper(function: Function) -> Function:
+    """A helper that makes no array, and so need not count references to the many that it is given."""
+    return register_jitable(**_FLAGS, _nrt=False)(function)
+
+
 def finite_helper(function: Function) -> Function:
-    """A helper that never meets NaN or infinity, which lets a maximum vectorise too."""
-    return register_jitable(fastmath=True, error_model="numpy")(function)
+    """A borrowing helper that never meets NaN or infinity, which lets a maximum vectorise too."""
+    return register_jitable(fastmath=True, error_model="numpy", _nrt=False)(function)
 
 
 class _FirstRunNotice(event.Listener):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.inputs import CellKeys, Cells
 
 
 @helper
@@ -16,10 +17,10 @@ def uniform(sample_key: np.uint64, feature_key: np.uint64) -> float:
 
 
 @kernel
-def stored_uniforms(starts: np.ndarray, rows: np.ndarray, sample_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """A draw for each stored cell of a compressed sparse column matrix."""
-    draws = np.empty(len(rows))
-    for feature in range(len(keys)):
-        for cell in range(starts[feature], starts[feature + 1]):
-            draws[cell] = uniform(sample_keys[rows[cell]], keys[feature])
+def stored_uniforms(cells: Cells, keys: CellKeys) -> np.ndarray:
+    """A draw for each stored cell."""
+    draws = np.empty(len(cells.rows))
+    for feature in range(len(keys.features)):
+        for cell in range(cells.starts[feature], cells.starts[feature + 1]):
+            draws[cell] = uniform(keys.samples[cells.rows[cell]], keys.features[feature])
     return draws

@@ -1,18 +1,32 @@
 """Penalised logistic regression by Newton's method."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from q2_batchcorrect.solvers.compiled import helper, kernel
-from q2_batchcorrect.solvers.linear import cholesky, normal_equations, predict, solve_factored
+from q2_batchcorrect.solvers.linear import normal_equations, predict
+from q2_batchcorrect.solvers.newton import advance, newton_step, retreat
+from q2_batchcorrect.solvers.special import expit
+from q2_batchcorrect.solvers.vectors import clip, fill, largest_magnitude
 
 # Enough to keep a separated fit finite, and too little to move any other.
 TOKEN_RIDGE = 1e-7
 _CONVERGED = 1e-6  # The fall in the objective that a step promises.
+_SWEEP_CONVERGED = 1e-3 * _CONVERGED
+_MOST_OVERSHOOT = 1.0
+_LONGEST_STEP = 5.0
+_MOST_STEPS = 200
+_MOST_SWEEPS = 500
 
 
-@helper
-def expit(logit: float) -> float:
-    return 1.0 / (1.0 + np.exp(-logit))
+class Binomials(NamedTuple):
+    """The rows of a regression with an intercept for each group, and then a slope for each of `columns`."""
+
+    group: np.ndarray
+    columns: np.ndarray
+    successes: np.ndarray
+    trials: np.ndarray
 
 
 @helper
@@ -21,49 +35,43 @@ def _lasso_step(
 ) -> None:
     """Minimise the quadratic model plus the L1 penalty, by coordinate descent."""
     size = len(step)
-    for j in range(size):
-        step[j] = 0.0
-    for _ in range(500):
+    fill(step, 0.0)
+    for _ in range(_MOST_SWEEPS):
         largest = 0.0
         for j in range(size):
             pull = gradient[j] + information[j, j] * (coefficients[j] + step[j])
             for k in range(size):
                 pull -= information[max(j, k), min(j, k)] * step[k]
-            shrunk = pull - min(max(pull, -lasso[j]), lasso[j])
+            shrunk = pull - clip(pull, -lasso[j], lasso[j])
             change = shrunk / information[j, j] - coefficients[j] - step[j]
             step[j] += change
             largest = max(largest, information[j, j] * change * change)
-        if largest < 1e-3 * _CONVERGED:
+        if largest < _SWEEP_CONVERGED:
             return
 
 
 @kernel
-def fit_logistic(
-    group: np.ndarray,
-    columns: np.ndarray,
-    successes: np.ndarray,
-    trials: np.ndarray,
-    offset: np.ndarray,
-    ridge: np.ndarray,
-    lasso: np.ndarray,
-    coefficients: np.ndarray,
-) -> bool:
+def fit_logistic(data: Binomials, ridge: np.ndarray, lasso: np.ndarray, coefficients: np.ndarray) -> bool:
     """Improve `coefficients` in place, and return whether they converged.
 
-    The model has an intercept for each group, then a slope for each row of `columns`. The objective
-    is the negative log-likelihood plus, for each coefficient b, ridge * b^2 / 2 + lasso * |b|.
+    The objective is the negative log-likelihood plus, for each coefficient b, ridge * b^2 / 2 + lasso * |b|.
     """
-    length, size = len(group), len(coefficients)
-    work, small, information = np.zeros((3, length)), np.zeros((2, size)), np.zeros((size, size))
-    logit, weight, score, gradient, step = work[0], work[1], work[2], small[0], small[1]
-    sparse = False
-    for j in range(size):
-        sparse |= lasso[j] > 0
-    for _ in range(200):
+    group, columns, successes, trials = data
+    length = len(group)
+    size = len(coefficients)
+    by_row = np.zeros((3, length))  # One allocation, since this runs for every fold of every penalty.
+    logit, weight, score = by_row[0], by_row[1], by_row[2]
+    gradient = np.zeros(size)
+    step = np.zeros(size)
+    information = np.zeros((size, size))
+    has_lasso = largest_magnitude(lasso) > 0
+    for _ in range(_MOST_STEPS):
         predict(group, columns, coefficients, logit)
         for i in range(length):
-            chance = expit(logit[i] + offset[i])
-            weight[i], score[i] = trials[i] * chance * (1 - chance), successes[i] - trials[i] * chance
+            chance = expit(logit[i])
+            expected = trials[i] * chance
+            weight[i] = expected * (1 - chance)
+            score[i] = successes[i] - expected
         normal_equations(group, columns, weight, score, information, gradient)
         overshoot = 0.0  # The objective's slope along the last step, where that step ended.
         for j in range(size):
@@ -71,26 +79,18 @@ def fit_logistic(
             gradient[j] -= ridge[j] * coefficients[j]
             penalty = lasso[j] * (abs(coefficients[j]) - abs(coefficients[j] - step[j]))
             overshoot += penalty - gradient[j] * step[j]
-        if overshoot > 1.0:
-            for j in range(size):
-                step[j] /= 2
-                coefficients[j] -= step[j]
+        if overshoot > _MOST_OVERSHOOT:
+            retreat(coefficients, step)
             continue
 
-        if sparse:
+        if has_lasso:
             _lasso_step(information, gradient, coefficients, lasso, step)
         else:
-            for j in range(size):
-                step[j] = gradient[j]
-            cholesky(information)
-            solve_factored(information, step)
-        promised, largest = 0.0, 0.0
+            newton_step(information, gradient, step)
+        promised = 0.0
         for j in range(size):
             promised += gradient[j] * step[j] - lasso[j] * (abs(coefficients[j] + step[j]) - abs(coefficients[j]))
-            largest = max(largest, abs(step[j]))
-        for j in range(size):
-            step[j] *= min(1.0, 5.0 / max(largest, 1e-300))
-            coefficients[j] += step[j]
+        advance(coefficients, step, _LONGEST_STEP)
         if promised < _CONVERGED:
             return True
     return False

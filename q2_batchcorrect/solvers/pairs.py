@@ -2,82 +2,105 @@
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import kernel
+from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.inputs import Cells
+
+_BRAY_CURTIS, _AITCHISON, _JACCARD, _CANBERRA, _MANHATTAN = range(5)
+# Sums over the features that two samples share: of 1, min(x, y), |x - y| / (x + y) and the product of their logs.
+_COUNT, _MINIMA, _CONTRASTS, _PRODUCTS = range(4)
+_BAND = 16  # Rows that are mirrored together, to stay in the cache.
+
+
+@helper
+def _mirror_upper_triangle(matrix: np.ndarray) -> None:
+    for first in range(0, len(matrix), _BAND):
+        for later in range(first, len(matrix)):
+            for sample in range(first, min(first + _BAND, later)):
+                matrix[later, sample] = matrix[sample, later]
 
 
 @kernel
 def fill_distances(
     row_starts: np.ndarray,
     row_features: np.ndarray,
-    starts: np.ndarray,
-    rows: np.ndarray,
-    values: np.ndarray,
+    cells: Cells,
     logs: np.ndarray,
     wanted: np.ndarray,
     matrices: np.ndarray,
 ) -> None:
-    """Fill a matrix for each of the `wanted`: 0 Bray-Curtis, 1 Aitchison, 2 Jaccard, 3 Canberra, 4 Manhattan.
+    """Fill a matrix for each of the `wanted` distances, numbered as above.
 
-    Each follows from four sums over the features that two samples share, so zeros cost nothing: of 1,
-    min(x, y), |x - y| / (x + y) and the product of `logs`. The table is given by rows and by columns.
+    Each follows from four sums over the features that two samples share, so zeros cost nothing. The table is given
+    by rows and as `cells`, each of which has its log(1 + x / pseudocount) in `logs`.
     """
-    length, reached = len(row_starts) - 1, starts[1:].copy()
-    sums, own, found = np.zeros((length, 4)), np.zeros((length, 4)), np.zeros(5)
-    for sample in range(length - 1, -1, -1):
+    starts, rows, values = cells
+    n_samples = len(row_starts) - 1
+    n_features = len(starts) - 1
+    reached = starts[1:].copy()  # In each feature, the cell of the latest sample to have it.
+    shared = np.zeros((n_samples, 4))  # This sample's sums with each later one,
+    alone = np.zeros((n_samples, 4))  # and each sample's with itself.
+    log_totals = np.zeros(n_samples)
+    found = np.zeros(5)
+    for sample in range(n_samples - 1, -1, -1):
         log_total = 0.0
         for feature in row_features[row_starts[sample] : row_starts[sample + 1]]:
             reached[feature] -= 1
-            value, log = values[reached[feature]], logs[reached[feature]]
+            value = values[reached[feature]]
+            log = logs[reached[feature]]
             log_total += log
             for cell in range(np.uint64(reached[feature]), np.uint64(starts[feature + 1])):
-                other, row = values[cell], np.uint64(rows[cell])
-                sums[row, 0] += 1.0
-                sums[row, 1] += min(value, other)
-                sums[row, 2] += abs(value - other) / (value + other)
-                sums[row, 3] += log * logs[cell]
-        own[sample, 0], own[sample, 1] = sums[sample, 0], sums[sample, 1]
-        own[sample, 2], own[sample, 3] = log_total, sums[sample, 3]
-        for later in range(sample, length):
-            either, total = own[sample, 0] + own[later, 0] - sums[later, 0], own[sample, 1] + own[later, 1]
-            squares = (
-                own[sample, 3] + own[later, 3] - 2 * sums[later, 3] - (log_total - own[later, 2]) ** 2 / len(reached)
-            )
-            found[4] = max(total - 2 * sums[later, 1], 0.0)
-            found[0] = found[4] / total if total > 0 else 0.0  # Two empty samples are alike.
-            found[1] = np.sqrt(max(squares, 0.0))
-            found[2] = (either - sums[later, 0]) / max(either, 1.0)
-            found[3] = (either - sums[later, 0] + sums[later, 2]) / max(either, 1.0)
+                other = values[cell]
+                row = np.uint64(rows[cell])
+                shared[row, _COUNT] += 1.0
+                shared[row, _MINIMA] += min(value, other)
+                shared[row, _CONTRASTS] += abs(value - other) / (value + other)
+                shared[row, _PRODUCTS] += log * logs[cell]
+        log_totals[sample] = log_total
+        for part in range(4):
+            alone[sample, part] = shared[sample, part]
+        for later in range(sample, n_samples):
+            in_both = shared[later, _COUNT]
+            in_either = alone[sample, _COUNT] + alone[later, _COUNT] - in_both
+            total = alone[sample, _MINIMA] + alone[later, _MINIMA]
+            squares = alone[sample, _PRODUCTS] + alone[later, _PRODUCTS] - 2 * shared[later, _PRODUCTS]
+            centring = (log_total - log_totals[later]) ** 2 / n_features
+            found[_MANHATTAN] = max(total - 2 * shared[later, _MINIMA], 0.0)
+            found[_BRAY_CURTIS] = found[_MANHATTAN] / total if total > 0 else 0.0  # Two empty samples are alike.
+            found[_AITCHISON] = np.sqrt(max(squares - centring, 0.0))
+            found[_JACCARD] = (in_either - in_both) / max(in_either, 1.0)
+            found[_CANBERRA] = (in_either - in_both + shared[later, _CONTRASTS]) / max(in_either, 1.0)
             for place in range(len(wanted)):
                 matrices[place, sample, later] = found[wanted[place]] if later > sample else 0.0
-            sums[later, 0] = sums[later, 1] = sums[later, 2] = sums[later, 3] = 0.0
+            for part in range(4):
+                shared[later, part] = 0.0
     for place in range(len(wanted)):
-        for first in range(0, length, 16):  # In bands, to stay in the cache.
-            for later in range(first, length):
-                for sample in range(first, min(first + 16, later)):
-                    matrices[place, later, sample] = matrices[place, sample, later]
+        _mirror_upper_triangle(matrices[place])
 
 
 @kernel
 def between_group_sums(inner: np.ndarray, labels: np.ndarray, n_groups: int) -> np.ndarray:
     """The between-group sum of squares for each labelling (a column of `labels`), from centred inner products.
 
-    The innermost loop runs over labellings, so it vectorises and each inner product is read once.
+    That is, over the groups, the sum of the inner products within a group over its size. The innermost loop runs
+    over labellings, so it vectorises and each inner product is read once.
     """
     length, count = labels.shape
-    totals, sizes, row = np.zeros((n_groups, count)), np.zeros((n_groups, count)), np.zeros(count, np.float32)
+    totals = np.zeros((n_groups, count))
+    sizes = np.zeros((n_groups, count))
+    row = np.zeros(count, np.float32)
     nothing = np.float32(0)
     for i in range(length):
         for k in range(count):
             row[k] = inner[i, i] / 2
-        for j in range(0, i - 3, 4):
+        for j in range(0, i - 3, 4):  # Four at a time, to pass over `row` less often.
             a, b, c, d = inner[i, j], inner[i, j + 1], inner[i, j + 2], inner[i, j + 3]
             for k in range(count):
-                own = labels[i, k]
+                label = labels[i, k]
                 row[k] += (
-                    (a if labels[j, k] == own else nothing)
-                    + (b if labels[j + 1, k] == own else nothing)
-                    + (c if labels[j + 2, k] == own else nothing)
-                    + (d if labels[j + 3, k] == own else nothing)
+                    (a if labels[j, k] == label else nothing)
+                    + (b if labels[j + 1, k] == label else nothing)
+                    + (c if labels[j + 2, k] == label else nothing)
+                    + (d if labels[j + 3, k] == label else nothing)
                 )
         for j in range(i - i % 4, i):
             a = inner[i, j]

@@ -1,4 +1,4 @@
-"""ConQuR's other fitting strategies: lasso and composite quantile regression, and lasso logistic regression.
+"""ConQuR's other ways to fit abundance: lasso and composite quantile regression.
 
 Each is the standard solver on another design, and gives coefficients laid out as in `two_part.py`.
 """
@@ -6,13 +6,15 @@ Each is the standard solver on another design, and gives coefficients laid out a
 import numpy as np
 
 from q2_batchcorrect.solvers.compiled import helper, kernel
-from q2_batchcorrect.solvers.linear import predict
-from q2_batchcorrect.solvers.logistic import fit_logistic
-from q2_batchcorrect.solvers.quantile import ON_PATH, quantile_path
-from q2_batchcorrect.solvers.two_part import estimable_design
+from q2_batchcorrect.solvers.inputs import Cells, Regressors
+from q2_batchcorrect.solvers.linear import design_at
+from q2_batchcorrect.solvers.quantile import ON_PATH, QuantileRows, quantile_path
+from q2_batchcorrect.solvers.two_part import AbundanceFits, estimable_design
+from q2_batchcorrect.solvers.vectors import copy_into, fill, filled
 
-COMPOSITE_LEVELS = 19
-_PENALTIES = 12  # Tried by cross-validation, each half the one before.
+_COMPOSITE_LEVELS = 19
+_MEDIAN = 0.5
+_LEAST_SPREAD = 1e-9
 
 
 @helper
@@ -26,54 +28,54 @@ def _spread(column: np.ndarray) -> float:
 
 
 @kernel
-def fit_lasso(
-    starts: np.ndarray,
-    rows: np.ndarray,
-    response: np.ndarray,
-    batch: np.ndarray,
-    covariates: np.ndarray,
-    wanted: np.ndarray,
-    levels: np.ndarray,
-    usable: np.ndarray,
-    fits: np.ndarray,
-    reference: int,
-    by_log: bool,
-) -> None:
+def fit_lasso(cells: Cells, regressors: Regressors, fits: AbundanceFits, reference: int, by_log: bool) -> None:
     """As `fit_abundance`, shrinking each standardised slope, and each batch's difference from the reference.
 
-    The penalty is lambda * |b| / 2, as in R's quantreg, with lambda = 2p / n or, if `by_log`, 2p / log n.
+    The penalty is lambda * |b| / 2, as in R's quantreg, with lambda = 2p / n or, if `by_log`, 2p / log n. That is
+    the loss at the median of one more row, which holds lambda in b's column and has a response of zero.
     """
-    size = fits.shape[1]
-    n_batches, kept, spreads = size - len(covariates), np.empty(size, np.int64), np.zeros(size)
+    usable, levels, coefficients = fits
+    size = coefficients.shape[1]
+    n_batches = size - len(regressors.covariates)
+    kept = np.empty(size, np.int64)
+    spreads = np.zeros(size)
     for feature in range(len(usable)):
         if not usable[feature]:
             continue
-        first, length = starts[feature], starts[feature + 1] - starts[feature]
-        own, baseline, width = np.zeros((size, length)), n_batches, 0
+        first, last = cells.starts[feature], cells.starts[feature + 1]
+        length = last - first
+        group, covariates = design_at(cells.rows[first:last], regressors, feature)
+        design = np.zeros((size, length))
+        baseline = n_batches  # Becomes the reference or, if that lacks the feature, the first batch that has it.
         for i in range(length):
-            level = batch[rows[first + i]]
-            own[level, i] = 1.0
-            baseline = reference if reference in (level, baseline) else min(baseline, level)
-            for j in range(len(covariates)):
-                own[n_batches + j, i] = covariates[j, rows[first + i]] if wanted[feature, j] else 0.0
+            design[group[i], i] = 1.0
+            baseline = reference if reference in (group[i], baseline) else min(baseline, group[i])
+        for j in range(len(covariates)):
+            copy_into(design[n_batches + j], covariates[j])
+        width = 0
         for j in range(size):
-            kept[width], spreads[width] = j, _spread(own[j])
-            width += j != baseline and spreads[width] > 1e-9
+            spread = _spread(design[j])
+            if j != baseline and spread > _LEAST_SPREAD:
+                kept[width] = j
+                spreads[width] = spread
+                width += 1
+
         penalty = 2 * width / (np.log(length) if by_log else length)
-        columns, padded = np.zeros((width + 1, length + width)), np.zeros((2, length + width))
-        for i in range(length):
-            columns[width, i], padded[0, i], padded[1, i] = 1.0, response[first + i], ON_PATH
+        n_rows = length + width
+        data = QuantileRows(np.zeros((width + 1, n_rows)), np.zeros(n_rows), filled(n_rows, ON_PATH))
+        copy_into(data.response, cells.values[first:last])
+        fill(data.columns[width, :length], 1.0)  # The intercept comes last.
         for k in range(width):
-            for i in range(length):
-                columns[k, i] = own[kept[k], i]
-            columns[k, length + k], padded[1, length + k] = penalty * spreads[k], 0.5
+            copy_into(data.columns[k], design[kept[k]])
+            data.columns[k, length + k] = penalty * spreads[k]
+            data.row_levels[length + k] = _MEDIAN
         path = np.zeros((len(levels), width + 1))
-        usable[feature] = quantile_path(columns, padded[0], padded[1], levels, np.zeros(width + 1), 0.0, path)
+        usable[feature] = quantile_path(data, levels, np.zeros(width + 1), 0.0, path)
         for level in range(len(levels)):
             for j in range(n_batches):
-                fits[feature, j, level] = path[level, width]
+                coefficients[feature, j, level] = path[level, width]
             for k in range(width):
-                fits[feature, kept[k], level] += path[level, k]
+                coefficients[feature, kept[k], level] += path[level, k]
 
 
 @helper
@@ -92,114 +94,60 @@ def _sample_quantile(ordered: np.ndarray, level: float) -> float:
     return ordered[max(int(np.ceil(level * len(ordered) - 1e-9)) - 1, 0)]
 
 
+@helper
+def _composite_level(copy: int) -> float:
+    return (copy + 1) / (_COMPOSITE_LEVELS + 1)
+
+
+@helper
+def _stacked_copies(columns: np.ndarray, response: np.ndarray) -> QuantileRows:
+    """A copy of the rows for each composite level. They share the columns, after which each has its intercept."""
+    width, length = columns.shape
+    n_rows = length * _COMPOSITE_LEVELS
+    stacked = QuantileRows(np.zeros((width + _COMPOSITE_LEVELS, n_rows)), np.zeros(n_rows), np.zeros(n_rows))
+    for copy in range(_COMPOSITE_LEVELS):
+        first = copy * length
+        for i in range(length):
+            stacked.columns[width + copy, first + i] = 1.0
+            stacked.response[first + i] = response[i]
+            stacked.row_levels[first + i] = _composite_level(copy)
+        for k in range(width):
+            copy_into(stacked.columns[k, first:], columns[k])
+    return stacked
+
+
 @kernel
-def fit_composite(
-    starts: np.ndarray,
-    rows: np.ndarray,
-    response: np.ndarray,
-    batch: np.ndarray,
-    covariates: np.ndarray,
-    wanted: np.ndarray,
-    levels: np.ndarray,
-    usable: np.ndarray,
-    fits: np.ndarray,
-) -> None:
+def fit_composite(cells: Cells, regressors: Regressors, fits: AbundanceFits) -> None:
     """As `fit_abundance`, with slopes shared across 19 levels. Given those, intercepts are residual quantiles."""
-    n_batches, middle = fits.shape[1] - len(covariates), np.zeros(1)
-    middle[0] = 0.5
+    usable, levels, coefficients = fits
+    n_batches = coefficients.shape[1] - len(regressors.covariates)
+    one_level = filled(1, _MEDIAN)
     for feature in range(len(usable)):
         if not usable[feature]:
             continue
-        own, length = response[starts[feature] : starts[feature + 1]], starts[feature + 1] - starts[feature]
-        design, kept = estimable_design(
-            rows[starts[feature] : starts[feature + 1]], batch, covariates, wanted[feature], n_batches
-        )
-        width = len(kept) - 1  # The first batch is the baseline.
-        start, solution = np.zeros(width + COMPOSITE_LEVELS), np.zeros((1, width + COMPOSITE_LEVELS))
-        median, stacked = np.zeros((1, width + 1)), np.zeros((2, length * COMPOSITE_LEVELS))
-        for i in range(length):
-            stacked[1, i] = 0.5
-        quantile_path(design, own, stacked[1, :length], middle, start[: width + 1], 0.0, median)
+        first, last = cells.starts[feature], cells.starts[feature + 1]
+        response = cells.values[first:last]
+        design, kept = estimable_design(cells.rows[first:last], regressors, feature, n_batches)
+        contrasts = design[1:]  # The first batch is the baseline.
+        width = len(contrasts)
+
+        # Start from the median regression's slopes, and the quantiles of its residuals.
+        median = np.zeros((1, width + 1))
+        at_median = QuantileRows(design, response, filled(len(response), _MEDIAN))
+        quantile_path(at_median, one_level, np.zeros(width + 1), 0.0, median)
+        start = np.zeros(width + _COMPOSITE_LEVELS)
         for k in range(width):
             start[k] = median[0, k + 1] - (median[0, 0] if kept[k + 1] < n_batches else 0.0)
-        residuals = _sorted_residuals(design[1:], own, start)
+        residuals = _sorted_residuals(contrasts, response, start)
+        for copy in range(_COMPOSITE_LEVELS):
+            start[width + copy] = _sample_quantile(residuals, _composite_level(copy))
+        reach = 2 * (_sample_quantile(residuals, 0.75) - _sample_quantile(residuals, 0.25)) / np.sqrt(len(response))
 
-        columns = np.zeros((len(start), length * COMPOSITE_LEVELS))
-        for copy in range(COMPOSITE_LEVELS):
-            level = (copy + 1) / (COMPOSITE_LEVELS + 1)
-            start[width + copy], place = _sample_quantile(residuals, level), copy * length
-            for i in range(length):
-                columns[width + copy, place + i], stacked[0, place + i], stacked[1, place + i] = 1.0, own[i], level
-            for k in range(width):
-                for i in range(length):
-                    columns[k, place + i] = design[k + 1, i]
-        reach = 2 * (_sample_quantile(residuals, 0.75) - _sample_quantile(residuals, 0.25)) / np.sqrt(length)
-        usable[feature] = quantile_path(columns, stacked[0], stacked[1], middle, start, reach, solution)
-
-        residuals = _sorted_residuals(design[1:], own, solution[0])
-        for index in range(len(levels)):
+        solution = np.zeros((1, len(start)))
+        usable[feature] = quantile_path(_stacked_copies(contrasts, response), one_level, start, reach, solution)
+        residuals = _sorted_residuals(contrasts, response, solution[0])
+        for level in range(len(levels)):
             for j in range(n_batches):
-                fits[feature, j, index] = _sample_quantile(residuals, levels[index])
+                coefficients[feature, j, level] = _sample_quantile(residuals, levels[level])
             for k in range(width):
-                fits[feature, kept[k + 1], index] += solution[0, k]
-
-
-@kernel
-def fit_lasso_presence(successes: np.ndarray, trials: np.ndarray, columns: np.ndarray, ridge: np.ndarray) -> np.ndarray:
-    """An intercept and slopes, at the lasso penalty with the least cross-validated deviance.
-
-    `successes` is features by folds by kinds, and `trials` folds by kinds. `columns` are standardised.
-    """
-    n_folds, length = trials.shape
-    size = len(columns) + 1
-    fits, group, work = np.zeros((len(successes), size)), np.zeros(length, np.int64), np.zeros((6, length))
-    all_successes, all_trials, known_successes, known_trials, logits, offset = (
-        work[0],
-        work[1],
-        work[2],
-        work[3],
-        work[4],
-        work[5],
-    )
-    lasso, folds = np.zeros(size), np.zeros((n_folds, size))
-    for feature in range(len(successes)):
-        present = total = 0.0
-        for i in range(length):
-            all_successes[i] = all_trials[i] = 0.0
-            for fold in range(n_folds):
-                all_successes[i] += successes[feature, fold, i]
-                all_trials[i] += trials[fold, i]
-            present, total = present + all_successes[i], total + all_trials[i]
-        largest = 0.0  # The least penalty that leaves every slope at zero.
-        for j in range(size - 1):
-            score = 0.0
-            for i in range(length):
-                score += columns[j, i] * (all_successes[i] - all_trials[i] * present / total)
-            largest = max(largest, abs(score) if ridge[feature, j + 1] < 1 else 0.0)
-        for fold in range(n_folds):
-            for j in range(size):
-                folds[fold, j] = 0.0
-        best, least = largest, np.inf
-        for step in range(_PENALTIES):
-            deviance = 0.0
-            for j in range(1, size):
-                lasso[j] = largest * 0.5**step * (n_folds - 1) / n_folds
-            for fold in range(n_folds):
-                for i in range(length):
-                    known_successes[i] = all_successes[i] - successes[feature, fold, i]
-                    known_trials[i] = all_trials[i] - trials[fold, i]
-                fit_logistic(group, columns, known_successes, known_trials, offset, ridge[feature], lasso, folds[fold])
-                predict(group, columns, folds[fold], logits)
-                for i in range(length):
-                    if trials[fold, i]:
-                        deviance += (
-                            trials[fold, i] * np.logaddexp(0.0, logits[i]) - successes[feature, fold, i] * logits[i]
-                        )
-            if deviance < least:
-                best, least = largest * 0.5**step, deviance
-            elif deviance > least + 2:
-                break
-        for j in range(1, size):
-            lasso[j] = best
-        fit_logistic(group, columns, all_successes, all_trials, offset, ridge[feature], lasso, fits[feature])
-    return fits
+                coefficients[feature, kept[k + 1], level] += solution[0, k]

@@ -9,198 +9,134 @@ Each level starts from the last one's basis. On long inputs only the rows near t
 pivoted among, and the rest are checked afterwards (Portnoy and Koenker 1997).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import finite_helper, kernel
+from q2_batchcorrect.solvers.compiled import finite_helper, helper, kernel
+from q2_batchcorrect.solvers.simplex import NO_ROW, OUT_OF_REACH, Basis, Candidates, pivot_to_optimum, update_inverse
+from q2_batchcorrect.solvers.vectors import fill
 
-ON_PATH = -1.0  # In `own_level`: the row takes each level of the path in turn.
+ON_PATH = -1.0  # In `row_levels`: the row takes each level of the path in turn.
 
-_TOLERANCE = 1e-9
 _TIE_BREAK = 1e-11  # Relative noise on the response while pivoting. Ties could make the simplex cycle.
+_IRRATIONALS = 0.7548776662466927, 0.5698402909980532  # They spread that noise evenly over the rows.
 _SHORT = 400  # Up to this many rows, leaving some out saves nothing.
-_NO_ROW = -1  # A basis slot that still pins a coefficient to its starting value.
+# A row is a candidate if its residual is within a window times its recent movement. Each failed attempt widens that.
+_FIRST_WINDOW = 2.0
+_WIDENING = 1.6
+_LAST_NARROW_ATTEMPT = 10
+_MOST_ATTEMPTS = 16
+_MOVEMENT_MEMORY = 0.9
+_FIRST_MOVEMENT = 0.01  # Of a row's residual.
+
+
+class QuantileRows(NamedTuple):
+    columns: np.ndarray  # The design, coefficients by rows. It may be collinear.
+    response: np.ndarray
+    row_levels: np.ndarray  # `ON_PATH`, or fixed: that is how penalties and composite fits are written.
+
+
+class _RowStates(NamedTuple):
+    untied: np.ndarray  # The response plus noise.
+    noise: np.ndarray  # Its size, within which a residual has no side.
+    residual: np.ndarray
+    side: np.ndarray  # The residual's sign, or 0 for a basis row.
+    movement: np.ndarray  # How far the residual has moved of late.
+
+
+@helper
+def _starting_states(response: np.ndarray) -> _RowStates:
+    length = len(response)
+    block = np.zeros((5, length))
+    states = _RowStates(block[0], block[1], block[2], block[3], block[4])
+    typical = 1e-100
+    for i in range(length):
+        typical += abs(response[i]) / length
+    for i in range(length):
+        noise = _TIE_BREAK * (abs(response[i]) + typical)
+        turns = i * i * _IRRATIONALS[0] + i * _IRRATIONALS[1]
+        states.untied[i] = response[i] + noise * (turns - np.floor(turns))
+        states.noise[i] = noise
+        states.side[i] = 1.0
+    return states
 
 
 @finite_helper
-def _replace_basis_row(inverse: np.ndarray, basis_rows: np.ndarray, slot: int, products: np.ndarray) -> None:
-    """Update the inverse by rank one, after `basis_rows[slot]` has changed."""
-    width = len(inverse)
-    for j in range(width):
-        total = 0.0
-        for k in range(width):
-            total += inverse[j, k] * basis_rows[slot, k]
-        products[j] = total
-    scale = 1.0 / products[slot]
-    for k in range(width):
-        inverse[slot, k] *= scale
-    for j in range(width):
-        if j != slot:
-            product = products[j]
-            for k in range(width):
-                inverse[j, k] -= product * inverse[slot, k]
+def _column_sums(column: np.ndarray, row_levels: np.ndarray) -> tuple[float, float, float]:
+    """The largest magnitude, the sum over the rows on the path, and the other rows' sum weighted by their levels."""
+    magnitude = 1e-100
+    on_path = fixed = 0.0
+    for i in range(len(column)):
+        magnitude = max(magnitude, abs(column[i]))
+        on_path += column[i] if row_levels[i] == ON_PATH else 0.0
+        fixed += max(row_levels[i], 0.0) * column[i]
+    return magnitude, on_path, fixed
 
 
 @finite_helper
-def _refine_inverse(inverse: np.ndarray, basis_rows: np.ndarray, products: np.ndarray) -> None:
-    """Replacing each row by itself clears the rounding error that updates have gathered."""
-    for slot in range(len(inverse)):
-        _replace_basis_row(inverse, basis_rows, slot, products)
-
-
-@finite_helper
-def _pivot_to_optimum(
-    columns: np.ndarray,
-    rows: np.ndarray,
-    residual: np.ndarray,
-    side: np.ndarray,
-    gradient: np.ndarray,
-    basis: np.ndarray,
-    basis_rows: np.ndarray,
-    inverse: np.ndarray,
-    scratch: np.ndarray,
-    products: np.ndarray,
-) -> int:
-    """Pivot among `rows`, whose values lead `columns`, `residual` and `side` (0 for a basis row).
-
-    Returns the number of pivots, or -1 if the optimum lies beyond these rows.
-    """
-    width, count = len(basis), len(rows)
-    speed, nearness = scratch[0], scratch[1]
-    for pivots in range(100 * width + 10 * count):
-        slot, slope, heading = -1, -_TOLERANCE, 0.0
-        for j in range(width):
-            weight = 0.0
-            for k in range(width):
-                weight += inverse[j, k] * gradient[k]
-            upper = 0.0 if basis[j] == _NO_ROW else 1.0
-            if weight < slope:
-                slot, slope, heading = j, weight, -1.0
-            elif upper - weight < slope:
-                slot, slope, heading = j, upper - weight, 1.0
-        if slot < 0:
-            return pivots
-
-        for i in range(count):
-            speed[i] = 0.0
-        for k in range(width):
-            change = heading * inverse[slot, k]
-            if change != 0.0:
-                for i in range(count):
-                    speed[i] += change * columns[k, i]
-        for i in range(count):
-            closing = side[i] * speed[i]
-            nearness[i] = closing / (abs(residual[i]) + 1e-200) if closing > _TOLERANCE else 0.0
-
-        # Walk past rows, nearest first, until the objective stops falling.
-        entering = -1
-        while slope < -_TOLERANCE / 2:
-            nearest = 0.0
-            for i in range(count):
-                nearest = max(nearest, nearness[i])
-            if nearest == 0.0:
-                break
-            entering = 0
-            while nearness[entering] != nearest:
-                entering += 1
-            nearness[entering] = 0.0
-            slope += abs(speed[entering])
-            for k in range(width):
-                gradient[k] -= side[entering] * columns[k, entering]
-            side[entering] = -side[entering]
-        if entering < 0:
-            return -1
-
-        step = abs(residual[entering] / speed[entering])
-        for i in range(count):
-            residual[i] -= step * speed[i]
-        if basis[slot] != _NO_ROW:
-            side[np.searchsorted(rows, basis[slot])] = -heading
-            if heading > 0:
-                for k in range(width):
-                    gradient[k] -= basis_rows[slot, k]
-        for k in range(width):
-            basis_rows[slot, k] = columns[k, entering]
-            if side[entering] < 0:
-                gradient[k] += columns[k, entering]
-        basis[slot], side[entering], residual[entering] = rows[entering], 0.0, 0.0
-        _replace_basis_row(inverse, basis_rows, slot, products)
-        if slope < -_TOLERANCE / 2:
-            return -1
-    return -1
-
-
-@finite_helper
-def _solve_basis(
-    inverse: np.ndarray, basis: np.ndarray, response: np.ndarray, pinned: np.ndarray, coefficients: np.ndarray
-) -> None:
-    for k in range(len(basis)):
+def _solve_basis(basis: Basis, response: np.ndarray, pinned: np.ndarray, coefficients: np.ndarray) -> None:
+    rows, _, inverse, _, _ = basis
+    for k in range(len(rows)):
         coefficients[k] = 0.0
-    for j in range(len(basis)):
-        value = pinned[j] if basis[j] == _NO_ROW else response[basis[j]]
-        for k in range(len(basis)):
+    for j in range(len(rows)):
+        value = pinned[j] if rows[j] == NO_ROW else response[rows[j]]
+        for k in range(len(rows)):
             coefficients[k] += value * inverse[j, k]
 
 
 @finite_helper
 def _check_all_rows(
-    columns: np.ndarray,
-    response: np.ndarray,
-    coefficients: np.ndarray,
-    state: np.ndarray,
-    gradient: np.ndarray,
-    fresh: np.ndarray,
+    columns: np.ndarray, coefficients: np.ndarray, states: _RowStates, gradient: np.ndarray, fresh: np.ndarray
 ) -> int:
     """Recompute every residual, note how far each moved, and return how many had changed side unseen."""
-    residual, side, movement, rounding = state[0], state[1], state[2], state[3]
-    for i in range(len(response)):
-        fresh[i] = response[i]
+    untied, noise, residual, side, movement = states
+    for i in range(len(untied)):
+        fresh[i] = untied[i]
     for k in range(len(columns)):
         coefficient = coefficients[k]
-        for i in range(len(response)):
+        for i in range(len(untied)):
             fresh[i] -= coefficient * columns[k, i]
     crossed = 0
-    for i in range(len(response)):
-        movement[i] = max(0.9 * movement[i], abs(fresh[i] - residual[i]))
+    for i in range(len(untied)):
+        movement[i] = max(_MOVEMENT_MEMORY * movement[i], abs(fresh[i] - residual[i]))
         residual[i] = fresh[i]
-        crossed += side[i] * fresh[i] < -rounding[i]
+        crossed += side[i] * fresh[i] < -noise[i]
     if crossed:
-        for i in range(len(response)):
-            if side[i] * fresh[i] < -rounding[i]:
+        for i in range(len(untied)):
+            if side[i] * fresh[i] < -noise[i]:
                 for k in range(len(columns)):
                     gradient[k] -= side[i] * columns[k, i]
                 side[i] = -side[i]
     return crossed
 
 
-@finite_helper
-def _column_sums(column: np.ndarray, own_level: np.ndarray) -> tuple[float, float, float]:
-    """The largest magnitude, the sum over the rows on the path, and the other rows' sum weighted by their levels."""
-    size, on_path, fixed = 1e-100, 0.0, 0.0
-    for i in range(len(column)):
-        size = max(size, abs(column[i]))
-        on_path += column[i] if own_level[i] == ON_PATH else 0.0
-        fixed += max(own_level[i], 0.0) * column[i]
-    return size, on_path, fixed
+@helper
+def _choose_candidates(
+    columns: np.ndarray, states: _RowStates, everything: bool, window: float, near: Candidates
+) -> int:
+    """Fill `near` with the rows near the fit, or with `everything`. Returns how many."""
+    _, _, residual, side, movement = states
+    rows, near_columns, near_residual, near_side, _, _ = near
+    count = 0
+    for i in range(len(side)):
+        rows[count] = i
+        count += everything or side[i] == 0 or abs(residual[i]) <= window * movement[i]
+    for i in range(count):
+        near_residual[i] = residual[rows[i]]
+        near_side[i] = side[rows[i]]
+    for k in range(len(columns)):
+        for i in range(count):
+            near_columns[k, i] = columns[k, rows[i]]
+    return count
 
 
 @kernel
-def quantile_path(
-    columns: np.ndarray,
-    response: np.ndarray,
-    own_level: np.ndarray,
-    levels: np.ndarray,
-    start: np.ndarray,
-    reach: float,
-    path: np.ndarray,
-) -> bool:
+def quantile_path(data: QuantileRows, levels: np.ndarray, start: np.ndarray, reach: float, path: np.ndarray) -> bool:
     """Fill `path` with the coefficients at each level, and return whether all are optimal.
 
     Parameters
     ----------
-    columns : ndarray of shape (n_coefficients, n_rows)
-        The design, transposed. It may be collinear.
-    response, own_level : ndarray of shape (n_rows,)
-        A row's own level is `ON_PATH`, or fixed: that is how penalties and composite fits are written.
     levels : ndarray of shape (n_levels,)
         Increasing levels, strictly between 0 and 1.
     start : ndarray of shape (n_coefficients,)
@@ -209,75 +145,58 @@ def quantile_path(
         How far that guess's residuals may be off, or 0 if unknown. It affects only the speed.
     path : ndarray of shape (n_levels, n_coefficients)
     """
+    columns, response, row_levels = data
     width, length = columns.shape
-    state, near_state, scratch = np.zeros((5, length)), np.zeros((2, length)), np.zeros((2, length))
-    residual, side, movement, rounding, untied = state[0], state[1], state[2], state[3], state[4]
-    inverse, basis_rows, small = np.zeros((width, width)), np.zeros((width, width)), np.zeros((5, width))
-    gradient, per_level, pinned, coefficients, products = small[0], small[1], small[2], small[3], small[4]
-    basis, rows = np.empty(width, np.int64), np.empty(length, np.int64)
-    near_columns = np.zeros((width, length))
-
-    typical = 1e-100
-    for i in range(length):
-        typical += abs(response[i]) / length
-    for i in range(length):
-        noise, turns = _TIE_BREAK * (abs(response[i]) + typical), i * i * 0.7548776662466927 + i * 0.5698402909980532
-        untied[i] = response[i] + noise * (turns - np.floor(turns))
-        rounding[i], side[i] = noise, 1.0
+    states = _starting_states(response)
+    block = np.zeros((4, length))
+    near = Candidates(np.empty(length, np.int64), np.zeros((width, length)), block[0], block[1], block[2], block[3])
+    square = width, width
+    basis = Basis(np.empty(width, np.int64), np.zeros(square), np.zeros(square), np.zeros(width), np.zeros(width))
+    per_level = np.zeros(width)  # How G grows with the level.
+    pinned = np.zeros(width)
+    coefficients = np.zeros(width)
     for k in range(width):
-        size, per_level[k], gradient[k] = _column_sums(columns[k], own_level)
-        basis[k], basis_rows[k, k], inverse[k, k], pinned[k] = _NO_ROW, size, 1 / size, start[k] * size
-    _check_all_rows(columns, untied, start, state, gradient, scratch[0])
-    for i in range(length):
-        movement[i] = reach
+        magnitude, per_level[k], basis.gradient[k] = _column_sums(columns[k], row_levels)
+        basis.rows[k] = NO_ROW
+        basis.matrix[k, k] = magnitude
+        basis.inverse[k, k] = 1 / magnitude
+        pinned[k] = start[k] * magnitude
+    _check_all_rows(columns, start, states, basis.gradient, near.speed)
+    fill(states.movement, reach)
 
-    count, stale, previous = 0, 0, 0.0
+    count = 0  # Of the candidates. With none, they are chosen afresh.
+    updates = 0  # Of the inverse, since its rounding error was last cleared.
+    most_updates = 8 * width + 16
+    previous_level = 0.0
     for index in range(len(levels)):
         for k in range(width):
-            gradient[k] += (levels[index] - previous) * per_level[k]
-        previous = levels[index]
-        for attempt in range(16):
-            everything = length <= _SHORT or attempt > 10 or (index == 0 and reach == 0)
+            basis.gradient[k] += (levels[index] - previous_level) * per_level[k]
+        previous_level = levels[index]
+        from_blind_guess = index == 0 and reach == 0
+        for attempt in range(_MOST_ATTEMPTS):
             if count == 0:
-                window = 2.0 * 1.6**attempt
-                for i in range(length):
-                    rows[count] = i
-                    count += everything or side[i] == 0 or abs(residual[i]) <= window * movement[i]
-                for i in range(count):
-                    near_state[0, i], near_state[1, i] = residual[rows[i]], side[rows[i]]
-                for k in range(width):
-                    for i in range(count):
-                        near_columns[k, i] = columns[k, rows[i]]
-            pivots = _pivot_to_optimum(
-                near_columns,
-                rows[:count],
-                near_state[0],
-                near_state[1],
-                gradient,
-                basis,
-                basis_rows,
-                inverse,
-                scratch,
-                products,
-            )
-            stale += pivots if pivots >= 0 else width
-            worn = stale > 8 * width + 16
-            if length <= _SHORT and pivots >= 0 and not worn:
+                everything = length <= _SHORT or attempt > _LAST_NARROW_ATTEMPT or from_blind_guess
+                count = _choose_candidates(columns, states, everything, _FIRST_WINDOW * _WIDENING**attempt, near)
+            pivots = pivot_to_optimum(basis, near, count)
+            reached = pivots != OUT_OF_REACH
+            updates += pivots if reached else width
+            if updates > most_updates:
+                for slot in range(width):  # Replacing each row by itself clears the error.
+                    update_inverse(basis.inverse, basis.matrix, slot, basis.products)
+                updates = 0
+            elif length <= _SHORT and reached:
                 break
-            if worn:
-                _refine_inverse(inverse, basis_rows, products)
-                stale = 0
             for i in range(count):
-                side[rows[i]] = near_state[1, i]
+                states.side[near.rows[i]] = near.side[i]
             count = 0
-            _solve_basis(inverse, basis, untied, pinned, coefficients)
-            crossed = _check_all_rows(columns, untied, coefficients, state, gradient, scratch[0])
-            if index == 0 and reach == 0:
-                for i in range(length):  # The move from the guess says nothing about later moves.
-                    movement[i] = 0.01 * abs(residual[i])
-            if pivots >= 0 and crossed == 0:
+            _solve_basis(basis, states.untied, pinned, coefficients)
+            crossed = _check_all_rows(columns, coefficients, states, basis.gradient, near.speed)
+            if from_blind_guess:  # The move from the guess says nothing about later moves.
+                for i in range(length):
+                    states.movement[i] = _FIRST_MOVEMENT * abs(states.residual[i])
+            if reached and crossed == 0:
                 break
         else:
             return False
-        _solve_basis(inverse, basis, response, pinned, path[index])
+        _solve_basis(basis, response, pinned, path[index])
     return True

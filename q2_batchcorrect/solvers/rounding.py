@@ -2,7 +2,25 @@
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import kernel
+from q2_batchcorrect.solvers.compiled import helper, kernel
+
+
+@helper
+def _reads_per_weight(weights: np.ndarray, reads: float) -> float:
+    """The scale at which the cells, each raised to one read, use up the reads."""
+    scale = np.inf
+    raised_before = -1
+    while True:
+        raised = 0
+        rest = 0.0
+        for cell in range(len(weights)):
+            is_small = weights[cell] * scale < 1
+            raised += is_small
+            rest += 0.0 if is_small else weights[cell]
+        if raised <= raised_before or rest == 0:
+            return scale
+        scale = (reads - raised) / rest
+        raised_before = raised
 
 
 @kernel
@@ -14,20 +32,13 @@ def apportion(starts: np.ndarray, weights: np.ndarray, reads: np.ndarray) -> np.
     counts = np.zeros(len(weights))
     for sample in range(len(reads)):
         first, last = starts[sample], starts[sample + 1]
-        # Find the scale at which the cells, each raised to one read, use up the reads.
-        scale, raised = np.inf, -1
-        while first < last:
-            rest, small = 0.0, 0
-            for cell in range(first, last):
-                small += weights[cell] * scale < 1
-                rest += 0.0 if weights[cell] * scale < 1 else weights[cell]
-            if small <= raised or rest == 0:
-                break
-            scale, raised = (reads[sample] - small) / rest, small
+        scale = _reads_per_weight(weights[first:last], reads[sample])
+        spare = reads[sample] - (last - first)
         # Rounding the running total keeps every cell within one read of its share.
-        running, given, spare = 0.0, 0.0, reads[sample] - (last - first)
+        running = given = 0.0
         for cell in range(first, last):
             running += max(weights[cell] * scale - 1, 0.0)
             due = spare if cell == last - 1 else min(np.floor(running + 0.5), spare)
-            counts[cell], given = 1 + due - given, due
+            counts[cell] = 1 + due - given
+            given = due
     return counts

@@ -7,20 +7,29 @@ import numpy as np
 from q2_batchcorrect.solvers.compiled import helper
 
 MOST_TERMS = 5000
+_SERIES_START = 8
+_FRACTION_TOLERANCE = 1e-11
 
 
 @helper
 def polygammas(x: float) -> tuple[float, float]:
-    """Digamma and trigamma, by recurrence up to 8 and then the asymptotic series."""
-    first = second = 0.0
-    while x < 8:
+    """Digamma and trigamma, by recurrence up to 8 and then the asymptotic series (DLMF 5.11.2 and 5.15.8)."""
+    digamma = trigamma = 0.0
+    while x < _SERIES_START:
         inverse = 1 / x
-        first, second, x = first - inverse, second + inverse * inverse, x + 1
+        digamma -= inverse
+        trigamma += inverse * inverse
+        x += 1
     inverse = 1 / x
     square = inverse * inverse
     tail = square * (1 / 12 - square * (1 / 120 - square * (1 / 252 - square * (1 / 240 - square / 132))))
     slope = square * inverse * (1 / 6 - square * (1 / 30 - square * (1 / 42 - square * (1 / 30 - square * 5 / 66))))
-    return first + np.log(x) - inverse / 2 - tail, second + inverse + square / 2 + slope
+    return digamma + np.log(x) - inverse / 2 - tail, trigamma + inverse + square / 2 + slope
+
+
+@helper
+def expit(logit: float) -> float:
+    return 1.0 / (1.0 + np.exp(-logit))
 
 
 @helper
@@ -38,8 +47,10 @@ def fraction_step(
     """
     base = a + 2 * m
     scale = x / ((base - 1) * base * (base + 1))
-    even, odd = m * (b - m) * (base + 1) * scale, -(a + m) * (a + b + m) * (base - 1) * scale
-    top_before, bottom_before = top + even * top_before, 1 + even * bottom_before
+    even = m * (b - m) * (base + 1) * scale
+    odd = -(a + m) * (a + b + m) * (base - 1) * scale
+    top_before = top + even * top_before
+    bottom_before = 1 + even * bottom_before
     shrink = 1 / (bottom_before + odd)
     return top_before * shrink, bottom_before * shrink, (top_before + odd * top) * shrink
 
@@ -53,9 +64,9 @@ def fraction_start(a: float, b: float, x: float) -> float:
 def _beta_fraction(a: float, b: float, x: float) -> float:
     top_before = bottom_before = top = fraction_start(a, b, x)
     for m in range(1, MOST_TERMS):
-        value = top
+        previous = top
         top_before, bottom_before, top = fraction_step(m, a, b, x, top_before, bottom_before, top)
-        if abs(top - value) < 1e-11 * abs(top):
+        if abs(top - previous) < _FRACTION_TOLERANCE * abs(top):
             break
     return top
 

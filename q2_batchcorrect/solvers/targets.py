@@ -3,52 +3,49 @@
 import numpy as np
 
 from q2_batchcorrect.solvers.compiled import helper, kernel
-from q2_batchcorrect.solvers.linear import cholesky, normal_equations, solve_factored
-from q2_batchcorrect.solvers.logistic import expit
+from q2_batchcorrect.solvers.inputs import Cells, Regressors
+from q2_batchcorrect.solvers.linear import cholesky, design_at, normal_equations, solve_factored
+from q2_batchcorrect.solvers.special import expit
+from q2_batchcorrect.solvers.vectors import clip, copy_into, fill, filled
 from q2_batchcorrect.spec.limits import N_LEVELS
 
-_N_BINS = 400
 _SLOPE_RIDGE = 0.25
+_FEWEST_SPARE = 2  # Non-zeros beyond the number of coefficients, for slopes to be fitted.
+_N_BINS = 400
+_NEGLIGIBLE_SHIFT = 0.02  # Copies closer than this, in log share, are taken for one.
+_PRESENCE_TOLERANCE = 1e-3  # In non-zeros.
+_LONGEST_STEP = 3.0
+_MOST_STEPS = 60
+_TINY = 1e-12
 
 
 @helper
 def quantile_at(ordered: np.ndarray, level: float) -> float:
     """Of sorted values, each of which stands at the midpoint of its step."""
-    place = min(max(level * len(ordered) - 0.5, 0.0), len(ordered) - 1.0)
+    place = clip(level * len(ordered) - 0.5, 0.0, len(ordered) - 1.0)
     below = int(place)
     return ordered[below] + (place - below) * (ordered[min(below + 1, len(ordered) - 1)] - ordered[below])
 
 
 @kernel
-def abundance_slopes(
-    starts: np.ndarray,
-    rows: np.ndarray,
-    logs: np.ndarray,
-    batch: np.ndarray,
-    covariates: np.ndarray,
-    n_batches: int,
-    wanted: np.ndarray,
-) -> np.ndarray:
-    """Ridge regression of the log shares on the covariates, within batches, for the wanted features."""
-    width = len(covariates)
-    slopes, size = np.zeros((len(wanted), width)), n_batches + width
-    information, solution = np.zeros((size, size)), np.zeros(size)
-    for feature in range(len(wanted)):
-        first, length = starts[feature], starts[feature + 1] - starts[feature]
-        if not wanted[feature]:
+def abundance_slopes(logs: Cells, regressors: Regressors, n_batches: int) -> np.ndarray:
+    """Ridge regression of each feature's log shares on the covariates, within batches, if it wants any."""
+    n_features, width = regressors.wanted.shape
+    size = n_batches + width
+    slopes = np.zeros((n_features, width))
+    information = np.zeros((size, size))
+    solution = np.zeros(size)
+    for feature in range(n_features):
+        if not regressors.wanted[feature].any():
             continue
-        group, own, ones = np.empty(length, np.int64), np.zeros((width, length)), np.zeros(length)
-        for i in range(length):
-            group[i], ones[i] = batch[rows[first + i]], 1.0
-            for j in range(width):
-                own[j, i] = covariates[j, rows[first + i]]
-        normal_equations(group, own, ones, logs[first : first + length], information, solution)
+        first, last = logs.starts[feature], logs.starts[feature + 1]
+        group, columns = design_at(logs.rows[first:last], regressors, feature)
+        normal_equations(group, columns, filled(len(group), 1.0), logs.values[first:last], information, solution)
         for j in range(n_batches, size):
             information[j, j] += _SLOPE_RIDGE
-        if length >= cholesky(information) + 2:
+        if len(group) >= cholesky(information) + _FEWEST_SPARE:
             solve_factored(information, solution)
-            for j in range(width):
-                slopes[feature, j] = solution[n_batches + j]
+            copy_into(slopes[feature], solution[n_batches:])
     return slopes
 
 
@@ -61,52 +58,59 @@ def pooled_quantiles(cell_starts: np.ndarray, ordered: np.ndarray, in_target: np
     n_batches = len(in_target)
     pooled = np.zeros(((len(cell_starts) - 1) // n_batches, N_LEVELS))
     for feature in range(len(pooled)):
-        starts, total = cell_starts[feature * n_batches :], 0.0
+        starts = cell_starts[feature * n_batches :]
+        total = 0.0
         for batch in range(n_batches):
             total += in_target[batch] * (starts[batch + 1] - starts[batch])
         for batch in range(n_batches):
-            own = ordered[starts[batch] : starts[batch + 1]]
-            if len(own) and (in_target[batch] or total == 0):
-                weight = len(own) / (total if total else starts[n_batches] - starts[0])
+            values = ordered[starts[batch] : starts[batch + 1]]
+            if len(values) and (in_target[batch] or total == 0):
+                weight = len(values) / (total if total else starts[n_batches] - starts[0])
                 for level in range(N_LEVELS):
-                    pooled[feature, level] += weight * quantile_at(own, (level + 0.5) / N_LEVELS)
+                    pooled[feature, level] += weight * quantile_at(values, (level + 0.5) / N_LEVELS)
     return pooled
 
 
 @kernel
 def presence_intercepts(lifts: np.ndarray, sizes: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """For each feature, the logit that gives `present` non-zeros among kinds of these sizes, with these lifts."""
+    """For each feature, the a at which the sum over strata of size * expit(a + lift) is `present`."""
     intercepts = np.zeros(len(present))
     for feature in range(len(present)):
-        for _ in range(60):
+        for _ in range(_MOST_STEPS):
             expected = slope = 0.0
-            for kind in range(len(sizes)):
-                chance = expit(intercepts[feature] + lifts[feature, kind])
-                expected, slope = expected + sizes[kind] * chance, slope + sizes[kind] * chance * (1 - chance)
-            if abs(present[feature] - expected) < 1e-3:
+            for stratum in range(len(sizes)):
+                chance = expit(intercepts[feature] + lifts[feature, stratum])
+                expected += sizes[stratum] * chance
+                slope += sizes[stratum] * chance * (1 - chance)
+            gap = present[feature] - expected
+            if abs(gap) < _PRESENCE_TOLERANCE:
                 break
-            intercepts[feature] += max(-3.0, min((present[feature] - expected) / (slope + 1e-12), 3.0))
+            intercepts[feature] += clip(gap / (slope + _TINY), -_LONGEST_STEP, _LONGEST_STEP)
     return intercepts
 
 
 @kernel
 def mixed_quantiles(quantiles: np.ndarray, shifts: np.ndarray, masses: np.ndarray) -> np.ndarray:
-    """For each feature, the quantile function of a mixture of copies of `quantiles`, one for each shift."""
-    mixed, below = np.zeros((len(quantiles), N_LEVELS)), np.zeros(_N_BINS + 2)
+    """For each feature, the quantile function of a mixture of copies of `quantiles`, one for each stratum's shift."""
+    mixed = np.zeros((len(quantiles), N_LEVELS))
+    below = np.zeros(_N_BINS + 2)  # The mass below each bin.
     for feature in range(len(quantiles)):
-        own, least, most = quantiles[feature], np.inf, -np.inf
+        unshifted = quantiles[feature]
+        least, most = np.inf, -np.inf
         for shift in shifts[feature]:
-            least, most = min(least, shift), max(most, shift)
-        if most - least < 0.02:
+            least = min(least, shift)
+            most = max(most, shift)
+        if most - least < _NEGLIGIBLE_SHIFT:
             for level in range(N_LEVELS):
-                mixed[feature, level] = own[level] + (least + most) / 2
+                mixed[feature, level] = unshifted[level] + (least + most) / 2
             continue
-        lowest, width = own[0] + least, (own[-1] + most - own[0] - least) / _N_BINS
-        for place in range(_N_BINS + 2):
-            below[place] = 0.0
-        for kind in range(shifts.shape[1]):
+        lowest = unshifted[0] + least
+        width = (unshifted[-1] + most - unshifted[0] - least) / _N_BINS
+        fill(below, 0.0)
+        for stratum in range(shifts.shape[1]):
             for level in range(N_LEVELS):
-                below[1 + int((own[level] + shifts[feature, kind] - lowest) / width)] += masses[feature, kind] + 1e-12
+                place = int((unshifted[level] + shifts[feature, stratum] - lowest) / width)
+                below[place + 1] += masses[feature, stratum] + _TINY
         for place in range(_N_BINS + 1):
             below[place + 1] += below[place]
         place = 0

@@ -6,6 +6,10 @@ from hashlib import blake2b
 import numpy as np
 import pandas as pd
 
+from q2_batchcorrect.solvers.inputs import CellKeys
+
+_FEWEST_PER_BATCH = 2
+
 
 def id_keys(ids: Iterable[str], seed: int, purpose: str) -> np.ndarray:
     """A 64-bit key for each ID. Stored models rely on these, so the recipe must never change."""
@@ -14,8 +18,8 @@ def id_keys(ids: Iterable[str], seed: int, purpose: str) -> np.ndarray:
     return np.frombuffer(digests, dtype="<u8").astype(np.uint64)
 
 
-def cell_keys(sample_ids: Iterable[str], feature_ids: Iterable[str], seed: int) -> tuple[np.ndarray, np.ndarray]:
-    return id_keys(sample_ids, seed, "sample"), id_keys(feature_ids, seed, "feature")
+def cell_keys(sample_ids: Iterable[str], feature_ids: Iterable[str], seed: int) -> CellKeys:
+    return CellKeys(id_keys(sample_ids, seed, "sample"), id_keys(feature_ids, seed, "feature"))
 
 
 def subsample(ids: pd.Index, batch: np.ndarray, most: int, seed: int) -> np.ndarray:
@@ -23,5 +27,6 @@ def subsample(ids: pd.Index, batch: np.ndarray, most: int, seed: int) -> np.ndar
     if len(ids) <= most:
         return np.arange(len(ids))
     keys = pd.Series(id_keys(ids, seed, "subsample") / 2.0**64)
-    fraction = (keys.groupby(batch).rank().to_numpy() - 2).clip(0) / np.bincount(batch)[batch]
+    ranks = keys.groupby(batch).rank().to_numpy()
+    fraction = (ranks - _FEWEST_PER_BATCH).clip(0) / np.bincount(batch)[batch]
     return np.sort(np.lexsort((keys, fraction))[:most])

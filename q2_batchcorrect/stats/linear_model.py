@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse, special
 
-from q2_batchcorrect.stats.bases import orthonormal_basis
+from q2_batchcorrect.stats.bases import added_basis, orthonormal_basis
+
+_ROUNDING = 1e-12  # Of a feature's sum of squares.
 
 
 @dataclass(frozen=True)
@@ -23,14 +25,11 @@ class TermTests:
         cls, batch: np.ndarray, columns: np.ndarray, within: np.ndarray, tested: Sequence[np.ndarray]
     ) -> "TermTests":
         """`within` is the `columns` less their batch means. `tested` has a mask of them for each covariate."""
-        sizes, samples = np.bincount(batch), np.arange(len(batch))
-        batch_basis = sparse.csr_matrix((sizes[batch] ** -0.5, (batch, samples)))
-        unique = []
-        for mask in tested:
-            others, own = orthonormal_basis(within[:, ~mask]), within[:, mask]
-            unique.append(orthonormal_basis(own - others @ (others.T @ own)))
+        sizes = np.bincount(batch)
+        batch_basis = sparse.csr_matrix((sizes[batch] ** -0.5, (batch, np.arange(len(batch)))))
         centred = orthonormal_basis(columns - columns.mean(axis=0))
-        return cls(batch_basis, centred, orthonormal_basis(within), tuple(unique))
+        unique = tuple(added_basis(within[:, mask], orthonormal_basis(within[:, ~mask])) for mask in tested)
+        return cls(batch_basis, centred, orthonormal_basis(within), unique)
 
     @property
     def degrees(self) -> np.ndarray:
@@ -42,17 +41,19 @@ class TermTests:
         return self.batch_basis.shape[1] - self.batch_basis.shape[0] - self.within.shape[1]
 
     def f_statistics(self, values: sparse.spmatrix | np.ndarray) -> np.ndarray:
-        """Terms by features; NaN where there is nothing to test. `values` is samples by features."""
+        """Terms by features; NaN where there is nothing to test. `values` is samples by features.
+
+        F = (the squares that a term adds / its degrees) / (the full model's residual squares / the spare degrees).
+        """
         squares = _column_squares(values)
         mean = np.asarray(values.sum(axis=0)).ravel() ** 2 / values.shape[0]
         full = _column_squares(self.batch_basis @ values) + _column_squares(self.within.T @ values)
         batch = full - mean - _column_squares(self.centred.T @ values)
         added = np.array([batch, *(_column_squares(basis.T @ values) for basis in self.unique)])
-        rounding = 1e-12 * squares
+        rounding = _ROUNDING * squares
+        residual = np.maximum(squares - full, rounding)
         with np.errstate(all="ignore"):
-            return (
-                (added > rounding) * added / self.degrees[:, None] / (np.maximum(squares - full, rounding) / self.spare)
-            )
+            return (added > rounding) * added / self.degrees[:, None] / (residual / self.spare)
 
     def tail(self, statistics: np.ndarray) -> np.ndarray:
         return np.nan_to_num(special.fdtrc(self.degrees[:, None], self.spare, statistics), nan=1)
@@ -66,11 +67,13 @@ def fill_with_batch_means(values: np.ndarray, batch: np.ndarray) -> np.ndarray:
     gaps = np.flatnonzero(np.isnan(values).any(axis=1))
     if not len(gaps):
         return values
-    missing, filled = np.isnan(values[gaps]), values.copy()
+    missing = np.isnan(values[gaps])
     indicators = np.eye(batch.max() + 1)[batch]
-    sums, sizes = np.nan_to_num(values[gaps]) @ indicators, ~missing @ indicators
+    sums = np.nan_to_num(values[gaps]) @ indicators
+    sizes = ~missing @ indicators
     overall = sums.sum(axis=1, keepdims=True) / sizes.sum(axis=1, keepdims=True).clip(1)
     means = np.where(sizes > 0, sums / sizes.clip(1), overall)
+    filled = values.copy()
     filled[gaps] = np.where(missing, means[:, batch], values[gaps])
     return filled
 

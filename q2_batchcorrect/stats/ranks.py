@@ -19,7 +19,7 @@ def rank_p_values(values: sparse.csc_matrix, tests: TermTests, options: ThreadOp
 
 def _test_block(tests: TermTests, totals: np.ndarray, block: Block) -> np.ndarray:
     ranks = sparse_ranks(block.starts, block.values / totals[block.rows], block.n_samples)
-    return tests.p_values(sparse.csc_matrix((ranks, block.rows, block.starts), (block.n_samples, len(block))))
+    return tests.p_values(block.matrix(ranks))
 
 
 def sparse_ranks(starts: np.ndarray, values: np.ndarray, n_samples: int) -> np.ndarray:
@@ -28,8 +28,11 @@ def sparse_ranks(starts: np.ndarray, values: np.ndarray, n_samples: int) -> np.n
     column = np.repeat(np.arange(len(stored)), stored)
     order = np.lexsort((values, column))
     ordered = values[order]
-    firsts = np.flatnonzero(np.r_[True, (ordered[1:] != ordered[:-1]) | (column[1:] != column[:-1])][: len(order)])
+    starts_run = np.ones(len(order), bool)  # Of equal values in one column.
+    starts_run[1:] = (ordered[1:] != ordered[:-1]) | (column[1:] != column[:-1])
+    firsts = np.flatnonzero(starts_run)
     ties = np.diff(firsts, append=len(order))
+    zeros = n_samples - stored
     ranks = np.empty(len(order))
-    ranks[order] = np.repeat(firsts + ties / 2, ties) + np.repeat((n_samples - stored) / 2 - starts[:-1], stored)
+    ranks[order] = np.repeat(firsts + ties / 2, ties) + np.repeat(zeros / 2 - starts[:-1], stored)
     return ranks

@@ -22,16 +22,22 @@ def shuffles(
     _, firsts, subjects, sizes = np.unique(subjects, return_index=True, return_inverse=True, return_counts=True)
     if is_constant_within(values, subjects):
         return firsts[_within(strata[firsts], count, rng)][:, subjects]
-    donors = _within(strata[firsts] * (sizes.max() + 1) + sizes, count, rng)
-    by_subject, starts = np.argsort(subjects, kind="stable"), np.cumsum(sizes) - sizes
+    donors = _within(_crossed(strata[firsts], sizes), count, rng)
+    by_subject = np.argsort(subjects, kind="stable")
+    starts = np.cumsum(sizes) - sizes
     visit = np.argsort(by_subject) - starts[subjects]
     traded = by_subject[starts[donors[:, subjects]] + visit]
-    return np.take_along_axis(traded, _within(subjects * (strata.max() + 1) + strata, count, rng), axis=1)
+    return np.take_along_axis(traded, _within(_crossed(subjects, strata), count, rng), axis=1)
 
 
 def is_constant_within(values: np.ndarray, subjects: np.ndarray) -> bool:
     _, firsts, subjects = np.unique(subjects, return_index=True, return_inverse=True)
     return bool((values == values[firsts][subjects]).all())
+
+
+def _crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One code for each pair of codes."""
+    return first * (second.max() + 1) + second
 
 
 def _within(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -45,11 +45,9 @@ class Variable:
 
     def take(self, rows: np.ndarray) -> "Variable":
         """For some of the samples, without the levels that they lack."""
-        return (
-            Variable(self.name, self.values[rows])
-            if self.is_numeric
-            else from_labels(self.name, self.labels[rows], self.from_numbers)
-        )
+        if self.is_numeric:
+            return Variable(self.name, self.values[rows])
+        return from_labels(self.name, self.labels[rows], self.from_numbers)
 
 
 def from_labels(name: str, labels: np.ndarray, from_numbers: bool = False) -> Variable:

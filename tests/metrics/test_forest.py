@@ -12,22 +12,26 @@ from q2_batchcorrect.stats.variables import Variable, from_labels
 from tests.studies import small_study
 
 
-def table_and_target(kind, rng, shape, zeros):
+def table_and_target(outcome, rng, shape, zeros):
     table = (rng.integers(1, 4000, shape) * (rng.random(shape) > zeros)).astype(float)
     signal = table[:, 0] / 2000 + rng.normal(size=len(table))
-    return table, Variable("y", signal) if kind == "number" else from_labels("y", signal.round().clip(0, 2).astype(str))
+    if outcome == "number":
+        return table, Variable("y", signal)
+    return table, from_labels("y", signal.round().clip(0, 2).astype(str))
 
 
-@pytest.mark.parametrize("kind", ["groups", "number"])
+@pytest.mark.parametrize("outcome", ["groups", "number"])
 @pytest.mark.parametrize("zeros", [0, 0.5, 0.95])
-def test_a_tree_on_one_feature_equals_scikit_learn(kind, zeros):
+def test_a_tree_on_one_feature_equals_scikit_learn(outcome, zeros):
     """With one feature, ties between splits cannot change the leaves."""
     rng = np.random.default_rng(0)
-    table, target = table_and_target(kind, rng, (900, 1), zeros)
-    weights, tested = rng.poisson(1, (1, 900)) * (np.arange(900) >= 200), np.arange(200)
-    tree, drawn = DecisionTreeRegressor() if kind == "number" else DecisionTreeClassifier(), weights[0] > 0
+    table, target = table_and_target(outcome, rng, (900, 1), zeros)
+    tested = np.arange(200)
+    weights = rng.poisson(1, (1, 900)) * (np.arange(900) >= 200)
+    drawn = weights[0] > 0
+    tree = DecisionTreeRegressor() if outcome == "number" else DecisionTreeClassifier()
     tree.fit(table[drawn], target.values[drawn], weights[0, drawn])
-    expected = tree.predict(table[tested])[:, None] if kind == "number" else tree.predict_proba(table[tested])
+    expected = tree.predict(table[tested])[:, None] if outcome == "number" else tree.predict_proba(table[tested])
     found = Predictors.of(sparse.csr_matrix(table)).votes(target, weights, tested, 1, np.uint64(0))
     assert found[tested] == pytest.approx(expected) and not found[200:].any()
 
@@ -48,36 +52,37 @@ def possible_leaves(table, outputs, sample):
     return [leaf for side in map(np.array, sides) for leaf in possible_leaves(table[side], outputs[side], sample)]
 
 
-@pytest.mark.parametrize("kind", ["groups", "number"])
+@pytest.mark.parametrize("outcome", ["groups", "number"])
 @pytest.mark.parametrize("zeros", [0, 0.6])
-def test_a_tree_takes_the_best_splits(kind, zeros):
+def test_a_tree_takes_the_best_splits(outcome, zeros):
     rng = np.random.default_rng(1)
-    table, target = table_and_target(kind, rng, (110, 3), zeros)
+    table, target = table_and_target(outcome, rng, (110, 3), zeros)
     weights = rng.poisson(1, (1, 110)) * (np.arange(110) >= 20)
     drawn = np.repeat(np.arange(110), weights[0])
-    outputs = target.values[:, None] if kind == "number" else np.eye(3)[target.values]
+    outputs = target.values[:, None] if outcome == "number" else np.eye(3)[target.values]
     votes = Predictors.of(sparse.csr_matrix(table)).votes(target, weights, np.arange(20), 3, np.uint64(0))
     for sample in range(20):
         leaves = possible_leaves(table[drawn], outputs[drawn], table[sample])
         assert any(np.allclose(leaf, votes[sample]) for leaf in leaves)
 
 
-@pytest.mark.parametrize("kind", ["groups", "number"])
-def test_a_forest_is_as_close_to_scikit_learn_as_another_seed_is(kind):
+@pytest.mark.parametrize("outcome", ["groups", "number"])
+def test_a_forest_is_as_close_to_scikit_learn_as_another_seed_is(outcome):
     table, metadata = small_study(150, 60, batch_effect=0.4)
-    table, folds = np.log1p(table.to_numpy()) - 3, np.arange(150) // 50
-    target = Variable("y", 1e9 + table[:, 0] + table[:, 1]) if kind == "number" else from_labels("y", metadata["run"])
-    grow, method = (RandomForestRegressor, "predict") if kind == "number" else (RandomForestClassifier, "predict_proba")
-    offset = 1e9 * (kind == "number")
-    first, second = (
-        cross_val_predict(
-            grow(300, max_features="sqrt", random_state=seed),
-            *(table, target.values - offset),
-            cv=PredefinedSplit(folds),
-            method=method,
-        ).reshape(150, -1)
-        for seed in (0, 1)
+    table = np.log1p(table.to_numpy()) - 3
+    folds = np.arange(150) // 50
+    offset = 1e9 if outcome == "number" else 0
+    target = Variable("y", offset + table[:, 0] + table[:, 1]) if offset else from_labels("y", metadata["run"])
+    grow, method = (
+        (RandomForestRegressor, "predict") if outcome == "number" else (RandomForestClassifier, "predict_proba")
     )
+
+    def theirs(seed):
+        forest = grow(300, max_features="sqrt", random_state=seed)
+        predicted = cross_val_predict(forest, table, target.values - offset, cv=PredefinedSplit(folds), method=method)
+        return predicted.reshape(150, -1)
+
+    first, second = theirs(0), theirs(1)
     ours = forest_predictions(Predictors.of(table), target, folds, 300, 0, 1)
     assert abs(ours - offset - first).mean() < 1.2 * abs(second - first).mean()
     assert np.array_equal(ours, forest_predictions(Predictors.of(table), target, folds, 300, 0, 3))

@@ -3,21 +3,22 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
-from q2_batchcorrect.solvers.logistic import TOKEN_RIDGE, fit_logistic
+from q2_batchcorrect.solvers.logistic import TOKEN_RIDGE, Binomials, fit_logistic
 
 
 def fit(group, columns, outcome, lasso=None):
     size = group.max() + 1 + columns.shape[1]
-    coefficients, ones = np.zeros(size), np.ones(len(group))
+    coefficients = np.zeros(size)
     lasso = np.zeros(size) if lasso is None else lasso
-    arguments = outcome.astype(float), ones, 0 * ones, np.full(size, TOKEN_RIDGE), lasso
-    assert fit_logistic(group, np.ascontiguousarray(columns.T), *arguments, coefficients)
+    data = Binomials(group, np.ascontiguousarray(columns.T), outcome.astype(float), np.ones(len(group)))
+    assert fit_logistic(data, np.full(size, TOKEN_RIDGE), lasso, coefficients)
     return coefficients
 
 
 def random_problem(seed):
     rng = np.random.default_rng(seed)
-    group, columns = rng.integers(0, 3, 200), rng.normal(size=(200, 3))
+    group = rng.integers(0, 3, 200)
+    columns = rng.normal(size=(200, 3))
     return group, columns, rng.random(200) < expit(group - 1 + columns @ [1, -0.5, 0])
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from scipy.optimize import linprog
 
-from q2_batchcorrect.solvers.quantile import ON_PATH, quantile_path
+from q2_batchcorrect.solvers.quantile import ON_PATH, QuantileRows, quantile_path
 
 LEVELS = np.arange(1, 200) / 200
 
@@ -25,31 +25,32 @@ def highs_objective(design, response, level):
 
 def solve(design, response, levels=LEVELS):
     path = np.empty((len(levels), design.shape[1]))
-    own_level, start = np.full(len(response), ON_PATH), np.zeros(design.shape[1])
-    assert quantile_path(np.ascontiguousarray(design.T), response, own_level, levels, start, 0.0, path)
+    data = QuantileRows(np.ascontiguousarray(design.T), response, np.full(len(response), ON_PATH))
+    assert quantile_path(data, levels, np.zeros(design.shape[1]), 0.0, path)
     return path
 
 
-def random_problem(kind, length, rng):
+def random_problem(problem, length, rng):
     batch = rng.integers(0, 4, length)
     design = np.c_[np.eye(4)[batch], rng.integers(0, 2, length), rng.normal(size=(length, 2))]
     response = np.ceil(rng.lognormal(2 + batch, 1.5)) + rng.random(length)
-    if kind in ("ties", "both"):
-        design, response = np.round(design), rng.integers(1, 5, length).astype(float)
-    if kind in ("collinear", "both"):
+    if problem in ("ties", "both"):
+        design = np.round(design)
+        response = rng.integers(1, 5, length).astype(float)
+    if problem in ("collinear", "both"):
         design = np.c_[design, np.ones(length), 1000 * (design[:, 4] - design[:, 5]), np.zeros(length)]
-    if kind == "constant":
+    if problem == "constant":
         response = np.ones(length)
-    if kind == "huge":
+    if problem == "huge":
         response = np.ceil(rng.lognormal(8 + 2 * batch, 2.5)) + rng.random(length)
     return design, response
 
 
 @pytest.mark.parametrize("length", [5, 12, 90, 700])
-@pytest.mark.parametrize("kind", ["plain", "ties", "collinear", "both", "constant", "huge"])
+@pytest.mark.parametrize("problem", ["plain", "ties", "collinear", "both", "constant", "huge"])
 @pytest.mark.parametrize("seed", range(3))
-def test_objective_equals_highs(kind, length, seed):
-    design, response = random_problem(kind, length, np.random.default_rng([seed, length]))
+def test_objective_equals_highs(problem, length, seed):
+    design, response = random_problem(problem, length, np.random.default_rng([seed, length]))
     path = solve(design, response)
     for index in (0, 20 + seed, 99, 160 + seed, 198):
         expected = highs_objective(design, response, LEVELS[index])

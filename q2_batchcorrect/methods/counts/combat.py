@@ -13,12 +13,14 @@ from q2_batchcorrect.spec.options import MethodRunOptions
 
 
 def correct(study: CountStudy, options: MethodRunOptions) -> CorrectedRatios:
-    counts, design = study.table.values, study.design
-    used, drawn = covariates_in_models(counts, design, options), even_draw(*counts.shape)
-    combat = Combat.fit(LogRatios.of(counts)(Block.of(counts[:, drawn])), design, used[drawn], blind=is_blind(options))
-    models = "ComBat on log-ratios with " + name_covariates(design, used)
+    counts = study.table.values
+    used = covariates_in_models(counts, study.design, options)
+    drawn = even_draw(*counts.shape)
+    ratios = LogRatios.of(counts)(Block.of(counts[:, drawn]))
+    combat = Combat.fit(ratios, study.design, used[drawn], blind=is_blind(options))
+    models = "ComBat on log-ratios with " + name_covariates(study.design, used)
     return correct_log_ratios(study, options, partial(_adjust, combat, used), models)
 
 
 def _adjust(combat: Combat, used: np.ndarray, values: np.ndarray, features: slice) -> tuple[np.ndarray, np.ndarray]:
-    return combat.adjust(values, used[features], np.ones(len(values)))
+    return combat.adjust(values, used[features], removed=np.ones(len(values)))

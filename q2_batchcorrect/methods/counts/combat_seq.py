@@ -1,6 +1,6 @@
 """ComBat-seq (Zhang, Parmigiani and Johnson 2020): negative binomial regression, then quantile matching."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -9,87 +9,108 @@ from scipy.interpolate import CubicSpline
 from q2_batchcorrect.data.counts.account import Corrected
 from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.design.model_matrix import Design
-from q2_batchcorrect.methods.counts.closing import keep_totals, select, widen
-from q2_batchcorrect.methods.shared.protection import covariates_in_models, is_blind, name_covariates
-from q2_batchcorrect.parallel.blocks import Block, map_blocks, to_columns
-from q2_batchcorrect.solvers.negative_binomial import adjusted_profile, fit_all_counts, match_counts
+from q2_batchcorrect.methods.counts.closing import keep_totals
+from q2_batchcorrect.methods.counts.selecting import select, widen
+from q2_batchcorrect.methods.shared.protection import covariates_in_models, is_blind, name_covariates, regressors_for
+from q2_batchcorrect.parallel.blocks import Block, evenly_spaced, map_to_table, to_columns
+from q2_batchcorrect.solvers.count_matching import NegativeBinomials, match_counts
+from q2_batchcorrect.solvers.inputs import Regressors
+from q2_batchcorrect.solvers.negative_binomial import adjusted_profile, fit_all_counts
 from q2_batchcorrect.spec.options import MethodRunOptions
 from q2_batchcorrect.stats.shares import sample_totals
 
-# As in edgeR: a batch's common dispersion is at most 4, a feature's is within 64-fold of that,
-# and a feature with under five reads in a batch takes the common one.
-_COMMON_GRID, _OWN_GRID, _FEWEST_READS = np.linspace(2, -10, 7), np.linspace(6, -6, 11), 5
+# Powers of two. As in edgeR, a batch's common dispersion is at most 4, and a feature's is within 64-fold of that.
+_COMMON_GRID = np.linspace(2, -10, 7)
+_FEATURE_GRID = np.linspace(6, -6, 11)
+_SPLINE_POINTS = 1201
+_FEWEST_READS = 5  # A feature with fewer in a batch takes the common dispersion.
 _FEATURES_FOR_COMMON = 200
+_EDGE = 1e-4  # As in sva, a count whose level is nearer to 1 than this is left alone.
 
 
 @dataclass(frozen=True)
 class _Adjuster:
+    """Matches each count above 1 to a negative binomial with the batches' mean intercept and mean dispersion."""
+
     design: Design
     offset: np.ndarray
-    wanted: np.ndarray
-    common: np.ndarray
+    regressors: Regressors
+    common: np.ndarray  # Each batch's dispersion.
     blind: bool  # Every sample of a batch is matched at that batch's mean covariates.
 
     def __call__(self, block: Block) -> tuple[sparse.csc_matrix, np.ndarray]:
-        counts, wanted, batch = block.dense(), self.wanted[block.features], self.design.batch
-        dispersions = np.tile(self.common, (len(block), 1))
-        for level, rows in enumerate(self.design.members):
-            some, profile = self.profile(counts, wanted, rows, self.common[level] * 2**_OWN_GRID)
-            some &= ~wanted.any(axis=1) | self.can_estimate(rows)
-            dispersions[some, level] *= 2 ** _peak(_OWN_GRID, profile[some])
-        covariates = np.array(self.design.matrix.T, order="C")
-        intercepts, means, converged = fit_all_counts(
-            counts, self.offset, batch.values, covariates, wanted, dispersions
-        )
+        counts = block.dense()
+        regressors = self.regressors.for_features(block.features)
+        dispersions = self._dispersions(counts, regressors.wanted)
+        intercepts, means, converged = fit_all_counts(counts, self.offset, regressors, dispersions)
         if self.blind:
             logs = (np.log(means.clip(1e-300)) - self.offset).T
             means = np.exp((logs - self.design.within_batches(logs)).T + self.offset)
-        effects = intercepts - (intercepts @ batch.sizes / batch.sizes.sum())[:, None]
-        features, rows = cells = np.nonzero((counts > 1) & converged[:, None])
-        own = features, batch.values[rows]
-        free = means[cells] * np.exp(-effects[own]), dispersions.mean(axis=1)[features]
-        matched = 1 + match_counts(counts[cells], means[cells], dispersions[own], *free, 0.0, 1e-4)
+        sizes = self.design.batch.sizes
+        effects = intercepts - (intercepts @ sizes / sizes.sum())[:, None]
+
+        cells = np.nonzero((counts > 1) & converged[:, None])
+        features, rows = cells
+        batch = self.design.batch.values[rows]
+        fitted = NegativeBinomials(means[cells], dispersions[features, batch])
+        free = NegativeBinomials(fitted.means * np.exp(-effects[features, batch]), dispersions.mean(axis=1)[features])
+        matched = 1 + match_counts(counts[cells], fitted, free, within=0.0, edge=_EDGE)
         counts[cells] = np.where(np.isnan(matched), counts[cells], matched)
         return to_columns(counts), converged
 
-    def can_estimate(self, rows: np.ndarray) -> bool:
+    def with_common_dispersions(self, counts: sparse.csc_matrix) -> "_Adjuster":
+        drawn = evenly_spaced(counts.shape[1], _FEATURES_FOR_COMMON)
+        dense = counts[:, drawn].T.toarray()
+        common = []
+        for rows in self.design.members:
+            deep, profile = self._profile(dense, self.regressors.wanted[drawn], rows, 2**_COMMON_GRID)
+            common.append(2 ** _peak(_COMMON_GRID, profile[deep].sum(axis=0, keepdims=True))[0])
+        return replace(self, common=np.array(common))
+
+    def _dispersions(self, counts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Features by batches."""
+        dispersions = np.tile(self.common, (len(counts), 1))
+        for level, rows in enumerate(self.design.members):
+            deep, profile = self._profile(counts, wanted, rows, self.common[level] * 2**_FEATURE_GRID)
+            estimated = deep & (~wanted.any(axis=1) | self._can_estimate(rows))
+            dispersions[estimated, level] *= 2 ** _peak(_FEATURE_GRID, profile[estimated])
+        return dispersions
+
+    def _can_estimate(self, rows: np.ndarray) -> bool:
         columns = np.c_[np.ones(len(rows)), self.design.matrix[rows]]
         return len(rows) > columns.shape[1] == np.linalg.matrix_rank(columns)
 
-    def profile(
+    def _profile(
         self, counts: np.ndarray, wanted: np.ndarray, rows: np.ndarray, grid: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The features with enough reads in this batch, and every feature's profile likelihood there."""
-        own, covariates = counts.take(rows, axis=1), np.array(self.design.matrix[rows].T, order="C")
-        profile = adjusted_profile(own, self.offset[rows], covariates, wanted & self.can_estimate(rows), grid)
-        return own.sum(axis=1) >= _FEWEST_READS, profile
+        counts = counts.take(rows, axis=1)
+        covariates = self.regressors.covariates.take(rows, axis=1)
+        one_batch = Regressors(np.zeros(len(rows), np.int64), covariates, wanted & self._can_estimate(rows))
+        return counts.sum(axis=1) >= _FEWEST_READS, adjusted_profile(counts, self.offset[rows], one_batch, grid)
 
 
 def correct(study: CountStudy, options: MethodRunOptions) -> Corrected:
     table, design = study.table, study.design
-    shared = study.batch_profiles.getnnz(axis=0) == len(design.batch_labels)
-    counts, used = table.values[:, shared], covariates_in_models(table.values, design, options)
+    n_batches = len(design.batch_labels)
+    shared = study.batch_profiles.getnnz(axis=0) == n_batches
+    used = covariates_in_models(table.values, design, options)
     details = np.where(shared, "negative binomial model with " + name_covariates(design, used), "absent from a batch")
     if not shared.any():
         return Corrected(table.values, details)
-    wanted = np.array(used[shared][:, design.owners], order="C")
-    adjuster = _Adjuster(
-        design, np.log(sample_totals(counts).clip(1)), wanted, np.ones(len(design.batch_labels)), is_blind(options)
-    )
-    step = -(-counts.shape[1] // _FEATURES_FOR_COMMON)
-    for level, rows in enumerate(design.members):
-        some, profile = adjuster.profile(counts[:, ::step].T.toarray(), wanted[::step], rows, 2**_COMMON_GRID)
-        adjuster.common[level] = 2 ** _peak(_COMMON_GRID, profile[some].sum(axis=0, keepdims=True))[0]
+    counts = table.values[:, shared]
+    offset = np.log(sample_totals(counts).clip(1))
+    adjuster = _Adjuster(design, offset, regressors_for(design, used[shared]), np.ones(n_batches), is_blind(options))
 
-    pieces, converged = zip(*map_blocks(adjuster, counts, options, "ComBat-seq"), strict=True)
-    details[np.flatnonzero(shared)[~np.concatenate(converged)]] = "the regression did not converge"
-    everyone = np.ones(len(table.totals), bool)
-    values = (widen(sparse.hstack(pieces), shared) + select(table.values, everyone, ~shared)).tocsc()
+    adjusted, converged = map_to_table(adjuster.with_common_dispersions(counts), counts, options, "ComBat-seq")
+    details[np.flatnonzero(shared)[~converged]] = "the regression did not converge"
+    values = (widen(adjusted, shared) + select(table.values, features=~shared)).tocsc()
     values.data = values.data.clip(max=table.totals.max())
     return Corrected(values if options.as_published else keep_totals(table, values, shared, options), details)
 
 
 def _peak(grid: np.ndarray, profiles: np.ndarray) -> np.ndarray:
     """Where the spline through each row is highest. The grid falls."""
-    fine = np.linspace(grid[-1], grid[0], 1201)
-    return fine[(profiles @ CubicSpline(grid[::-1], np.eye(len(grid))[::-1])(fine).T).argmax(axis=1)]
+    fine = np.linspace(grid[-1], grid[0], _SPLINE_POINTS)
+    interpolation = CubicSpline(grid[::-1], np.eye(len(grid))[::-1])(fine)
+    return fine[(profiles @ interpolation.T).argmax(axis=1)]

@@ -10,14 +10,22 @@ from q2_batchcorrect.data.counts.model import Depths
 from q2_batchcorrect.data.counts.table import Table
 
 # A library has failed below either of these shares of its batch's median.
-FAILED_READS, FAILED_RICHNESS = 0.02, 0.2
+FAILED_READS = 0.02
+FAILED_RICHNESS = 0.2
 
 
 def measure_depths(table: Table, totals: np.ndarray, batch: np.ndarray, in_target: np.ndarray) -> Depths:
     """The common depth is the geometric mean of the medians of the batches `in_target`."""
-    reads, richness = (pd.Series(each).groupby(batch).median().to_numpy(float) for each in (totals, table.richness))
+    reads = _batch_medians(totals, batch)
     common = np.exp(np.log(reads[in_target]).mean())
-    return Depths(reads * table.holds_counts, richness, np.array(common * table.holds_counts), np.array(totals.max()))
+    if not table.holds_counts:
+        reads = np.zeros(len(reads))
+        common = 0.0
+    return Depths(reads, _batch_medians(table.richness, batch), np.array(common), largest=np.array(totals.max()))
+
+
+def _batch_medians(values: np.ndarray, batch: np.ndarray) -> np.ndarray:
+    return pd.Series(values).groupby(batch).median().to_numpy(float)
 
 
 def scale_factors(depths: Depths, references: np.ndarray) -> np.ndarray:

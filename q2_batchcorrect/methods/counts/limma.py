@@ -7,7 +7,7 @@ import numpy as np
 from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.methods.counts.log_ratios import CorrectedRatios, correct_log_ratios
-from q2_batchcorrect.methods.shared.location_scale import LinearFit
+from q2_batchcorrect.methods.shared.linear_fit import LinearFit, no_obstacles
 from q2_batchcorrect.methods.shared.protection import covariates_in_models, name_covariates
 from q2_batchcorrect.spec.options import MethodRunOptions
 
@@ -21,4 +21,4 @@ def correct(study: CountStudy, options: MethodRunOptions) -> CorrectedRatios:
 def _adjust(design: Design, used: np.ndarray, values: np.ndarray, features: slice) -> tuple[np.ndarray, np.ndarray]:
     intercepts = LinearFit.of(values, design, used[features]).intercepts
     effects = intercepts - intercepts.mean(axis=1, keepdims=True)
-    return values - effects[:, design.batch.values], np.full(len(values), "", object)
+    return values - effects[:, design.batch.values], no_obstacles(len(values))

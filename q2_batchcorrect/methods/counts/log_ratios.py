@@ -11,10 +11,13 @@ from q2_batchcorrect.data.counts.account import Corrected
 from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.methods.counts.closing import FEWEST_NON_ZEROS, keep_totals
 from q2_batchcorrect.metrics.distances import PSEUDOCOUNT
-from q2_batchcorrect.parallel.blocks import Block, map_blocks, to_columns
+from q2_batchcorrect.parallel.blocks import Block, map_blocks, map_to_table, to_columns
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.options import MethodRunOptions
 from q2_batchcorrect.stats.shares import sample_totals
+
+_HALF_READ = 0.5
+_MOST_LOG_COUNT = 60
 
 # From some features' log-ratios (features by samples) and their places: new values, and why any were left alone.
 Adjust = Callable[[np.ndarray, slice], tuple[np.ndarray, np.ndarray]]
@@ -52,11 +55,13 @@ class _Adjusted:
     def proposed(self, block: Block) -> tuple[sparse.csc_matrix, np.ndarray]:
         """Counts on each sample's own scale. Only as published does presence change, at half a read."""
         adjusted, obstacles = self(block)
-        counts = PSEUDOCOUNT * np.expm1((adjusted + self.ratios.centres).clip(max=60))
+        raw = block.dense()
+        counts = PSEUDOCOUNT * np.expm1((adjusted + self.ratios.centres).clip(max=_MOST_LOG_COUNT))
         # A scale fitted mostly to zeros can blow a non-zero up, so no share exceeds its feature's largest.
-        counts = np.minimum(counts, (block.dense() / self.depths).max(axis=1, keepdims=True) * self.depths)
-        kept = counts * (counts >= 0.5) if self.as_published else counts.clip(0.5) * (block.dense() > 0)
-        return to_columns(kept), obstacles
+        counts = np.minimum(counts, (raw / self.depths).max(axis=1, keepdims=True) * self.depths)
+        if self.as_published:
+            return to_columns(counts * (counts >= _HALF_READ)), obstacles
+        return to_columns(counts.clip(_HALF_READ) * (raw > 0)), obstacles
 
 
 def correct_log_ratios(
@@ -65,13 +70,13 @@ def correct_log_ratios(
     """`models` words the status. If `centred`, the log-ratios are given without their features' means."""
     counts = study.table.values
     work = _Adjusted(LogRatios.of(counts), adjust, study.table.totals, options.as_published)
-    pieces, obstacles = zip(*map_blocks(work.proposed, counts, options, "Correcting log-ratios"), strict=True)
-    details = np.concatenate(obstacles)
+    proposed, obstacles = map_to_table(work.proposed, counts, options, "Correcting log-ratios")
     # Such a feature's counts stay, but its log-ratios are corrected all the same.
-    details[counts.getnnz(axis=0) < FEWEST_NON_ZEROS] = f"in fewer than {FEWEST_NON_ZEROS} samples"
-    values = keep_totals(study.table, sparse.hstack(pieces, format="csc"), details == "", options)
+    obstacles[counts.getnnz(axis=0) < FEWEST_NON_ZEROS] = f"in fewer than {FEWEST_NON_ZEROS} samples"
+    movable = obstacles == ""
+    values = keep_totals(study.table, proposed, movable, options)
     log_ratios = partial(_log_ratios, work, counts, options, centred)
-    return CorrectedRatios(values, np.where(details == "", models, details), log_ratios=log_ratios)
+    return CorrectedRatios(values, np.where(movable, models, obstacles), log_ratios=log_ratios)
 
 
 def _log_ratios(work: _Adjusted, counts: sparse.csc_matrix, options: MethodRunOptions, centred: bool) -> np.ndarray:

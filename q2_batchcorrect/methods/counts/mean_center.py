@@ -8,22 +8,25 @@ import numpy as np
 from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.methods.counts.log_ratios import CorrectedRatios, correct_log_ratios
-from q2_batchcorrect.methods.shared.location_scale import LinearFit
+from q2_batchcorrect.methods.shared.linear_fit import LinearFit, no_obstacles
 from q2_batchcorrect.methods.shared.protection import is_blind
 from q2_batchcorrect.spec.options import MethodRunOptions
 
 
 def correct(study: CountStudy, options: MethodRunOptions) -> CorrectedRatios:
+    design = study.design
+    model = "batch means of log-ratios removed"
+    if design.covariates and is_blind(options):
+        return correct_log_ratios(study, options, partial(_protecting, design), f"{model}, adjusted for the covariates")
     # The published log-ratios lose each feature's mean. Counts cannot, or every feature would be as common.
-    adjust, model = partial(_adjust, study.design), "batch means of log-ratios removed"
-    notes = ("mean_center does not protect covariates; limma does.",) if study.design.covariates else ()
-    if notes and is_blind(options):
-        adjust, model, notes = partial(_protecting, study.design), f"{model}, adjusted for the covariates", ()
-    return replace(correct_log_ratios(study, options, adjust, model, centred=options.as_published), notes=notes)
+    corrected = correct_log_ratios(study, options, partial(_adjust, design), model, centred=options.as_published)
+    if design.covariates:
+        return replace(corrected, notes=("mean_center does not protect covariates; limma does.",))
+    return corrected
 
 
 def _adjust(design: Design, values: np.ndarray, features: slice) -> tuple[np.ndarray, np.ndarray]:
-    return design.within_batches(values.T).T + values.mean(axis=1, keepdims=True), np.full(len(values), "", object)
+    return design.within_batches(values.T).T + values.mean(axis=1, keepdims=True), no_obstacles(len(values))
 
 
 def _protecting(design: Design, values: np.ndarray, features: slice) -> tuple[np.ndarray, np.ndarray]:

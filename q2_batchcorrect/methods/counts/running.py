@@ -20,7 +20,8 @@ def values(method: ModuleType, study: CountStudy, options: Any) -> sparse.csc_ma
 
 def result(method: ModuleType, study: CountStudy, options: Any) -> Result:
     corrected = method.correct(study, options)
-    built = (build_result if corrected.kept is None else build_rescaled_result)(study.table, corrected, study.notes)
+    build = build_result if corrected.kept is None else build_rescaled_result
+    built = build(study.table, corrected, study.notes)
     if isinstance(corrected, CorrectedRatios):
         return RatioResult(**vars(built), make_log_ratios=partial(_log_ratios, study.table, corrected))
     return built

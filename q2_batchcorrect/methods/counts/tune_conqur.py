@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,10 @@ from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.design.columns import level_named
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.design.reference import by_size
-from q2_batchcorrect.methods.counts.closing import select
 from q2_batchcorrect.methods.counts.conqur.block import BlockFits
 from q2_batchcorrect.methods.counts.conqur.strategy import STRATEGIES, UNCORRECTED, Strategy
-from q2_batchcorrect.methods.counts.conqur.whole_table import TableCorrector
+from q2_batchcorrect.methods.counts.conqur.whole_table import Groups, TableCorrector
+from q2_batchcorrect.methods.counts.selecting import select
 from q2_batchcorrect.metrics.distances import table_distances
 from q2_batchcorrect.metrics.permanova import r_squared
 from q2_batchcorrect.parallel.blocks import Block, stream
@@ -28,7 +28,9 @@ from q2_batchcorrect.stats.shares import proportions
 DISTANCES = ("Bray-Curtis", "Aitchison", "Jaccard")
 MOST_REFERENCES = 10
 # The first layer scores a sample of each range: it has many candidates, and the second checks its choice.
-_RANGE_FEATURES, _RANGE_SAMPLES, _TABLE_SAMPLES = 100, 400, 2000
+_RANGE_FEATURES = 100
+_RANGE_SAMPLES = 400
+_TABLE_SAMPLES = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,43 +39,66 @@ class Tuned(Corrected):
     tables: pd.DataFrame  # The whole tables that were compared.
 
 
+class _BatchR2(NamedTuple):
+    """By each of the `DISTANCES`."""
+
+    alone: np.ndarray
+    given_covariates: np.ndarray
+
+
 @dataclass(frozen=True)
 class _Scorer:
-    """Batch R2 by each distance, alone and then given the covariates, on some of the samples."""
+    """Measures a table on some of the samples."""
 
     rows: np.ndarray
     design: Design
     as_published: bool
 
-    def __call__(self, values: sparse.spmatrix) -> np.ndarray:
-        values, design = values.tocsr()[self.rows], self.design
+    @classmethod
+    def of(cls, study: CountStudy, options: TuneOptions, most_samples: int) -> "_Scorer":
+        rows = subsample(study.table.sample_ids, study.design.batch.values, most_samples, options.random_seed)
+        return cls(rows, study.design.take(rows), options.as_published)
+
+    def __call__(self, values: sparse.spmatrix) -> _BatchR2:
+        values = values.tocsr()[self.rows]
+        design = self.design
         if self.as_published:  # The paper leaves out the samples that have none of these features.
             rows = np.flatnonzero(values.getnnz(axis=1))
-            values, design = values[rows], design.take(rows)
+            values = values[rows]
+            design = design.take(rows)
         if design.batch.values.size < 3 or design.batch.is_constant:
             raise ArithmeticError("it leaves reads in fewer than two batches")
-        batch, covariates = design.batch.matrix(), orthonormal_basis(design.matrix - design.matrix.mean(axis=0))
         distances = table_distances(values, names=DISTANCES)
-        terms = batch, batch - covariates @ (covariates.T @ batch)
-        return np.nan_to_num([[r_squared(distances[name], columns) for name in DISTANCES] for columns in terms])
 
-    def score(self, r2: np.ndarray, raw: np.ndarray) -> float:
+        def r2(columns: np.ndarray) -> np.ndarray:
+            return np.nan_to_num([r_squared(distances[name], columns) for name in DISTANCES])
+
+        batch = design.batch.matrix()
+        covariates = orthonormal_basis(design.matrix - design.matrix.mean(axis=0))
+        return _BatchR2(r2(batch), r2(batch - covariates @ (covariates.T @ batch)))
+
+    def score(self, r2: _BatchR2, raw: _BatchR2) -> float:
         """The paper's is Bray-Curtis R2. The default's weighs the distances alike, and spares confounded biology."""
+        if self.as_published:
+            return float(r2.alone[0])
         # An R2 below chance is no batch effect, and dividing by it would let that one distance decide.
         chance = (len(self.design.batch_labels) - 1) / (len(self.rows) - 1)
-        return float(r2[0, 0] if self.as_published else np.mean(r2[1].clip(0) / raw[1].clip(chance)))
+        return float(np.mean(r2.given_covariates.clip(0) / raw.given_covariates.clip(chance)))
+
+    def is_worse(self, r2: _BatchR2, other: _BatchR2) -> bool:
+        """By any distance. The paper does not ask."""
+        return not self.as_published and bool((r2.alone > other.alone).any())
 
 
 def correct(study: CountStudy, options: TuneOptions) -> Tuned:
-    table, labels, corrector = study.table, study.design.batch_labels, TableCorrector.prepare(study, options)
-    references = [
-        level_named(study.design.batch, label, "reference_batches") for label in options.reference_batches or ()
-    ]
-    references = references or list(by_size(study.design, study.table.values)[:MOST_REFERENCES])
+    table, design = study.table, study.design
+    corrector = TableCorrector.prepare(study, options)
+    references = [level_named(design.batch, label, "reference_batches") for label in options.reference_batches or ()]
+    references = references or list(by_size(design, table.values)[:MOST_REFERENCES])
     tenths = np.ceil(table.values.getnnz(axis=0) / len(table.totals) * 10 - 1e-9).clip(1).astype(int)
     ranges = {f"{10 * tenth - 10}-{10 * tenth}%": np.flatnonzero(tenths == tenth) for tenth in np.unique(tenths)}
 
-    work = partial(_score_range, corrector, _scorer(study, options, _RANGE_SAMPLES), references)
+    work = partial(_score_range, corrector, _Scorer.of(study, options, _RANGE_SAMPLES), references)
     scored = stream(work, ranges.values(), options, "Tuning", len(tenths))
     strategies = pd.concat(
         [frame.assign(prevalence=name) for name, frame in zip(ranges, scored, strict=True)], ignore_index=True
@@ -86,79 +111,80 @@ def correct(study: CountStudy, options: TuneOptions) -> Tuned:
     for reference in references:
         candidates["untuned", reference] = [(Strategy(), everything)]
         candidates["tuned", reference] = [
-            (strategies["strategy"][best[reference, name]], own) for name, own in ranges.items()
+            (strategies["strategy"][best[reference, name]], features) for name, features in ranges.items()
         ]
-    tables, corrected = _compare_tables(corrector, _scorer(study, options, _TABLE_SAMPLES), candidates)
+    tables, corrected = _compare_tables(corrector, _Scorer.of(study, options, _TABLE_SAMPLES), candidates)
     for frame in (strategies, tables):
-        frame["reference"] = np.array(labels, object)[frame["reference"]]
+        frame["reference"] = np.array(design.batch_labels, object)[frame["reference"]]
     tables.loc[0, "reference"] = ""
     chosen = tables[tables["chosen"]].iloc[0]
     note = f"Reference batch: '{chosen['reference']}', {chosen['table']}: the best of {len(tables)} tables compared."
-    note = "No candidate beat the raw table, which is returned as it was." if chosen["table"] == "raw" else note
-    return Tuned(
-        corrected.values,
-        corrected.details,
-        (note, *corrected.notes),
-        strategies=strategies.astype({"strategy": str}),
-        tables=tables,
-    )
-
-
-def _scorer(study: CountStudy, options: TuneOptions, most: int) -> _Scorer:
-    rows = subsample(study.table.sample_ids, study.design.batch.values, most, options.random_seed)
-    return _Scorer(rows, study.design.take(rows), options.as_published)
+    if chosen["table"] == "raw":
+        note = "No candidate beat the raw table, which is returned as it was."
+    notes = (note, *corrected.notes)
+    strategies = strategies.astype({"strategy": str})
+    return Tuned(corrected.values, corrected.details, notes, strategies=strategies, tables=tables)
 
 
 def _score_range(
     corrector: TableCorrector, scorer: _Scorer, references: list[int], features: np.ndarray
 ) -> pd.DataFrame:
-    table, batch = corrector.study.table, corrector.samples.batch
+    table = corrector.study.table
+    setting = corrector.setting
+    reads = np.asarray(table.values[:, features].sum(axis=0)).ravel()
+    features = features[np.sort(np.argsort(-reads, kind="stable")[:_RANGE_FEATURES])]
     counts = table.values[:, features]
-    sampled = np.sort(np.argsort(-np.asarray(counts.sum(axis=0)).ravel(), kind="stable")[:_RANGE_FEATURES])
-    features, counts = features[sampled], counts[:, sampled]
-    fits = BlockFits(corrector.samples, Block.of(counts), corrector.wanted(features), corrector.feature_keys[features])
-    rows = []
+    fits = BlockFits(setting.for_features(features), Block.of(counts))
 
-    def measure(strategy: Strategy, reference: int) -> np.ndarray:
+    def measure(strategy: Strategy, reference: int) -> _BatchR2:
         values, fitted = fits.propose(strategy, reference)
         if not scorer.as_published:
             # Judge shares of a sample, as the closed table will hold them.
-            kept = counts - select(counts, batch != reference, fitted)
-            depths = corrector.samples.depths
-            moved = sparse.diags(depths / (2 * depths.max())) @ select(values, batch != reference, fitted)
+            outside_reference = setting.batch != reference
+            kept = counts - select(counts, outside_reference, fitted)
+            to_reads = sparse.diags(setting.depths / (2 * setting.depths.max()))
+            moved = to_reads @ select(values, outside_reference, fitted)
             values = sparse.diags(table.typical_depth / table.totals) @ (moved + kept)
         return scorer(values)
 
-    raw = None
+    rows = []
+    raw = None  # The first strategy leaves the table as it is, whatever the reference.
     for reference in references:
         for strategy in STRATEGIES:
             try:
-                r2 = raw if strategy == UNCORRECTED and raw is not None else measure(strategy, reference)
-                raw = r2 if raw is None else raw
-                rows.append((reference, strategy, scorer.score(r2, raw), *r2[0], ""))
+                r2 = raw if strategy == UNCORRECTED and raw else measure(strategy, reference)
+                raw = raw or r2
+                rows.append((reference, strategy, scorer.score(r2, raw), *r2.alone, ""))
             except (ArithmeticError, np.linalg.LinAlgError) as error:
-                rows.append((reference, strategy, *[np.nan] * 4, str(error)))
+                rows.append((reference, strategy, np.nan, *[np.nan] * len(DISTANCES), str(error)))
     return pd.DataFrame(rows, columns=["reference", "strategy", "score", *DISTANCES, "skipped because"])
 
 
 def _compare_tables(
-    corrector: TableCorrector, scorer: _Scorer, candidates: dict[tuple[str, int], list[tuple[Strategy, np.ndarray]]]
+    corrector: TableCorrector, scorer: _Scorer, candidates: dict[tuple[str, int], Groups]
 ) -> tuple[pd.DataFrame, Corrected]:
     """Only the best table so far is kept. The first two candidates are the raw table and untuned ConQuR."""
-    rows: list[tuple[Any, ...]] = []
-    measured, best, depth = [], None, corrector.study.table.typical_depth
+    table = corrector.study.table
+    rows = []
+    measured = []
+    ranks: list[tuple[bool, bool, float]] = []
     for (name, reference), groups in candidates.items():
         corrected = corrector.run_groups(groups, reference)
         if name == "raw":
-            corrected = Corrected(corrector.study.table.values, corrected.details)
-        measured.append(scorer(corrected.values if scorer.as_published else proportions(corrected.values) * depth))
-        r2, score = measured[-1][0], scorer.score(measured[-1], measured[0])
-        # By default, first be no worse than raw by any distance, and then no worse than untuned.
-        worse = [not scorer.as_published and bool((r2 > each[0]).any()) for each in measured[:2]]
-        rank = worse[0], name == "raw" or worse[-1], score
-        best = (rank, len(rows), corrected) if best is None or rank < best[0] else best
-        verdict = "worse than raw by some distance" if worse[0] else "worse than untuned by some distance" * worse[-1]
-        rows.append((name, reference, score, *r2, verdict))
-    assert best is not None
+            corrected = Corrected(table.values, corrected.details)
+        r2 = scorer(corrected.values if scorer.as_published else proportions(corrected.values) * table.typical_depth)
+        measured.append(r2)
+        score = scorer.score(r2, raw=measured[0])
+        worse_than_raw = scorer.is_worse(r2, measured[0])
+        worse_than_untuned = name != "raw" and scorer.is_worse(r2, measured[1])
+        # First be no worse than raw, and then no worse than untuned.
+        rank = worse_than_raw, name == "raw" or worse_than_untuned, score
+        if not ranks or rank < min(ranks):
+            best = corrected
+        ranks.append(rank)
+        remark = ""
+        if worse_than_raw or worse_than_untuned:
+            remark = f"worse than {'raw' if worse_than_raw else 'untuned'} by some distance"
+        rows.append((name, reference, score, *r2.alone, remark))
     frame = pd.DataFrame(rows, columns=["table", "reference", "score", *DISTANCES, "remark"])
-    return frame.assign(chosen=frame.index == best[1]), best[2]
+    return frame.assign(chosen=frame.index == ranks.index(min(ranks))), best

@@ -1,27 +1,31 @@
 """The regression behind ComBat-met and ComBat-biseq, and the batch-free distribution that follows from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
 from q2_batchcorrect.methods.methylation.probe_model import ProbeModel
-from q2_batchcorrect.methods.shared.location_scale import LinearFit
-from q2_batchcorrect.methods.shared.strata import Kinds
-from q2_batchcorrect.solvers.beta_regression import fit_beta
+from q2_batchcorrect.methods.shared.linear_fit import NO_VARIATION, LinearFit
+from q2_batchcorrect.methods.shared.protection import regressors_for
+from q2_batchcorrect.methods.shared.strata import Strata
+from q2_batchcorrect.solvers.beta_matching import MOST_LOGIT, Betas, Matching
+from q2_batchcorrect.solvers.beta_regression import BetaData, NormalPrior, fit_beta
 
 _FEWEST_FOR_PRECISION = 3  # A smaller batch has only its mean corrected.
+_STARTING_RANGE = 1e-5, 10  # Of one over a precision.
+_LEAST_PRECISION = 1e-3
 
 
 @dataclass(frozen=True)
 class BetaFit:
-    """Arrays are probes by batches, but for the slopes."""
+    """Arrays are probes by batches, but for the slopes. A batch effect is a shift from the batches' weighted mean."""
 
     intercepts: np.ndarray
     slopes: np.ndarray
     log_precisions: np.ndarray
-    shifts: np.ndarray  # The batch effects on the first and on the last.
-    precision_shifts: np.ndarray
+    shifts: np.ndarray  # Of the intercepts.
+    precision_shifts: np.ndarray  # Of the log precisions.
     obstacles: np.ndarray
 
     @classmethod
@@ -30,67 +34,64 @@ class BetaFit:
         model: ProbeModel,
         logits: np.ndarray,
         used: np.ndarray,
-        rows: np.ndarray,
-        kinds: Kinds | None,
-        prior: np.ndarray,
+        data: BetaData,
+        strata: Strata,
+        prior: NormalPrior | None = None,
     ) -> "BetaFit":
-        """`rows` and `prior` are those of `fit_beta`. The rows are `kinds` of sample, or samples of reads."""
-        design, start = model.design, LinearFit.of(logits, model.design, used)
-        count, obstacles = len(design.batch_labels), start.obstacles(model.reference, constant_is_fine=kinds is None)
-        own = (start.sizes >= _FEWEST_FOR_PRECISION) & (start.squares > 1e-18) & (not model.mean_only)
-        sharing = np.where(own, np.arange(count), (start.sizes + start.sizes.max() * own).argmax(axis=1)[:, None])
-        pooled = start.squares.sum(axis=1, keepdims=True) / start.sizes.sum(axis=1, keepdims=True).clip(1)
-        variance, mean = np.where(own, start.squares / start.sizes.clip(1), pooled), expit(start.intercepts)
-        log_precisions = -np.log((variance * mean * (1 - mean)).clip(1e-5, 10))
-        fits, usable = np.hstack([start.intercepts, start.slopes, log_precisions]), obstacles == ""
-        batch, columns = (
-            (design.batch.values, np.array(design.matrix.T, order="C"))
-            if kinds is None
-            else (kinds.batch, kinds.columns)
-        )
-        fit_beta(
-            rows,
-            batch,
-            columns,
-            np.array(used[:, design.owners], order="C"),
-            sharing,
-            kinds is None,
-            prior,
-            usable,
-            fits,
-        )
+        """With no `prior`, by maximum likelihood."""
+        n_batches = len(model.design.batch_labels)
+        start = LinearFit.of(logits, model.design, used)
+        obstacles = start.obstacles(model.reference, constant_is_fine=data.are_reads)
+        has_precision = (start.sizes >= _FEWEST_FOR_PRECISION) & (start.squares > NO_VARIATION) & (not model.mean_only)
+        # The other batches borrow from the largest that has one or, failing that, from the largest.
+        lender = (start.sizes + start.sizes.max() * has_precision).argmax(axis=1)
+        sharing = np.where(has_precision, np.arange(n_batches), lender[:, None])
+
+        fits = np.hstack([start.intercepts, start.slopes, _starting_log_precisions(start, has_precision)])
+        regressors = regressors_for(model.design, used)
+        if not data.are_reads:
+            regressors = regressors._replace(batch=strata.batch, covariates=strata.columns)
+        prior = prior or NormalPrior(np.zeros(fits.shape[1]), np.zeros(fits.shape[1]))
+        usable = obstacles == ""
+        fit_beta(data, regressors, sharing, prior, usable, fits)
         obstacles[~usable & (obstacles == "")] = "the regression did not converge"
 
-        intercepts, log_precisions, weights = fits[:, :count], fits[:, -count:], start.target_weights(model.reference)
+        intercepts, slopes, log_precisions = np.split(fits, [n_batches, -n_batches], axis=1)
+        weights = start.target_weights(model.reference)
         shifts = intercepts - (weights * intercepts).sum(axis=1, keepdims=True)
-        weights = weights * own
+        weights = weights * has_precision
         total = weights.sum(axis=1, keepdims=True)
         target = (weights * log_precisions).sum(axis=1, keepdims=True) / total.clip(1e-300)
-        return cls(
-            intercepts,
-            fits[:, count:-count],
-            log_precisions,
-            shifts,
-            (log_precisions - target) * own * (total > 0),
-            obstacles,
+        precision_shifts = (log_precisions - target) * has_precision * (total > 0)
+        return cls(intercepts, slopes, log_precisions, shifts, precision_shifts, obstacles)
+
+    def matching(self, strata: Strata, blind: bool, moved: np.ndarray, removed: np.ndarray) -> Matching:
+        """From this fit to the batch-free one. `removed` is the share of each probe's shifts to take out."""
+        free = replace(
+            self,
+            intercepts=self.intercepts - self.shifts * removed[:, None],
+            log_precisions=self.log_precisions - self.precision_shifts,
         )
+        return Matching(moved, strata.of_sample, old=self.shapes(strata, blind), new=free.shapes(strata, blind))
 
-    def shapes(
-        self,
-        kinds: Kinds,
-        blind: bool = False,
-        shifts: np.ndarray | float = 0.0,
-        precision_shifts: np.ndarray | float = 0.0,
-    ) -> np.ndarray:
-        """a and b (2 by probes by kinds), with these batch effects taken out.
+    def shapes(self, strata: Strata, blind: bool = False) -> Betas:
+        """If `blind`, each stratum gets the beta distribution with the mean and variance of its whole batch.
 
-        If `blind`, each kind gets the beta distribution with the mean and variance of its whole batch.
+        A beta's variance is mean * (1 - mean) / (precision + 1).
         """
-        logits = ((self.intercepts - shifts)[:, kinds.batch] + self.slopes @ kinds.columns).clip(-30, 30)
-        precisions = np.exp(self.log_precisions - precision_shifts)[:, kinds.batch]
+        logits = (self.intercepts[:, strata.batch] + self.slopes @ strata.columns).clip(-MOST_LOGIT, MOST_LOGIT)
+        precisions = np.exp(self.log_precisions)[:, strata.batch]
         means, rest = expit(logits), expit(-logits)
         if blind:
-            variances = kinds.batch_means(means * rest / (precisions + 1) + (means - kinds.batch_means(means)) ** 2)
-            means, rest = kinds.batch_means(means), kinds.batch_means(rest)
-            precisions = (means * rest / variances - 1).clip(1e-3)
-        return np.array([means * precisions, rest * precisions], order="C")
+            variances = strata.batch_means(means * rest / (precisions + 1) + (means - strata.batch_means(means)) ** 2)
+            means, rest = strata.batch_means(means), strata.batch_means(rest)
+            precisions = (means * rest / variances - 1).clip(_LEAST_PRECISION)
+        return Betas(np.ascontiguousarray(means * precisions), np.ascontiguousarray(rest * precisions))
+
+
+def _starting_log_precisions(start: LinearFit, has_precision: np.ndarray) -> np.ndarray:
+    """A beta's logit has a variance of about 1 / (precision * mean * (1 - mean))."""
+    pooled = start.squares.sum(axis=1, keepdims=True) / start.sizes.sum(axis=1, keepdims=True).clip(1)
+    variance = np.where(has_precision, start.squares / start.sizes.clip(1), pooled)
+    mean = expit(start.intercepts)
+    return -np.log((variance * mean * (1 - mean)).clip(*_STARTING_RANGE))

@@ -25,6 +25,7 @@ class Corrector:
 
 
 def prepare(study: MethylationStudy, options: ProbeOptions) -> Corrector:
-    model, logits = ProbeModel.of(study, options), study.table.logits
-    used = model.screen(logits)[0]
+    model = ProbeModel.of(study, options)
+    logits = study.table.logits
+    used, _ = model.screen(logits)
     return Corrector(model, Combat.fit(logits, study.design, used, model.reference, model.mean_only, blind=model.blind))

@@ -6,7 +6,7 @@ import numpy as np
 
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.spec.options import MethodRunOptions
-from q2_batchcorrect.stats.evidence import Mixture
+from q2_batchcorrect.stats.evidence import LIKELY, Mixture
 from q2_batchcorrect.stats.linear_model import TermTests, fill_with_batch_means
 
 # Removing batch means takes degrees of freedom that a later t-test still counts. Past this ratio of
@@ -23,21 +23,26 @@ class Screen:
 
     @classmethod
     def fit(cls, values: np.ndarray, design: Design, options: MethodRunOptions) -> "Screen":
-        """`values` are features by samples: the whole table, or a fair draw of it."""
+        """`values` are features by samples: the whole table, or a fair draw of it.
+
+        A t-test counts n - 2 degrees of freedom, of which (batches - 1) * (1 - trace) are gone. The trace is the least
+        that keeps the ratio of counted to real within `_MOST_INFLATION`.
+        """
         if options.as_published:
             return cls(design, None, None, 0.0)
-        tests, mixture = design.family_tests, None
+        tests = design.family_tests
+        mixture = None
         if not options.always_protects:
             mixture = Mixture.fit(tests.p_values(fill_with_batch_means(values, design.batch.values).T)[1:])
-        length, lost = len(design.batch.values), len(design.batch_labels) - 1
-        return cls(design, tests, mixture, max(0.0, 1 - (length - 2) * (1 - 1 / _MOST_INFLATION) / lost))
+        affordable = (len(design.batch.values) - 2) * (1 - 1 / _MOST_INFLATION)
+        return cls(design, tests, mixture, trace=max(0.0, 1 - affordable / (len(design.batch_labels) - 1)))
 
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The covariates in each feature's model, and the share of its batch shifts to remove."""
+        """The covariates in each feature's model, and the share of its batch shifts to remove: 1 - sqrt(trace / F)."""
         used = np.ones((len(values), len(self.design.covariates)), bool)
         if self.tests is None:
             return used, np.ones(len(values))
         statistics = self.tests.f_statistics(fill_with_batch_means(values, self.design.batch.values).T)
         if self.mixture is not None:
-            used = self.mixture.probability(self.tests.tail(statistics)[1:]).T > 0.5
+            used = self.mixture.probability(self.tests.tail(statistics)[1:]).T > LIKELY
         return used, 1 - np.sqrt(self.trace / np.fmax(statistics[0], max(self.trace, 1e-300)))

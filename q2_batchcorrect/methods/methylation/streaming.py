@@ -22,22 +22,27 @@ class _Job:
     columns: np.ndarray
 
     def __call__(self, probes: Probes) -> tuple[Probes, np.ndarray, np.ndarray]:
-        own = probes.samples(self.columns)
-        corrected, details = self.corrector(own)
-        values, shift = probes.values.copy(), abs(corrected - own.values)
+        """The corrected probes, and each one's detail and largest shift."""
+        raw = probes.samples(self.columns)
+        corrected, details = self.corrector(raw)
+        values = probes.values.copy()
         values[:, self.columns] = corrected
-        shift = shift if own.coverage is None else shift / own.coverage.clip(1)
+        shift = abs(corrected - raw.values)
+        if raw.coverage is not None:
+            shift = shift / raw.coverage.clip(1)
         return replace(probes, values=values, coverage=None), details, np.nan_to_num(shift).max(axis=1)
 
 
 def correct_all(study: MethylationStudy, corrector: Corrector, options: ThreadOptions) -> Result:
     """Only a few blocks are in memory at a time, beside one row of status for each probe."""
-    table, ids, details, shifts = study.table, [], [], []
+    table = study.table
+    job = _Job(corrector, table.columns)
+    ids = []
+    details = []
+    shifts = []
 
     def corrected() -> Iterator[Probes]:
-        for probes, detail, shift in stream(
-            _Job(corrector, table.columns), table.blocks(), options, "Correcting", table.n_probes
-        ):
+        for probes, detail, shift in stream(job, table.blocks(), options, "Correcting", table.n_probes):
             ids.extend(probes.ids)
             details.append(detail)
             shifts.append(shift)
@@ -46,10 +51,12 @@ def correct_all(study: MethylationStudy, corrector: Corrector, options: ThreadOp
     output = table.source.collect(corrected())
     shift = np.concatenate(shifts)
     columns = {
-        "outcome": np.array(["unchanged", "corrected"], object)[1 * (shift > 0)],
+        "outcome": np.array(["unchanged", "corrected"], object)[(shift > 0).astype(int)],
         "detail": np.concatenate(details),
+        "zeros_filled": 0,
+        "values_zeroed": 0,
+        "largest_shift": shift.round(6),
     }
-    columns |= {"zeros_filled": 0, "values_zeroed": 0, "largest_shift": shift.round(6)}
     status = pd.DataFrame(columns, pd.Index(ids, name="feature-id", dtype=object))
     missing = pd.DataFrame({"share_missing": np.isnan(table.logits).mean(axis=0)}, table.sample_ids.rename("sample-id"))
     if isinstance(output, pd.DataFrame):  # Its IDs may be numbers.

@@ -10,36 +10,52 @@ _VOTERS = 64  # How many of a batch's samples its average distribution is taken 
 
 
 @dataclass(frozen=True)
-class Kinds:
+class Strata:
     """The distinct rows of [batch, columns], sorted."""
 
     of_sample: np.ndarray
     batch: np.ndarray
-    columns: np.ndarray  # Columns by kinds.
+    columns: np.ndarray  # Columns by strata.
     sizes: np.ndarray
     starts: np.ndarray  # Into `rows`.
-    rows: np.ndarray  # The samples, kind by kind.
-    votes: np.ndarray  # Weights that stand for each batch with few kinds.
+    rows: np.ndarray  # The samples, stratum by stratum.
+    votes: np.ndarray  # Weights that stand for each batch with few strata.
 
     @classmethod
-    def find(cls, batch: np.ndarray, columns: np.ndarray) -> "Kinds":
+    def find(cls, batch: np.ndarray, columns: np.ndarray) -> "Strata":
         distinct, of_sample, sizes = np.unique(np.c_[batch, columns], axis=0, return_inverse=True, return_counts=True)
-        of_sample, kind_batch = of_sample.ravel(), distinct[:, 0].astype(np.int64)
+        of_sample = of_sample.ravel()
+        stratum_batch = distinct[:, 0].astype(np.int64)
         votes = sizes.astype(float)
-        for level in np.flatnonzero(np.bincount(kind_batch) > _VOTERS):
-            kinds = kind_batch == level
-            votes[kinds] = np.diff(np.round(np.cumsum(sizes[kinds]) / sizes[kinds].sum() * _VOTERS), prepend=0)
-        rows, starts = np.argsort(of_sample, kind="stable"), np.r_[0, np.cumsum(sizes)]
-        return cls(of_sample, kind_batch, np.array(distinct[:, 1:].T, order="C"), 1.0 * sizes, starts, rows, votes)
+        for level in np.flatnonzero(np.bincount(stratum_batch) > _VOTERS):
+            in_batch = stratum_batch == level
+            votes_so_far = np.round(np.cumsum(sizes[in_batch]) / sizes[in_batch].sum() * _VOTERS)
+            votes[in_batch] = np.diff(votes_so_far, prepend=0)
+        return cls(
+            of_sample=of_sample,
+            batch=stratum_batch,
+            columns=np.array(distinct[:, 1:].T, order="C"),
+            sizes=sizes.astype(float),
+            starts=np.r_[0, np.cumsum(sizes)],
+            rows=np.argsort(of_sample, kind="stable"),
+            votes=votes,
+        )
+
+    def __len__(self) -> int:
+        return len(self.sizes)
 
     def batch_means(self, values: np.ndarray) -> np.ndarray:
-        """Features by kinds: each value replaced by the mean over its batch's samples."""
+        """Features by strata: each value replaced by the mean over its batch's samples."""
         firsts = np.flatnonzero(np.diff(self.batch, prepend=-1))
-        return (np.add.reduceat(values * self.sizes, firsts, axis=1) / np.add.reduceat(self.sizes, firsts))[
-            :, self.batch
-        ]
+        means = np.add.reduceat(values * self.sizes, firsts, axis=1) / np.add.reduceat(self.sizes, firsts)
+        return means[:, self.batch]
 
     def count_present(self, block: Block) -> np.ndarray:
-        """Non-zeros of each feature in each kind."""
-        cells = np.repeat(np.arange(len(block)) * len(self.sizes), np.diff(block.starts)) + self.of_sample[block.rows]
-        return np.bincount(cells, minlength=len(block) * len(self.sizes)).reshape(len(block), -1).astype(float)
+        """Non-zeros of each feature in each stratum."""
+        _, counts = block.cell_groups(self.of_sample, len(self))
+        return counts.astype(float)
+
+
+def joint_groups(labels: list[np.ndarray]) -> np.ndarray:
+    """A code for each sample's combination of these labels."""
+    return np.unique(np.column_stack(labels), axis=0, return_inverse=True)[1].ravel()

@@ -12,15 +12,16 @@ from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.methods.counts import correct as last_step
 from q2_batchcorrect.methods.counts.closing import (
+    ALL_TOO_RARE,
     FEWEST_NON_ZEROS,
     at_one_depth,
     keep_totals,
-    select,
-    widen,
     with_no_empty_sample,
 )
 from q2_batchcorrect.methods.counts.depths import depth_notes
+from q2_batchcorrect.methods.counts.selecting import select, widen
 from q2_batchcorrect.methods.shared.protection import covariates_shaping_table
+from q2_batchcorrect.methods.shared.strata import joint_groups
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.corrections import FitOptions
 from q2_batchcorrect.spec.count_methods import AbacoOptions
@@ -36,9 +37,10 @@ class Trained(Corrected):
 
 
 def correct(study: CountStudy, options: AbacoOptions) -> Trained:
-    table, design, counts = study.table, study.design, study.table.values
-    strict = design.covariates if options.as_published else design.covariates[:1]
-    numeric = [each.name for each in strict if _is_continuous(each)]
+    table, design = study.table, study.design
+    counts = table.values
+    must_be_groups = design.covariates if options.as_published else design.covariates[:1]
+    numeric = [covariate.name for covariate in must_be_groups if _is_continuous(covariate)]
     if numeric:
         raise InputError(
             f"abaco keeps groups, but {listed(numeric)} is numeric. Name it in categorical_covariates if its numbers "
@@ -51,26 +53,25 @@ def correct(study: CountStudy, options: AbacoOptions) -> Trained:
     from q2_batchcorrect.methods.counts.abaco.fitting import fit_and_decode
 
     shaping = covariates_shaping_table(counts, design, options)
-    labels = np.column_stack([np.zeros(len(table.totals)), *map(_groups, shaping)])
-    group = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+    group = joint_groups([np.zeros(len(table.totals)), *map(_groups, shaping)])
     limits.check("combinations of covariate values", group.max() + 1)
     prevalence = counts.getnnz(axis=0)
     modelled = prevalence >= (1 if options.as_published else FEWEST_NON_ZEROS)
     modelled[np.argsort(-prevalence, kind="stable")[MOST_FEATURES:]] = False
     if not modelled.any():
-        raise InputError(f"No feature is in {FEWEST_NON_ZEROS} or more samples. Collapse the table to a higher rank.")
+        raise InputError(ALL_TOO_RARE)
 
     fitted = fit_and_decode(counts[:, modelled].tocsr(), table.totals, design.batch.values, group, options)
     values = widen(fitted.counts, modelled)
     scaled: tuple[str, ...] = ()
     if options.as_published:
-        values = with_no_empty_sample(values + select(counts, np.ones(len(table.totals), bool), ~modelled), counts)
+        values = with_no_empty_sample(values + select(counts, features=~modelled), counts)
         values.data = values.data.clip(max=table.totals.max())
     else:
         values = _matched(study, keep_totals(table, values, modelled, options), options)
         values, _, factors = at_one_depth(study, values, modelled, None, options)
         scaled = depth_notes(factors)
-    groups = ", ".join(each.reading + " in thirds" * _is_continuous(each) for each in shaping) or "no covariate"
+    groups = ", ".join(map(_reading, shaping)) or "no covariate"
     model = f"autoencoder ({options.likelihood}, {options.prior} prior) with {groups}"
     details = np.where(modelled, model, "too rare for the autoencoder").astype(object)
     device = "GPU" if fitted.device == "cuda" else "CPU"
@@ -90,6 +91,10 @@ def _matched(study: CountStudy, values: sparse.csc_matrix, options: AbacoOptions
 def _is_continuous(covariate: Variable) -> bool:
     """Two numbers, such as 0 and 1, are two groups however they are read."""
     return covariate.is_numeric and len(np.unique(covariate.values)) > 2
+
+
+def _reading(covariate: Variable) -> str:
+    return f"{covariate.reading} in thirds" if _is_continuous(covariate) else covariate.reading
 
 
 def _groups(covariate: Variable) -> np.ndarray:

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
+_MOST_IN_SINGLE_PRECISION = 1e5  # For a larger count, the difference of the log-gammas would be lost.
+
 
 class Counts(NamedTuple):
     """A negative binomial for each cell, zero-inflated if it has `zero_logits`."""
@@ -16,12 +18,16 @@ class Counts(NamedTuple):
 
 
 def log_likelihood(counts: Tensor, fitted: Counts) -> Tensor:
-    """Summed over cells. Log-gamma is the costly part, and is needed only where a count is not zero."""
+    """Summed over cells. Log-gamma is the costly part, and is needed only where a count is not zero.
+
+    With size r and p = mean / (mean + r), a count y has Gamma(y + r) / (Gamma(r) y!) * (1 - p)^r * p^y. An extra
+    zero with chance z multiplies that by 1 - z, and adds z where y is 0.
+    """
     log_odds = fitted.log_means - fitted.sizes.log()
     at_zero = -fitted.sizes * softplus(log_odds)
     cells = counts.flatten().nonzero().squeeze(1)
-    seen, sizes, odds = (each.flatten().index_select(0, cells) for each in (counts, fitted.sizes, log_odds))
-    if seen.numel() and seen.max() > 1e5:  # Single precision would lose the difference of the log-gammas.
+    seen, sizes, odds = (table.flatten().index_select(0, cells) for table in (counts, fitted.sizes, log_odds))
+    if seen.numel() and seen.max() > _MOST_IN_SINGLE_PRECISION:
         seen, sizes = seen.double(), sizes.double()
     total = (torch.lgamma(seen + sizes) - torch.lgamma(sizes) - torch.lgamma(seen + 1) - seen * softplus(-odds)).sum()
     if fitted.zero_logits is None:
@@ -32,6 +38,5 @@ def log_likelihood(counts: Tensor, fitted: Counts) -> Tensor:
 
 def normal_kl(mean: Tensor, variance: Tensor, prior_mean: Tensor, prior_variance: Tensor) -> Tensor:
     """Between diagonal normals, summed over the last axis."""
-    return 0.5 * ((variance + (mean - prior_mean) ** 2) / prior_variance - 1 + (prior_variance / variance).log()).sum(
-        -1
-    )
+    terms = (variance + (mean - prior_mean) ** 2) / prior_variance - 1 + (prior_variance / variance).log()
+    return terms.sum(-1) / 2

@@ -8,21 +8,37 @@ from q2_batchcorrect.spec.count_methods import AbacoOptions
 @dataclass(frozen=True)
 class Recipe:
     widths: tuple[int, ...]
-    steps: tuple[int, int, int]  # In each phase.
-    rates: tuple[float, float, float]
+    steps: tuple[int, ...]  # In each of the three phases.
+    rates: tuple[float, ...]
     adversary_rate: float  # For the encoder's step against the discriminator.
     scaled: bool  # Log-ratios in, a depth offset out, and a falling rate.
     batch_size: int
 
 
-PUBLISHED = Recipe((512, 256, 128), (1000, 2000, 2000), (1e-3, 1e-3, 1e-6), 1e-3, False, 1024)
+PUBLISHED = Recipe(
+    widths=(512, 256, 128),
+    steps=(1000, 2000, 2000),
+    rates=(1e-3, 1e-3, 1e-6),
+    adversary_rate=1e-3,
+    scaled=False,
+    batch_size=1024,
+)
 # The default reads the batch-free distribution from the decoder's average over batches, so it needs no third phase.
-DEFAULT = Recipe((128, 64), (250, 150, 0), (4e-3, 2e-3, 0.0), 1e-3, True, 256)
+DEFAULT = Recipe(
+    widths=(128, 64),
+    steps=(250, 150, 0),
+    rates=(4e-3, 2e-3, 0.0),
+    adversary_rate=1e-3,
+    scaled=True,
+    batch_size=256,
+)
 
 
 def recipe_for(options: AbacoOptions) -> Recipe:
     recipe = PUBLISHED if options.as_published else DEFAULT
-    length, speed = options.training_length, options.learning_speed
-    first, second, third = (round(steps * length) for steps in recipe.steps)
-    rates = recipe.rates[0] * speed, recipe.rates[1] * speed, recipe.rates[2] * speed
-    return replace(recipe, steps=(first, second, third), rates=rates, adversary_rate=recipe.adversary_rate * speed)
+    return replace(
+        recipe,
+        steps=tuple(round(steps * options.training_length) for steps in recipe.steps),
+        rates=tuple(rate * options.learning_speed for rate in recipe.rates),
+        adversary_rate=recipe.adversary_rate * options.learning_speed,
+    )

@@ -15,6 +15,8 @@ from q2_batchcorrect.methods.counts.abaco.network import Network, Posterior, Sam
 from q2_batchcorrect.methods.counts.abaco.recipe import Recipe
 from q2_batchcorrect.parallel.blocks import progress_bar
 
+_CRITIC_SPEED = 3  # By default, the discriminator's rate over the autoencoder's.
+
 Losses = dict[str, Tensor]
 Step = Callable[[Samples, float], Losses]  # From a minibatch, and the share of the phase that has passed.
 
@@ -32,9 +34,8 @@ class _Optimiser:
         """Only this optimiser's parameters get gradients."""
         self.adam.zero_grad()
         torch.autograd.backward(reduce(torch.add, losses), inputs=self.parameters)
-        self.adam.param_groups[0]["lr"] = self.rate * (
-            0.55 + 0.45 * math.cos(math.pi * progress) if self.falling else 1
-        )
+        if self.falling:
+            self.adam.param_groups[0]["lr"] = self.rate * (0.55 + 0.45 * math.cos(math.pi * progress))
         self.adam.step()
 
 
@@ -42,12 +43,13 @@ def _fit_losses(network: Network, samples: Samples, with_crowding: bool) -> Loss
     posterior, centres, spreads = network.encode(samples)
     points, mean, variance = posterior.draw()
     losses = {
-        "reconstruction": _reconstruction(network, points, samples, 1.0),
+        "reconstruction": _reconstruction(network, points, samples, batch_weight=1.0),
         "prior": normal_kl(mean, variance, centres[samples.groups], spreads[samples.groups]).mean(),
     }
     if network.n_heads > 1:
         losses["biology"] = cross_entropy(posterior.logits, samples.groups)
-        losses |= {"crowding": crowding(centres, spreads)} if with_crowding else {}
+        if with_crowding:
+            losses["crowding"] = crowding(centres, spreads)
     return losses
 
 
@@ -68,7 +70,8 @@ def first_phase(network: Network, recipe: Recipe) -> Step:
 
 
 def second_phase(network: Network, recipe: Recipe) -> Step:
-    critic = _Optimiser([network.discriminator], 3 * recipe.rates[1] if recipe.scaled else recipe.adversary_rate, False)
+    critic_rate = _CRITIC_SPEED * recipe.rates[1] if recipe.scaled else recipe.adversary_rate
+    critic = _Optimiser([network.discriminator], critic_rate, falling=False)
     adversary = _Optimiser([network.encoder], recipe.adversary_rate, recipe.scaled)
     optimiser = _Optimiser([network.encoder, network.decoder], recipe.rates[1], recipe.scaled)
 
@@ -86,13 +89,17 @@ def second_phase(network: Network, recipe: Recipe) -> Step:
 
 def third_phase(network: Network, recipe: Recipe) -> Step:
     optimiser = _Optimiser([network.decoder], recipe.rates[2], recipe.scaled)
-    encoded: list[tuple[Samples, Posterior]] = []
+    encoded: Samples | None = None
+    posterior: Posterior | None = None
 
     def step(samples: Samples, progress: float) -> Losses:
-        if not encoded or encoded[0][0] is not samples:  # The encoder is frozen, so a full batch is encoded once.
+        nonlocal encoded, posterior
+        if posterior is None or encoded is not samples:  # The encoder is frozen, so a full batch is encoded once.
             with torch.no_grad():
-                encoded[:] = [(samples, network.encode(samples)[0])]
-        loss = _reconstruction(network, encoded[0][1].draw()[0], samples, max(0.0, 1 - 2 * progress))
+                posterior = network.encode(samples)[0]
+            encoded = samples
+        batch_weight = max(0.0, 1 - 2 * progress)  # The decoder is weaned by halfway.
+        loss = _reconstruction(network, posterior.draw()[0], samples, batch_weight)
         optimiser.descend([loss], progress)
         return {"reconstruction": loss}
 
@@ -101,11 +108,10 @@ def third_phase(network: Network, recipe: Recipe) -> Step:
 
 def train(network: Network, recipe: Recipe, minibatch: Callable[[], Samples]) -> pd.DataFrame:
     """Returns each step's losses."""
+    phases = zip((first_phase, second_phase, third_phase), recipe.steps, strict=True)
     rows = []
     with progress_bar("Training", sum(recipe.steps), " steps") as progress:
-        for number, (phase, count) in enumerate(
-            zip((first_phase, second_phase, third_phase), recipe.steps, strict=True), 1
-        ):
+        for number, (phase, count) in enumerate(phases, 1):
             step = phase(network, recipe)
             for done in range(count):
                 losses = step(minibatch(), done / count)

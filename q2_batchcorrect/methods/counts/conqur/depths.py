@@ -17,14 +17,16 @@ def balanced_depths(study: CountStudy, options: ThreadOptions) -> np.ndarray:
 
     A plain total grows with whatever its batch inflates, and would make every other feature look rarer.
     """
-    counts, batch = study.table.values, study.design.batch
+    counts = study.table.values
+    batch = study.design.batch
     work = partial(_weighted_totals, study.batch_profiles, batch.values, batch.sizes / batch.sizes.sum())
     return sum(stream(work, split(counts), options, "Balancing depths", counts.shape[1]), np.zeros(counts.shape[0]))
 
 
 def presence_column(study: CountStudy, as_published: bool) -> np.ndarray:
     """Standardised depth, for the presence model."""
-    depths, batch = study.table.totals, study.design.batch.values
+    depths = study.table.totals
+    batch = study.design.batch.values
     if as_published:
         return (depths - depths.mean()) / (depths.std() or 1)
     # Within batches. Left in, a batch's depth would keep its effect on presence, and pass for biology.
@@ -33,7 +35,6 @@ def presence_column(study: CountStudy, as_published: bool) -> np.ndarray:
 
 
 def _weighted_totals(profiles: sparse.csc_matrix, batch: np.ndarray, pooling: np.ndarray, block: Block) -> np.ndarray:
-    own = profiles[:, block.features].toarray()
-    weights = (pooling @ own / own.clip(1e-300)).clip(1 / MOST_WEIGHT, MOST_WEIGHT)
-    features = np.repeat(np.arange(len(block)), np.diff(block.starts))
-    return np.bincount(block.rows, block.values * weights[batch[block.rows], features], len(batch))
+    means = profiles[:, block.features].toarray()  # Batches by features.
+    weights = (pooling @ means / means.clip(1e-300)).clip(1 / MOST_WEIGHT, MOST_WEIGHT)
+    return np.bincount(block.rows, block.values * weights[batch[block.rows], block.cell_features()], len(batch))

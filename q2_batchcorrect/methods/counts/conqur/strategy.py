@@ -14,10 +14,17 @@ class Strategy:
 
     @classmethod
     def of(cls, options: ConqurOptions) -> "Strategy":
-        quantiles = (
-            f"lasso {options.lasso_penalty or '2p/n'}" if options.quantile_fit == "lasso" else options.quantile_fit
-        )
-        return cls("simple" if options.simple_match else quantiles, options.logistic_lasso, options.interpolate)
+        if options.simple_match:
+            quantiles = "simple"
+        elif options.quantile_fit == "lasso":
+            quantiles = f"lasso {options.lasso_penalty or '2p/n'}"
+        else:
+            quantiles = options.quantile_fit
+        return cls(quantiles, options.logistic_lasso, options.interpolate)
+
+    @property
+    def is_simple(self) -> bool:
+        return self.quantiles == "simple"
 
     @property
     def is_lasso(self) -> bool:
@@ -25,7 +32,11 @@ class Strategy:
 
     def __str__(self) -> str:
         name = {"none": "uncorrected", "simple": "simple matching"}.get(self.quantiles, f"{self.quantiles} quantiles")
-        return name + ", lasso logistic" * self.logistic_lasso + ", interpolated" * self.interpolate
+        if self.logistic_lasso:
+            name += ", lasso logistic"
+        if self.interpolate:
+            name += ", interpolated"
+        return name
 
 
 UNCORRECTED = Strategy("none")

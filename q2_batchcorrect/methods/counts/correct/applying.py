@@ -17,6 +17,7 @@ from q2_batchcorrect.methods.counts.correct.mapping import send_through
 from q2_batchcorrect.methods.counts.correct.new_batches import with_new_batches
 from q2_batchcorrect.methods.counts.depths import depth_notes, has_failed, measure_depths, scale_factors
 from q2_batchcorrect.spec.options import ThreadOptions
+from q2_batchcorrect.stats.evidence import LIKELY
 from q2_batchcorrect.stats.keys import cell_keys
 from q2_batchcorrect.stats.variables import Variable
 
@@ -33,27 +34,35 @@ def apply_model(
     known = np.flatnonzero(places >= 0)
     shares = table.shares(known)
     _require_overlap(model, table, shares, places[known])
-    moved, failed = np.zeros((2, shares.shape[0]), bool)
-    factors, steps, notes = np.ones(shares.shape[0]), [], []
-    for number, whole in enumerate(model.steps):
-        step, column = _for_features(whole, places[known]), read_batch(metadata, whole.column)
+    moved = np.zeros(shares.shape[0], bool)
+    failed = np.zeros(shares.shape[0], bool)
+    factors = np.ones(shares.shape[0])
+    steps = []
+    notes = []
+    for number, stored in enumerate(model.steps):
+        step = _for_features(stored, places[known])
+        column = read_batch(metadata, step.column)
         batch = _known_codes(step, column)
         keys = cell_keys(table.sample_ids, table.feature_ids[known], model.random_seed + number)
         new = np.flatnonzero(batch < 0)
         if len(new):
+            new_batch = column.take(new)
+            new_keys = keys._replace(samples=keys.samples[new])
             covariates = metadata.iloc[new] if use_covariates else None
-            own_keys, own = (keys[0][new], keys[1]), column.take(new)
-            batch[new] = len(step.batches) + own.values
-            step, note = with_new_batches(step, shares.tocsr()[new], own, covariates, model.zeros, own_keys, options)
+            batch[new] = len(step.batches) + new_batch.values
+            step, note = with_new_batches(
+                step, shares.tocsr()[new], new_batch, covariates, model.zeros, new_keys, options
+            )
             notes.append(note)
         if step.depths is not None:
             depths = _with_new_depths(step.depths, table, table.totals * factors, batch)
             failed |= has_failed(table, table.totals * factors, batch, depths)
-            factors *= scale_factors(depths, np.isin(step.batches, step.reference_batches))[batch] ** table.holds_counts
+            if table.holds_counts:
+                factors *= scale_factors(depths, np.isin(step.batches, step.reference_batches))[batch]
         moved |= _changes(step).any(axis=1)[batch]
         steps.append(step)
         finish = None
-        if whole is model.steps[-1]:
+        if stored is model.steps[-1]:
             closing = Closing(table, places >= 0, moved, factors, failed=None)
             if step.depths is not None:
                 closing = replace(closing, failed=failed, largest=float(step.depths.largest))
@@ -69,8 +78,8 @@ def _with_new_depths(depths: Depths, table: Table, totals: np.ndarray, batch: np
     new = np.flatnonzero(batch >= len(depths.reads))
     if not len(new):
         return depths
-    own = batch[new] - len(depths.reads)
-    added = measure_depths(table.take(new), totals[new], own, np.ones(own.max() + 1, bool))
+    new_batch = batch[new] - len(depths.reads)
+    added = measure_depths(table.take(new), totals[new], new_batch, in_target=np.ones(new_batch.max() + 1, bool))
     return replace(depths, reads=np.r_[depths.reads, added.reads], richness=np.r_[depths.richness, added.richness])
 
 
@@ -84,13 +93,10 @@ def _details(steps: list[Step], notes: list[str]) -> np.ndarray:
     references = steps[0].reference_batches
     target = f"reference batch {listed(references)}" if references else "the pooled batches"
     assumed = "".join(f". {note[:-1]}" for note in notes)
-    wordings = [
-        "no batch effect on its abundance was found; only rescaled with its sample",
-        f"batch effect possible; moved towards {target}",
-        f"batch effect likely; moved towards {target}",
-    ]
     changes = np.max([_changes(step).max(axis=0) for step in steps], axis=0)
-    details = np.array(wordings, dtype=object)[1 * (changes > 0) + (changes > 0.5)]
+    details = np.full(len(changes), "no batch effect on its abundance was found; only rescaled with its sample", object)
+    details[changes > 0] = f"batch effect possible; moved towards {target}"
+    details[changes > LIKELY] = f"batch effect likely; moved towards {target}"
     details[np.any([step.uneven for step in steps], axis=0)] += f"; {UNEVEN}"
     details[changes > 0] += assumed
     return details
@@ -99,10 +105,13 @@ def _details(steps: list[Step], notes: list[str]) -> np.ndarray:
 def _require_overlap(model: BatchModel, table: Table, shares: sparse.csc_matrix, places: np.ndarray) -> None:
     # Rare features are not in the model, so the yardstick is the share that it covered when fitted.
     covered = model.mean_shares.sum()
-    in_model, in_table = shares.sum() / shares.shape[0] / covered, model.mean_shares[places].sum() / covered
-    many = len(table.sample_ids) >= _MANY_SAMPLES
-    named = len(places) >= LEAST_OVERLAP * len(model.feature_ids)
-    if not len(places) or (in_model < LEAST_OVERLAP and (many or not named)) or (in_table < LEAST_OVERLAP and many):
+    in_model = shares.sum() / shares.shape[0] / covered
+    in_table = model.mean_shares[places].sum() / covered
+    if len(table.sample_ids) >= _MANY_SAMPLES:
+        too_little = min(in_model, in_table) < LEAST_OVERLAP
+    else:
+        too_little = in_model < LEAST_OVERLAP and len(places) < LEAST_OVERLAP * len(model.feature_ids)
+    if too_little or not len(places):
         raise InputError(
             f"The table shares few features with the model: {len(places):,} of the model's {len(model.feature_ids):,}, "
             f"which hold {in_model * covered:.0%} of the table's reads and {in_table:.0%} of the training reads. Its "
@@ -112,13 +121,19 @@ def _require_overlap(model: BatchModel, table: Table, shares: sparse.csc_matrix,
 
 
 def _for_features(step: Step, features: np.ndarray) -> Step:
-    baseline, detection = step.baseline, step.detection
+    baseline = step.baseline
     if baseline is not None:
-        own = {name: getattr(baseline, name)[features] for name in ("means", "variances", "slopes")}
-        baseline = replace(baseline, **own)
+        baseline = replace(
+            baseline,
+            means=baseline.means[features],
+            variances=baseline.variances[features],
+            slopes=baseline.slopes[features],
+        )
+    detection = step.detection
     if detection is not None:
-        own = {name: getattr(detection.maps, name).take(features, axis=1) for name in ("weights", "index")}
-        detection = replace(detection, target=detection.target.take(features), maps=replace(detection.maps, **own))
+        maps = detection.maps
+        maps = replace(maps, weights=maps.weights.take(features, axis=1), index=maps.index.take(features, axis=1))
+        detection = replace(detection, target=detection.target.take(features), maps=maps)
     log_bias = step.log_bias.take(features, axis=1)
     return replace(step, log_bias=log_bias, uneven=step.uneven[features], baseline=baseline, detection=detection)
 

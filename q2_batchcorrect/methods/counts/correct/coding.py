@@ -12,14 +12,15 @@ from q2_batchcorrect.errors import InputError, listed
 def learn_codings(design: Design) -> list[Coding]:
     """Codings that give the design's matrix, centred."""
     codings = []
-    for index, each in enumerate(design.covariates):
+    for index, covariate in enumerate(design.covariates):
         columns = design.matrix[:, design.owners == index]
-        if each.levels is None:
-            centres = [float(each.values.mean())] * columns.shape[1]
-            codings.append(Coding(each.name, None, None, centres, float(each.values.std() or 1)))
+        if covariate.levels is None:
+            centres = [float(covariate.values.mean())] * columns.shape[1]
+            codings.append(Coding(covariate.name, None, None, centres, scale=float(covariate.values.std() or 1)))
         else:
-            levels = list(each.labels[columns.argmax(axis=0)])
-            codings.append(Coding(each.name, list(each.levels), levels, columns.mean(axis=0).tolist(), 1.0))
+            column_levels = list(covariate.labels[columns.argmax(axis=0)])
+            centres = columns.mean(axis=0).tolist()
+            codings.append(Coding(covariate.name, list(covariate.levels), column_levels, centres, scale=1.0))
     return codings
 
 
@@ -34,6 +35,7 @@ def code(codings: list[Coding], metadata: pd.DataFrame) -> np.ndarray:
                 "Correct those values, or leave out use_covariates."
             )
         values = variable.labels[:, None]
-        values = values if coding.column_levels is None else values == np.array(coding.column_levels, dtype=object)
+        if coding.column_levels is not None:
+            values = values == np.array(coding.column_levels, dtype=object)
         columns.append((values - np.array(coding.centres)) / coding.scale)
     return np.hstack(columns)

@@ -9,7 +9,7 @@ from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, counted
 from q2_batchcorrect.io.model import BatchModel
-from q2_batchcorrect.methods.counts.closing import FEWEST_NON_ZEROS
+from q2_batchcorrect.methods.counts.closing import ALL_TOO_RARE, FEWEST_NON_ZEROS
 from q2_batchcorrect.methods.counts.correct.baseline import fit_baseline
 from q2_batchcorrect.methods.counts.correct.bias import Bias, fit_bias
 from q2_batchcorrect.methods.counts.correct.bias.scoring import read_sequencing
@@ -24,15 +24,22 @@ from q2_batchcorrect.stats.keys import cell_keys
 
 
 def fit_model(study: CountStudy, options: FitOptions) -> BatchModel:
-    table, plan = study.table, make_plan(study, options)
+    table = study.table
+    plan = make_plan(study, options)
     features = np.flatnonzero(table.values.getnnz(axis=0) >= FEWEST_NON_ZEROS)
     if not len(features):
-        raise DesignError(f"No feature is in {FEWEST_NON_ZEROS} or more samples. Collapse the table to a higher rank.")
-    shares, totals, steps, notes = table.shares(features), table.totals, [], [*study.notes, *plan.notes]
+        raise DesignError(ALL_TOO_RARE)
+    shares = table.shares(features)
     mean_shares = np.asarray(shares.mean(axis=0)).ravel()
+    totals = table.totals
+    notes = [*study.notes, *plan.notes]
+    steps = []
     for number, design in enumerate(plan.designs):
-        batch, labels = design.batch.values, np.array(design.batch_labels, dtype=object)
-        references = np.isin(np.arange(len(labels)), [] if plan.reference_rows is None else batch[plan.reference_rows])
+        batch = design.batch.values
+        labels = np.array(design.batch_labels, dtype=object)
+        references = np.zeros(len(labels), bool)
+        if plan.reference_rows is not None:
+            references[batch[plan.reference_rows]] = True
         in_target = references | (plan.reference_rows is None)
         bias = _fit_bias(shares, table, design, in_target, options)
         if bias.twins:
@@ -40,8 +47,9 @@ def fit_model(study: CountStudy, options: FitOptions) -> BatchModel:
                 f"{counted(bias.twins, 'sample')} closely match a sample of another batch, so they were taken for "
                 "repeats of one specimen, and their differences helped to measure the bias."
             )
-        unbiased, detection, depths = remove_bias(shares, batch, bias.log_bias, options), None, None
+        unbiased = remove_bias(shares, batch, bias.log_bias, options)
         keys = cell_keys(table.sample_ids, table.feature_ids[features], options.random_seed + number)
+        detection = depths = None
         if options.zeros != "keep":
             detection = fit_detection(shares, unbiased, design, in_target, keys, options)
             depths = measure_depths(table, totals, batch, in_target)
@@ -71,12 +79,14 @@ def _fit_bias(
     """For every feature, and towards the target. A bias cannot explain why only one batch has a feature."""
     seen = (design.indicators @ shares).toarray() > 0
     shared = seen.sum(axis=0) > 1
-    log_bias, chances = np.zeros(seen.shape), np.zeros((design.matrix.shape[1], len(shared)))
+    log_bias = np.zeros(seen.shape)
+    chances = np.zeros((design.matrix.shape[1], len(shared)))
     if not shared.any():
         return Bias(log_bias, chances)
     reads = read_sequencing(table, design.batch)
     found = fit_bias(shares if shared.all() else shares[:, shared], design, reads, options.always_protects, options)
-    log_bias[:, shared], chances[:, shared] = found.log_bias, found.chances
+    log_bias[:, shared] = found.log_bias
+    chances[:, shared] = found.chances
     weights = (design.batch.sizes * in_target)[:, None] * seen
     log_bias -= (weights * log_bias).sum(axis=0) / weights.sum(axis=0).clip(1)
     moved = ~in_target | in_target.all()

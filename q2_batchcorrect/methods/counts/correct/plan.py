@@ -22,11 +22,13 @@ class Plan:
 
 def make_plan(study: CountStudy, options: FitOptions) -> Plan:
     """Crossed columns are corrected in turn."""
-    main, covariates = study.design.batch, study.design.covariates
     columns, notes = crossed_columns(study.design, study.sample_ids)
     if len(columns) > 1:
-        notes.append(f"{listed(each.name for each in columns)} are crossed, and were corrected in that order.")
-    designs = [_protecting(Design(each, covariates), columns[place + 1 :]) for place, each in enumerate(columns)]
+        notes.append(f"{listed(column.name for column in columns)} are crossed, and were corrected in that order.")
+    designs = [
+        _protecting(Design(column, study.design.covariates), later=columns[place + 1 :])
+        for place, column in enumerate(columns)
+    ]
 
     if not options.has_reference:
         return Plan(designs, None, [*notes, "Target: all batches, pooled."])
@@ -35,13 +37,14 @@ def make_plan(study: CountStudy, options: FitOptions) -> Plan:
             f"reference_batch cannot be used with crossed batch columns: the reference would keep its differences in "
             f"'{columns[-1].name}'. Leave out reference_batch or other_batch_columns."
         )
-    code, note = choose_reference(study.design, study.table.values, options)
-    return Plan(designs, main.values == code, [*notes, note])
+    reference, note = choose_reference(study.design, study.table.values, options)
+    return Plan(designs, study.design.batch.values == reference, [*notes, note])
 
 
 def _protecting(design: Design, later: list[Variable]) -> Design:
     """Leave the later columns' effects in place for their own step, where they can be told from this one's."""
     for column in later:
         wider = replace(design, covariates=(*design.covariates, column))
-        design = design if wider.is_confounded() else wider
+        if not wider.is_confounded():
+            design = wider
     return design

@@ -10,7 +10,8 @@ def matched_counts(
     seen: np.ndarray, expected: np.ndarray, sizes: np.ndarray, weights: np.ndarray, level_richness: bool
 ) -> np.ndarray:
     """Towards what is `expected`, as far as each feature's evidence (`weights`) goes. No feature is erased."""
-    gaps, slack = expected - seen, _CHANCE_GAP * np.sqrt(expected * abs(1 - expected / sizes))
+    gaps = expected - seen
+    slack = _CHANCE_GAP * _standard_error(expected, sizes)
     wanted = seen + weights * (gaps - gaps.clip(-slack, slack))
     if level_richness:
         wanted = _levelled(wanted, expected, expected.sum(axis=1))
@@ -30,12 +31,17 @@ def trimmed_counts(
         ratios = np.where(expected > _LEAST_EXPECTED, found / expected.clip(1e-9), 1e9)
         return np.minimum(ratios.min(axis=0) * expected, seen)
 
-    wanted = seen - weights * (seen - at_worst(seen + np.sqrt(seen * (1 - seen / sizes))))
+    wanted = seen - weights * (seen - at_worst(seen + _standard_error(seen, sizes)))
     if level_richness:
         richness = expected.sum(axis=1)
         strictest = np.where(weights.any(axis=1, keepdims=True), at_worst(seen), seen)
         wanted = _levelled(wanted, strictest, richness * (wanted.sum(axis=1) / richness).min())
     return np.round(wanted).astype(np.int64)
+
+
+def _standard_error(non_zeros: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Of a binomial count."""
+    return np.sqrt(non_zeros * abs(1 - non_zeros / sizes))
 
 
 def _levelled(wanted: np.ndarray, limits: np.ndarray, totals: np.ndarray) -> np.ndarray:

@@ -14,7 +14,8 @@ def remove_bias(
     """Each sample keeps its total."""
     if not log_bias.any():
         return shares
-    values, factors = np.empty(shares.nnz), np.exp(-log_bias.T, order="C")
+    values = np.empty(shares.nnz)
+    factors = np.exp(-log_bias.T, order="C")
     parts = column_ranges(shares.indptr)
 
     def scale(part: slice) -> np.ndarray:

@@ -1,0 +1,143 @@
+"""ConQuR's label-blind matching: one map for each batch, through its samples' average distributions.
+
+The *source* is the average of a batch's fitted distributions, and the *target* is that average had its samples been in
+the reference batch. The non-zeros of each are held as a cumulative histogram: the mass below each bin, and then all.
+"""
+
+import numpy as np
+
+from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.draws import uniform
+from q2_batchcorrect.solvers.inputs import CellKeys
+from q2_batchcorrect.solvers.special import expit
+from q2_batchcorrect.solvers.two_part import TwoPartFits, abundance_terms, presence_term
+from q2_batchcorrect.solvers.vectors import clip, fill
+
+# A float's leading bits are a piecewise-linear logarithm: its exponent and six more make 64 bins for each doubling.
+_BINS_PER_OCTAVE = 64
+_BIN_SHIFT = 52 - 6
+_BIN_OF_ONE = 1023 * _BINS_PER_OCTAVE
+_MOST_BINS = 56 * _BINS_PER_OCTAVE
+_EDGE = 1e-9  # How near to 0 or 1 a level may come.
+_LEAST_CHANCE = 1e-12
+_LEAST_NON_ZERO = 1 - 1e-6  # One, but for rounding.
+
+
+@helper
+def _add_atoms(
+    intercepts: np.ndarray, terms: np.ndarray, mass: float, ceiling: float, atoms: np.ndarray, bins: np.ndarray
+) -> None:
+    """Add `mass` to the bin of each fitted quantile. `atoms` is scratch."""
+    for level in range(len(atoms)):
+        atoms[level] = clip(np.exp(intercepts[level] + terms[level]), 1.0, ceiling)
+    bits = atoms.view(np.uint64)
+    for level in range(len(atoms)):
+        bins[(bits[level] >> np.uint64(_BIN_SHIFT)) - np.uint64(_BIN_OF_ONE)] += mass
+
+
+@helper
+def _bin_of(value: float) -> float:
+    """Where a value of 1 or more lies among the bins, with the fraction."""
+    octave = np.floor(np.log2(value))
+    return _BINS_PER_OCTAVE * (octave + value / 2.0**octave - 1)
+
+
+@helper
+def _binned_level(below: np.ndarray, value: float) -> float:
+    position = _bin_of(value)
+    edge = int(position)
+    return (below[edge] + (position - edge) * (below[edge + 1] - below[edge])) / below[-1]
+
+
+@helper
+def _binned_quantile(below: np.ndarray, level: float) -> float:
+    mass = clip(level, _EDGE, 1 - _EDGE) * below[-1]
+    upper = np.searchsorted(below, mass)
+    place = (upper - (below[upper] - mass) / (below[upper] - below[upper - 1])) / _BINS_PER_OCTAVE
+    return 2.0 ** np.floor(place) * (1 + place - np.floor(place))
+
+
+@helper
+def _has_slopes(fit: np.ndarray, n_batches: int) -> bool:
+    sloped = False
+    for j in range(n_batches, len(fit)):
+        for level in range(fit.shape[1]):
+            sloped |= fit[j, level] != 0
+    return sloped
+
+
+@kernel
+def match_each_batch(
+    values: np.ndarray,
+    fits: TwoPartFits,
+    reference: int,
+    window: float,
+    votes: np.ndarray,
+    ceiling: float,
+    keys: CellKeys,
+) -> None:
+    """In place. `values` are 0, or untied and between 1 and `ceiling`, and the abundance fits are of their logs.
+
+    Abundance is averaged over the strata with `votes`, a systematic sample of a large batch. `window` is the width
+    of the ramp up from zero, or 0 for none.
+    """
+    usable, levels, coefficients = fits.abundance
+    n_batches = fits.presence.shape[1] - len(fits.columns)
+    n_bins = min(int(_bin_of(ceiling)) + 3, _MOST_BINS)
+    terms = np.zeros(len(levels))
+    atoms = np.zeros(len(levels))
+    source = np.zeros(n_bins + 1)
+    target = np.zeros(n_bins + 1)
+    for feature in range(len(values)):
+        if not usable[feature]:
+            continue
+        fit = coefficients[feature]
+        logits = fits.presence[feature]
+        sloped = _has_slopes(fit, n_batches)  # Without slopes, one stratum's quantiles stand for all.
+        last = 0
+        while last < len(fits.batch):
+            first = last
+            batch = fits.batch[first]
+            while last < len(fits.batch) and fits.batch[last] == batch:
+                last += 1
+            if batch == reference:
+                continue
+
+            fill(source, 0.0)
+            fill(target, 0.0)
+            source_prevalence = target_prevalence = 0.0
+            for stratum in range(first, last):
+                lift = presence_term(logits, fits.columns, stratum)
+                source_chance = expit(logits[batch] + lift) + _LEAST_CHANCE
+                target_chance = expit(logits[reference] + lift) + _LEAST_CHANCE
+                size = fits.starts[stratum + 1] - fits.starts[stratum]
+                source_prevalence += size * source_chance
+                target_prevalence += size * target_chance
+                weight = votes[stratum] if sloped else 1.0 * (stratum == first)
+                if weight:
+                    abundance_terms(fit, fits.columns, stratum, n_batches, terms)
+                    _add_atoms(fit[batch], terms, weight * source_chance, ceiling, atoms, source[1:])
+                    _add_atoms(fit[reference], terms, weight * target_chance, ceiling, atoms, target[1:])
+            for place in range(n_bins):  # In one loop, the two running totals overlap in the processor.
+                source[place + 1] += source[place]
+                target[place + 1] += target[place]
+            rows = fits.rows[fits.starts[first] : fits.starts[last]]
+            source_prevalence /= len(rows)
+            target_prevalence /= len(rows)
+
+            top = _binned_quantile(source, 1.0)
+            ramp = min(window, target_prevalence)
+            for row in rows:
+                value = values[feature, row]
+                if value > 0:
+                    mass_above = source_prevalence * (1 - _binned_level(source, value))
+                else:
+                    draw = uniform(keys.samples[row], keys.features[feature])
+                    mass_above = source_prevalence + (1 - source_prevalence) * draw
+                # How far this sample's level lies above the target's zeros.
+                past_zeros = target_prevalence - mass_above
+                matched = _binned_quantile(target, max(past_zeros, ramp) / target_prevalence) if past_zeros > 0 else 0.0
+                if 0 < past_zeros < ramp:
+                    matched *= past_zeros / ramp
+                # Past the last fitted level, keep the ratio: a bloom should stay a bloom.
+                values[feature, row] = matched * max(1.0, value / top) if matched >= _LEAST_NON_ZERO else 0.0
