@@ -47,6 +47,7 @@
             <expand macro="exclude_column"/>
             <expand macro="exclude_values"/>
             <expand macro="random_seed"/>
+            <expand macro="other_batch_columns"/>
             <expand macro="shuffles"/>
             <expand macro="as_published"/>
             <param argument="--method-options" type="text" optional="true" area="true" label="Method options" help="The method's further options, each as NAME=VALUE, such as reference_batch=run1. One on each line.">

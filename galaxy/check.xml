@@ -45,6 +45,7 @@
             <expand macro="exclude_column"/>
             <expand macro="exclude_values"/>
             <expand macro="random_seed"/>
+            <expand macro="other_batch_columns"/>
             <expand macro="permutations"/>
             <expand macro="distances_on"/>
         </section>

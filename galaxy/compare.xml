@@ -47,6 +47,7 @@
             <expand macro="exclude_column"/>
             <expand macro="exclude_values"/>
             <expand macro="random_seed"/>
+            <expand macro="other_batch_columns"/>
             <expand macro="shuffles"/>
             <expand macro="as_published"/>
         </section>

@@ -35,7 +35,7 @@ def method_options(name: str, common: Options, settings: list[str] | None = None
     values: dict[str, Any] = {key: value for key, value in vars(common).items() if key in declared}
     if getattr(common, "as_published", False) and "as_published" not in declared:
         raise InputError(f"{name} has no published form. Leave out as_published.")
-    further = [key for key in declared if key not in vars(common)]
+    further = [key for key in declared if key not in vars(common) or key == "other_batch_columns"]
     for setting in settings or []:
         key, _, text = setting.partition("=")
         key = key.strip().replace("-", "_")

@@ -6,7 +6,7 @@ from q2_batchcorrect.spec import citations
 from q2_batchcorrect.spec.corrections import CorrectOptions
 from q2_batchcorrect.spec.declaring import Options, option
 from q2_batchcorrect.spec.methods import JUDGED
-from q2_batchcorrect.spec.options import PublishedOptions, ReportOptions, ScaleOptions
+from q2_batchcorrect.spec.options import OtherBatchOptions, PublishedOptions, ReportOptions, ScaleOptions
 from q2_batchcorrect.spec.ports import (
     ANY_ABUNDANCES,
     ANY_TABLE,
@@ -33,7 +33,7 @@ class PermutationOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DistanceOptions(ScaleOptions, PermutationOptions, ReportOptions):
+class DistanceOptions(ScaleOptions, PermutationOptions, OtherBatchOptions, ReportOptions):
     pass
 
 
@@ -50,7 +50,7 @@ class EvaluateOptions(DistanceOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ShuffleOptions(ScaleOptions, ReportOptions):
+class ShuffleOptions(ScaleOptions, OtherBatchOptions, ReportOptions):
     shuffles: int = option(
         "Shuffles of each kind, or 0 to suit the study: from 4 for a large one to 40 for a small one.",
         default=0,

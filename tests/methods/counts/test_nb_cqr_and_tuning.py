@@ -40,7 +40,8 @@ def test_nb_cqr_says_what_it_could_not_fit(study, monkeypatch):
 
     def fail_unless_shared(*given):
         real(*given)
-        given[8][given[7].any(axis=1)] = False
+        sharing, usable = given[3:5]
+        usable[sharing.any(axis=1)] = False
 
     monkeypatch.setattr(nb_cqr_method, "fit_non_zeros", fail_unless_shared)
     result = nb_cqr(table, metadata, "run", ["group"])

@@ -9,7 +9,8 @@ from scipy import sparse
 from q2_batchcorrect.data.counts.account import Corrected
 from q2_batchcorrect.data.counts.model import Depths, Step
 from q2_batchcorrect.data.counts.table import Table
-from q2_batchcorrect.design.columns import find_label, read_batch, refuse_respellings
+from q2_batchcorrect.design.columns import find_label, read_batch
+from q2_batchcorrect.design.labels import refuse_respellings
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.methods.counts.closing import FEWEST_NON_ZEROS, Closing
