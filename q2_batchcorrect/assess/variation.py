@@ -1,4 +1,4 @@
-"""How much of the variation between samples the batch and each covariate explain."""
+"""How much of the variation between samples each batch column and each covariate explain."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +14,7 @@ from q2_batchcorrect.errors import InputError, counted, listed
 from q2_batchcorrect.metrics.distances import SHARED
 from q2_batchcorrect.metrics.permanova import Permanova, dispersion, gower, permanova
 from q2_batchcorrect.parallel.threads import in_threads
+from q2_batchcorrect.stats.shuffles import is_constant_within
 from q2_batchcorrect.stats.variables import Variable
 
 _MEANINGS = {
@@ -51,7 +52,7 @@ class Variation:
         matrices = {(table, name): each for table, own in distances.items() for name, each in own.items()}
         inners, adjusted = dict(zip(matrices, in_threads(gower, matrices.values(), self.threads), strict=True)), {}
         for term in self._terms:
-            tests = self._test(inners, term, [each for each in self._terms if each is not term])
+            tests = self._test(inners, term, self._others(term))
             tests = self._test(inners, term) if np.isnan(next(iter(tests.values())).p_value) else tests
             adjusted[term.name] = self.adjusted.get(term.name, {}) | tests
         return replace(self, inners=self.inners | inners, adjusted=adjusted)
@@ -101,8 +102,21 @@ class Variation:
         return rows
 
     @property
+    def batch_columns(self) -> list[Variable]:
+        """Those that were measured: each has an entry in `adjusted`."""
+        return [each for each in self.sampling.design.batch_columns if not each.is_constant]
+
+    @property
     def _terms(self) -> list[Variable]:
-        return [each for each in (self.sampling.design.batch, *self.sampling.design.covariates) if not each.is_constant]
+        return [*self.batch_columns, *(each for each in self.sampling.design.covariates if not each.is_constant)]
+
+    def _others(self, term: Variable) -> list[Variable]:
+        """What a term is adjusted for. Runs within studies would leave nothing of the studies, so they are left out."""
+        others = [each for each in self._terms if each is not term]
+        batches = [each.name for each in self.batch_columns]
+        if term.name not in batches:
+            return others
+        return [each for each in others if not (each.name in batches and is_constant_within(term.values, each.values))]
 
     def _affordable(self, term: Variable) -> int:
         return max(_FEWEST_PERMUTATIONS, int(_MOST_WORK / len(term.values) ** 2 / term.matrix().shape[1]))
