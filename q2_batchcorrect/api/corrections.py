@@ -9,7 +9,7 @@ from q2_batchcorrect.data.counts.account import Corrected, build_result
 from q2_batchcorrect.data.distances import UserDistances
 from q2_batchcorrect.data.opening import open_abundances, open_distances, open_new_samples
 from q2_batchcorrect.data.protocols import Study, UserTable
-from q2_batchcorrect.data.results import Result
+from q2_batchcorrect.data.results import Correction, Result
 from q2_batchcorrect.design.joining import UserMetadata
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.model import BatchModel
@@ -41,7 +41,8 @@ def _evaluation(study: Study, corrected: Corrected, options: DesignOptions) -> R
 
     shared = {option.name: getattr(options, option.name) for option in describe(ReportOptions)}
     raw = study.profile()
-    return evaluate(study, raw, raw.like(corrected.values), EvaluateOptions(**shared, method="correct"))
+    correction = Correction("correct", options)
+    return evaluate(study, raw, raw.like(corrected.values), EvaluateOptions(**shared), correction=correction)
 
 
 @action

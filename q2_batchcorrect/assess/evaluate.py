@@ -14,6 +14,7 @@ from q2_batchcorrect.assess.variation import Variation, judged_distances, own_di
 from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts
 from q2_batchcorrect.assess.writeup import methods_section
 from q2_batchcorrect.data.protocols import Profile, Study
+from q2_batchcorrect.data.results import Correction
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.metrics import mixing
 from q2_batchcorrect.metrics.identity import distances_kept, replicate_ratio
@@ -39,8 +40,9 @@ def evaluate(
     options: EvaluateOptions,
     given: tuple[Any, Any] = (None, None),
     taxonomy: Any = None,
+    correction: Correction | None = None,
 ) -> Report:
-    """`given` holds the user's own distances, before and after."""
+    """`given` holds the user's own distances, before and after. `correction` made the table, if it ran here."""
     study.design.require_several_batches()
     presence_kept = raw.keeps_presence(corrected)
     if presence_kept:
@@ -77,13 +79,14 @@ def evaluate(
         "A forest's AUC is 0.5 by chance. kBET, iLISI, batch ASW and batch ARI rise as batches mix, but noise "
         "scores best on them, so the verdict does not use them. A lower replicate ratio is better."
     )
+    results = [each.finding.answer for each in judgements[:3] if each.finding.passed is not None]
     sections = [
         Section("Ordination", ordination_plots(variation, raw.axis)),
         Section("Variation explained", variation_parts(variation)),
         Section("Other measures", [Numbers("measures", _side_by_side(rows), caption, 60)]),
         Section("Samples by batch", sample_plots(profiles, sampling)),
         Section("Features", feature_parts),
-        methods_section(study, variation, judgements[:3], options, raw.identity_distance),
+        methods_section(study, variation, results, options, correction),
     ]
     changes = "; ".join(f"{name}: {count:,}" for name, count in losses.items()).capitalize()
     notes = [*study.notes, *([f"{changes}."] if losses else []), *sampling.notes, *variation.notes, ADVICE]

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from q2_batchcorrect.assess.judging import Judgement
 from q2_batchcorrect.assess.variation import Variation
 from q2_batchcorrect.data.protocols import Study
+from q2_batchcorrect.data.results import Correction
 from q2_batchcorrect.errors import counted
 from q2_batchcorrect.report.parts import Quote, Section
 from q2_batchcorrect.spec.actions import ACTIONS
@@ -14,16 +14,17 @@ from q2_batchcorrect.spec.version import __version__
 
 
 def methods_section(
-    study: Study, variation: Variation, judgements: Sequence[Judgement], options: EvaluateOptions, distance: str
+    study: Study, variation: Variation, results: Sequence[str], options: EvaluateOptions, correction: Correction | None
 ) -> Section:
-    design, action = study.design, ACTIONS.get((options.method or "").replace("-", "_"))
+    """`results` are whole sentences, fit for a paper. `correction` is None if the table was made elsewhere."""
+    design = study.design
+    action = ACTIONS[correction.action] if correction else None
     references = [(each.in_text, each.in_full) for each in (*(action.citations if action else ()), ANDERSON_2001)]
     method = options.method or "[name the method]"
     if action:
         sources = "; ".join(short for short, _ in references[:-1])
         method = f"the {action.name} action of q2-batchcorrect {__version__}, which builds on {sources}"
     covariates = ", ".join(each.reading for each in design.covariates)
-    batch, biology, samples = judgements
     scope = f"{options.permutations} permutations"
     if options.subject_column:
         scope += f", keeping each {options.subject_column} together"
@@ -34,8 +35,6 @@ def methods_section(
         f"{counted(len(design.batch.values), 'sample')}) were corrected with {method}.",
         f"The result was assessed with q2-batchcorrect {__version__} by PERMANOVA ({references[-1][0]}; {scope})"
         + (f", adjusting for {covariates}." if covariates else "."),
-        batch.finding.answer,
-        *([biology.finding.answer] if biology.finding.passed is not None else []),
-        f"Within batches, distances by {distance} had a Spearman correlation of {samples.value:.2f} before and after.",
+        *results,
     ]
     return Section("For your paper", [Quote(" ".join(sentences)), Quote("\n".join(full for _, full in references))])

@@ -7,6 +7,15 @@ from functools import cached_property
 import pandas as pd
 
 from q2_batchcorrect.data.protocols import UserTable
+from q2_batchcorrect.spec.declaring import Options
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A correction that ran here: its action's name and its checked options."""
+
+    action: str
+    options: Options
 
 
 @dataclass(frozen=True)
