@@ -10,6 +10,7 @@ from q2_batchcorrect.api.publishing import action
 from q2_batchcorrect.data.distances import UserDistances
 from q2_batchcorrect.data.opening import AnyTable, correctable, open_abundances, open_study
 from q2_batchcorrect.data.protocols import Profile, Study, UserTable, Values
+from q2_batchcorrect.design.cautions import design_cautions
 from q2_batchcorrect.design.joining import UserMetadata
 from q2_batchcorrect.methods.registry import method_options, method_values
 from q2_batchcorrect.report.report import Report
@@ -56,7 +57,7 @@ def evaluate(
     study = open_study(table, metadata, options, coverage)
     from q2_batchcorrect.assess.evaluate import evaluate
 
-    study = study.with_notes(*study.design.cautions())
+    study = study.with_notes(*design_cautions(study.design))
     study, raw = _profiled(study, options.distances_on == "counts", phylogeny)
     corrected = raw.like(study.matching(corrected_table))
     return evaluate(study, raw, corrected, options, (distances, corrected_distances), taxonomy)

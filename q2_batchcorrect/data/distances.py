@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.data.ids import require_numeric, sorted_ids
+from q2_batchcorrect.design.cautions import design_cautions, warn_of
 from q2_batchcorrect.design.joining import UserMetadata, as_frame, excluded_samples, join_metadata, text_ids
-from q2_batchcorrect.design.model_matrix import Design, warn_of
+from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.options import DesignOptions
@@ -41,7 +42,7 @@ class DistanceStudy:
         excluded, notes = excluded_samples(joined, options.exclude_column, options.exclude_values)
         design = Design.read(joined[~excluded], options)
         design.require_correctable(ids[~excluded])
-        cautions = design.cautions()
+        cautions = design_cautions(design)
         warn_of(cautions)
         notes = [*design.notes, *matching, *notes, *cautions]
         return cls(source, matrix, order[~excluded], joined[~excluded], design, tuple(notes))

@@ -12,8 +12,8 @@ from q2_batchcorrect.data.methylation.probes import Source
 from q2_batchcorrect.data.methylation.study import MethylationStudy, is_source
 from q2_batchcorrect.data.protocols import Study, UserTable
 from q2_batchcorrect.data.recognising import plainly_betas
+from q2_batchcorrect.design.cautions import warn_of
 from q2_batchcorrect.design.joining import UserMetadata
-from q2_batchcorrect.design.model_matrix import warn_of
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.corrections import ApplyOptions, CorrectDistancesOptions

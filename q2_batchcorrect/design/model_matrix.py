@@ -1,6 +1,5 @@
 """Batches and covariates as model matrices, and whether they can be told apart."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,7 +10,7 @@ from scipy import sparse
 
 from q2_batchcorrect.design.columns import read_batch, read_covariate
 from q2_batchcorrect.design.roles import Roles
-from q2_batchcorrect.errors import DesignError, DesignWarning, InputError, counted, listed
+from q2_batchcorrect.errors import DesignError, InputError, listed
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.declaring import Options
 from q2_batchcorrect.spec.options import DesignOptions
@@ -19,12 +18,9 @@ from q2_batchcorrect.stats.bases import orthonormal_basis, orthonormalise
 from q2_batchcorrect.stats.linear_model import TermTests
 from q2_batchcorrect.stats.variables import Variable
 
-# Warn when comparisons within batches carry less than this share of the information on a covariate.
-THIN_OVERLAP = 0.3
 _NO_OVERLAP = 1e-9
 _ENTANGLED = 0.2  # A covariate with less than this share of its variation to itself cannot be tested by itself.
 _MOST_TABULATED = 6  # A number with more different values is summarised by its range.
-_MISSING_LABELS = ("na", "n/a", "#n/a", "nan")
 
 
 @dataclass(frozen=True)
@@ -178,34 +174,6 @@ class Design:
             )
         self._refuse_confounding()
 
-    def cautions(self) -> list[str]:
-        """For each covariate that the batches almost determine, and each label that may be a missing value."""
-        cautions = []
-        for covariate in self.covariates:
-            share = self.overlap(covariate.matrix())
-            if share < THIN_OVERLAP:
-                cautions.append(
-                    f"'{covariate.name}' is nearly confounded with '{self.batch.name}': only {share:.0%} of its "
-                    "variation lies within batches, so batch and biology are told apart by "
-                    f"{self._bridge(covariate, share)}. Treat findings on it with care.\n\n{self._show(covariate)}"
-                )
-        for variable in (self.batch, *self.covariates):
-            for code, label in enumerate(variable.levels or ()):
-                if label.casefold() in _MISSING_LABELS:
-                    size = counted(variable.sizes[code], "sample")
-                    cautions.append(
-                        f"'{label}' in column '{variable.name}' was taken as a group of {size}. If it marks a "
-                        "missing value, fill it in or filter those samples out."
-                    )
-        return cautions
-
-    def _bridge(self, covariate: Variable, share: float) -> str:
-        """The samples on which comparisons within batches rest."""
-        if len(covariate.levels or ()) != 2:
-            return f"the equivalent of {counted(max(1, round(share * len(covariate.values))), 'sample')}"
-        minority = self.cross_table(covariate).min(axis=1).sum()
-        return f"the {counted(minority, 'sample')} in the smaller group of a mixed batch"
-
     def _refuse_confounding(self) -> None:
         for covariate in self.covariates:
             name = covariate.name
@@ -215,18 +183,18 @@ class Design:
                 raise DesignError(
                     f"'{name}' is confounded with '{self.batch.name}': some of its values never share a batch "
                     f"with the rest, so removing the batch effect would remove the effect of '{name}' too.\n\n"
-                    f"{self._show(covariate)}\n\nNo method can separate the two. Process a batch that holds the "
-                    "different groups together, or keep only groups that share batches."
+                    f"{self.show_crossing(covariate)}\n\nNo method can separate the two. Process a batch that "
+                    "holds the different groups together, or keep only groups that share batches."
                 )
         if len(self.covariates) > 1 and self.is_confounded():
             names = listed(covariate.name for covariate in self.covariates)
-            tables = "\n\n".join(map(self._show, self.covariates))
+            tables = "\n\n".join(map(self.show_crossing, self.covariates))
             raise DesignError(
                 f"Together, the covariates {names} are confounded with '{self.batch.name}'. "
                 f"Drop one of them, or process a batch that mixes their values.\n\n{tables}"
             )
 
-    def _show(self, covariate: Variable) -> str:
+    def show_crossing(self, covariate: Variable) -> str:
         return self.cross_table(covariate).to_string(max_rows=60, max_cols=15)
 
 
@@ -247,8 +215,3 @@ def _read_batches(metadata: pd.DataFrame, options: DesignOptions) -> list[Variab
 
 def _readings(variables: Iterable[Variable]) -> str:
     return ", ".join(variable.reading for variable in variables if variable.name) or "none"
-
-
-def warn_of(cautions: list[str]) -> None:
-    for caution in cautions:
-        warnings.warn(caution, DesignWarning, stacklevel=2)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.spec import citations
 from q2_batchcorrect.spec.declaring import Options, option
 from q2_batchcorrect.spec.options import MethodRunOptions, ReferenceRuleOptions, ScaleOptions
@@ -127,6 +128,14 @@ class PercentileOptions(ScaleOptions, MethodRunOptions):
     min_prevalence: float = option(
         "Drop a feature that is in less than this share of some batch's samples.", default=0.3, minimum=0, maximum=1
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.always_protects and not self.as_published:
+            raise InputError(
+                "percentile cannot take protect='always': controls would be ranked against themselves in every "
+                "feature, which writes the label into the table. Leave protect out, or use `correct`."
+            )
 
 
 ACTIONS = (

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from q2_batchcorrect import InputError, percentile
 from q2_batchcorrect.spec.methods import METHODS
 from tests.leaks import DRAWS, confounded_labels, leaks_to_a_forest, leaks_to_feature_tests, shuffled_labels
 from tests.methods.known_truth import corrections, known_study
@@ -69,12 +70,9 @@ def test_a_default_does_not_turn_the_batches_into_a_label_that_follows_them(name
     assert not leaks_of_a_confounded_label(study_for(name), name, options)
 
 
-@pytest.mark.parametrize(("name", "options"), corrections(METHODS))
-def test_always_protecting_hides_random_covariates_in_batches_of_thirty(name, options, request):
+@pytest.mark.parametrize(("name", "options"), corrections([name for name in METHODS if name != "percentile"]))
+def test_always_protecting_hides_random_covariates_in_batches_of_thirty(name, options):
     """It keeps chance effects by design, so it promises less: not small batches, nor a label that follows them."""
-    if name == "percentile":
-        reason = "controls are then ranked against themselves, which a forest reads"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
     assert not leaks_of_random_covariates(study_for(name, n_batches=4), name, options | {"protect": "always"})
 
 
@@ -96,3 +94,8 @@ def test_the_forest_catches_published_percentiles():
 @pytest.mark.parametrize("name", ["conqur", "combat", "limma", "plsda", "combat_met", "combat_biseq", "combat_m"])
 def test_a_confounded_label_catches_the_published_modes(name):
     assert "false positives" in leaks_of_a_confounded_label(study_for(name), name, {"as_published": True})
+
+
+def test_percentile_refuses_to_rank_controls_against_themselves_everywhere(study):
+    with pytest.raises(InputError, match="writes the label into the table"):
+        percentile(*study, "run", "group", "control", protect="always")

@@ -9,10 +9,12 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from q2_batchcorrect.data.counts.private import private_features
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.data.ids import require_same_ids
 from q2_batchcorrect.data.protocols import Profile, UserTable
 from q2_batchcorrect.data.recognising import require_abundances
+from q2_batchcorrect.design.cautions import design_cautions
 from q2_batchcorrect.design.joining import UserMetadata, as_frame, excluded_samples, join_metadata
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, InputError, counted, listed
@@ -95,13 +97,15 @@ class CountStudy:
             )
 
     def cautions(self) -> list[str]:
-        cautions = self.design.cautions()
+        cautions = design_cautions(self.design)
         poor = np.array(self.design.batch_labels)[self.reads_shared < POOR_OVERLAP]
         if len(poor):
             cautions.append(
                 f"Most reads of {listed(poor)} are in features that no other batch has (as few as "
                 f"{self.reads_shared.min():.0%} are shared). Check that all batches were trimmed and named alike."
             )
+        elif private := private_features(self.table, self.design):
+            cautions.append(private)
         return cautions
 
     def sharing(self) -> dict[str, np.ndarray]:

@@ -13,6 +13,7 @@ import pandas as pd
 from q2_batchcorrect.data.ids import require_same_ids, sorted_ids
 from q2_batchcorrect.data.methylation.probes import FrameSource, Probes, Source, with_coverage
 from q2_batchcorrect.data.protocols import Profile
+from q2_batchcorrect.design.cautions import design_cautions
 from q2_batchcorrect.design.joining import UserMetadata, as_frame, excluded_samples, join_metadata
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, InputError, listed
@@ -28,6 +29,8 @@ MOST_DRAWN_CELLS = 4_000_000
 _FEWEST_DRAWN = 500
 _COLUMNS_SEEN = 50  # To tell whether a DataFrame is the wrong way round.
 _EPIC_V2_SUFFIX = re.compile(r"_[TB][CO]\d+$")
+
+_MOST_PRIVATE = 0.01  # The share of probes that may be measured in one batch only without a caution.
 
 
 @dataclass(frozen=True)
@@ -170,7 +173,14 @@ class MethylationStudy:
             raise DesignError(f"No probe has values in more than one batch, so the batches cannot be compared. {fix}")
 
     def cautions(self) -> list[str]:
-        return self.design.cautions()
+        cautions = design_cautions(self.design)
+        private = (self._measured.sum(axis=0) == 1).mean()
+        if private > _MOST_PRIVATE:
+            cautions.append(
+                f"{private:.0%} of the probes have values in one batch only, so no correction can move them. Check "
+                "that all batches come from one array version and went through the same filters."
+            )
+        return cautions
 
     def overlap_note(self) -> str:
         everywhere = self._measured.all(axis=0).mean()
