@@ -8,65 +8,59 @@ import pandas as pd
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sample_plots
 from q2_batchcorrect.assess.features import term_q_values
+from q2_batchcorrect.assess.need import batch_effect
 from q2_batchcorrect.assess.sampling import Sampling
-from q2_batchcorrect.assess.variation import Variation, explained, judged_distances, own_distances
+from q2_batchcorrect.assess.variation import Variation, judged_distances, own_distances
 from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts
 from q2_batchcorrect.data.protocols import Profile, Study
-from q2_batchcorrect.errors import DesignError
+from q2_batchcorrect.design.batches import crossed_columns
+from q2_batchcorrect.design.cautions import unnamed_followers
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.errors import DesignError, listed
 from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report.parts import Finding, Numbers, Part, Quote, Section, tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.assessments import DistanceOptions
+from q2_batchcorrect.stats.variables import Variable
+
+_MOST_FOLLOWERS_SHOWN = 3
 
 
 def check(study: Study, profile: Profile, options: DistanceOptions, distances: Any, taxonomy: Any) -> Report:
-    sampling, design = Sampling.of(study, options), study.design
+    sampling = Sampling.of(study, options)
+    design = study.design
     matrices = profile.take(sampling.rows).distances() | own_distances(distances, sampling.ids)
     variation = Variation.measure({"raw": matrices}, sampling, options.permutations, thread_count(options))
+    judged = judged_distances(variation, profile.judged)
+    effects = [batch_effect(variation, column, judged) for column in sampling.design.batch_columns]
     obstacle = _obstacle(study)
     cautions = [] if obstacle else study.cautions()
-    effect = _batch_effect(variation, judged_distances(variation, profile.judged))
-    separable = Finding(
-        "Can it be corrected?",
-        not obstacle,
-        _first_sentence(obstacle or (cautions[0] if cautions else "Batch and biology can be told apart.")),
-        "Needs two or more batches, shared features, and no covariate that the batch determines.",
-    )
+    followers = [] if obstacle else unnamed_followers(design, study.metadata)
+    separable = _separable(design, obstacle, cautions, followers)
+    passed, verdict = _verdict(obstacle, effects, separable, cautions, followers)
 
-    batches = _batch_table(study, profile)
-    q_values = term_q_values(profile, design, 0, study.design.roles.subject_codes, options)
-    names, order = feature_names(profile.feature_ids, taxonomy), np.argsort(q_values, kind="stable")
-    affected = pd.DataFrame({"name": names, "batch q": q_values}).rename_axis("feature-id").iloc[order]
-    count = int((q_values <= thresholds.SIGNIFICANT).sum())
-    explanation: list[Part] = [Quote(text, fixed_width=True) for text in filter(None, [obstacle, *cautions])]
-    crossings: list[Part] = [
-        Numbers(f"design-{number}", design.cross_table(each), f"'{each.name}' in each batch.")
-        for number, each in enumerate(design.covariates, start=1)
-    ]
-    feature_parts: list[Part] = [
-        f"{count:,} of {len(q_values):,} features differ between batches, given the covariates "
-        f"({profile.test}, false discovery rate {thresholds.SIGNIFICANT}).",
-        feature_plot({"raw": profile}, order, names, sampling, "The features most affected. Lines are medians."),
-        Numbers("features", affected if taxonomy is not None else affected[["batch q"]], "Every feature's test.", 10),
-    ]
+    affected, feature_parts = _features(study, profile, sampling, options, taxonomy)
     sections = [
-        Section("Design", [*explanation, Numbers("batches", batches, "The batches."), *crossings]),
+        Section("Design", _design_parts(study, profile, [obstacle, *cautions], followers)),
         Section("Samples by batch", sample_plots({"raw": profile}, sampling)),
         Section("Variation explained", variation_parts(variation)),
         Section("Ordination", ordination_plots(variation, profile.axis)),
         Section("Features most affected", feature_parts),
     ]
-    rows = [("raw", design.batch.name, "features associated", "", count), *variation.metrics()]
+    rows = [("raw", design.batch.name, "features associated", "", affected), *variation.metrics()]
     rows += [
         ("raw", each.name, "share within batches", "", design.overlap(each.matrix())) for each in design.covariates
     ]
+    notes = [*study.notes, *sampling.notes, *variation.notes]
+    if followers and design.covariates:
+        notes.append(_followers_warning(followers))
     return Report(
-        passed=not obstacle,
-        verdict=_verdict(obstacle, effect, cautions),
+        passed=passed,
+        verdict=verdict,
         title="Does this study need a batch correction?",
         metrics=tidy(rows),
-        findings=[effect, separable],
-        notes=[*study.notes, *sampling.notes, *variation.notes],
+        findings=[*effects, separable],
+        notes=notes,
         sections=[section for section in sections if section.parts],
     )
 
@@ -74,35 +68,80 @@ def check(study: Study, profile: Profile, options: DistanceOptions, distances: A
 def _obstacle(study: Study) -> str:
     try:
         study.require_correctable()
+        crossed_columns(study.design, study.sample_ids)
     except DesignError as error:
         return str(error)
     return ""
 
 
-def _batch_effect(variation: Variation, distances: list[str]) -> Finding:
-    rule = (
-        f"Yes if PERMANOVA, given the covariates, has p \u2264 {thresholds.EFFECT_P} by any of: {', '.join(distances)}."
-    )
-    tests = variation.adjusted.get(variation.sampling.design.batch.name)
-    if tests is None or np.isnan(tests["raw", distances[0]].r2):
-        return Finding("Is there a batch effect?", None, "The batches cannot be compared.", rule)
-    real = [name for name in distances if tests["raw", name].p_value <= thresholds.EFFECT_P]
-    name = max(real or distances, key=lambda name: tests["raw", name].r2 - tests["raw", name].chance)
-    test = tests["raw", name]
-    answer = (
-        f"Batch explains {test.r2:.1%} of the variation by {explained(name)}, where chance gives "
-        f"{test.chance:.1%} (p = {test.p_value:.3g})."
-    )
-    return Finding("Is there a batch effect?", bool(real), answer, rule)
-
-
-def _verdict(obstacle: str, effect: Finding, cautions: list[str]) -> str:
+def _separable(design: Design, obstacle: str, cautions: list[str], followers: list[Variable]) -> Finding:
+    question = "Can it be corrected?"
+    rule = "Needs two or more batches, shared features, and no covariate that the batch determines."
     if obstacle:
-        return f"Cannot be corrected: {_first_sentence(obstacle)}"
-    if not effect.passed:
-        return f"No need to correct: the batches differ no more than chance allows. {effect.answer}"
-    care = f" Take care: {_first_sentence(cautions[0])}" if cautions else ""
-    return f"Go ahead: there is a batch effect, and this design can be corrected. {effect.answer}{care}"
+        return Finding(question, False, _first_sentence(obstacle), rule)
+    if not design.covariates:
+        risk = _followers_warning(followers) if followers else "Name your variable of interest, and check again."
+        answer = f"No covariate was named, so whether batch and biology can be told apart is not known. {risk}"
+        return Finding(question, None, answer, rule)
+    answer = " ".join(map(_first_sentence, cautions)) or "Batch and biology can be told apart."
+    return Finding(question, True, answer, rule)
+
+
+def _followers_warning(followers: list[Variable]) -> str:
+    return (
+        f"The batches largely determine {listed(column.name for column in followers)} in the metadata, so a "
+        "correction removes those differences too. If one is biology that you study, name it as a covariate."
+    )
+
+
+def _verdict(
+    obstacle: str, effects: list[Finding], separable: Finding, cautions: list[str], followers: list[Variable]
+) -> tuple[bool, str]:
+    if obstacle:
+        return False, f"Cannot be corrected: {_first_sentence(obstacle)}"
+    real = " ".join(effect.answer for effect in effects if effect.passed)
+    unsure = " ".join(effect.answer for effect in effects if effect.passed is None)
+    if not real and unsure:
+        return False, f"Cannot tell: there are too few samples to show a batch effect or to rule one out. {unsure}"
+    if not real:
+        answers = " ".join(effect.answer for effect in effects)
+        return True, f"No need to correct: the batches differ no more than chance allows. {answers}"
+    if separable.passed is None and followers:
+        return False, f"Cannot tell: the batches differ, but that may be biology. {real} {separable.answer}"
+    warnings = [_first_sentence(caution) for caution in cautions]
+    if separable.passed is None:
+        warnings.append(separable.answer)
+    care = f" Take care: {' '.join(warnings)}" if warnings else ""
+    can_be = ", and this design can be corrected" if separable.passed else ""
+    return True, f"Go ahead: there is a batch effect{can_be}. {real}{care}"
+
+
+def _design_parts(study: Study, profile: Profile, messages: list[str], followers: list[Variable]) -> list[Part]:
+    design = study.design
+    parts: list[Part] = [Quote(text, fixed_width=True) for text in messages if "\n\n" in text]
+    parts.append(Numbers("batches", _batch_table(study, profile), "The batches."))
+    complete = [column for column in followers if len(column.values) == len(design.batch.values)]
+    crossed = [*design.covariates, *design.other_batches, *complete[:_MOST_FOLLOWERS_SHOWN]]
+    for number, column in enumerate(crossed, start=1):
+        parts.append(Numbers(f"design-{number}", design.cross_table(column), f"'{column.name}' in each batch."))
+    return parts
+
+
+def _features(
+    study: Study, profile: Profile, sampling: Sampling, options: DistanceOptions, taxonomy: Any
+) -> tuple[int, list[Part]]:
+    """How many features differ between batches, and the section on them."""
+    q_values = term_q_values(profile, study.design, 0, study.design.roles.subject_codes, options)
+    names = feature_names(profile.feature_ids, taxonomy)
+    order = np.argsort(q_values, kind="stable")
+    affected = pd.DataFrame({"name": names, "batch q": q_values}).rename_axis("feature-id").iloc[order]
+    count = int((q_values <= thresholds.SIGNIFICANT).sum())
+    return count, [
+        f"{count:,} of {len(q_values):,} features differ between batches, given the covariates "
+        f"({profile.test}, false discovery rate {thresholds.SIGNIFICANT}).",
+        feature_plot({"raw": profile}, order, names, sampling, "The features most affected. Lines are medians."),
+        Numbers("features", affected if taxonomy is not None else affected[["batch q"]], "Every feature's test.", 10),
+    ]
 
 
 def _first_sentence(message: str) -> str:

@@ -1,6 +1,7 @@
 """The limits behind every verdict. Reports state them."""
 
 EFFECT_P = 0.01  # A batch effect is real at this p-value; stricter than usual, since several distances are tried.
+NEGLIGIBLE_EFFECT = 0.1  # Of the variation. `check` says "no need" only if a batch effect this large is ruled out.
 SIGNIFICANT = 0.05  # For what is left of a batch effect, for biology, and as the false discovery rate.
 BATCH_REMOVED = 0.95  # Of the batch R2 above chance.
 ABUNDANCE_REMOVED = 0.9  # Of the same, where presence is untouched and so leaves some.
