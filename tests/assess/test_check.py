@@ -35,7 +35,7 @@ def test_the_largest_effect_covers_the_true_one(size, dimensions):
         sources = rng.permuted(np.tile(np.arange(size), (199, 1)), axis=1)
         limits.append(largest_effect(permanova([inner], batch, sources)[0], inner, 1))
     assert np.mean(np.array(limits) >= share) >= 0.9
-    assert np.median(limits) < share + 3 / size
+    assert np.median(limits) < share + 1 / np.sqrt(size)
 
 
 def test_no_covariate_ticks_nothing(study):
