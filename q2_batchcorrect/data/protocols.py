@@ -124,8 +124,33 @@ class Study(Samples, Protocol):
 
     def profile(self, as_counts: bool = False, phylogeny: "TreeNode | None" = None) -> Profile: ...
 
+    def testbed(self) -> "Testbed": ...
+
     def profile_notes(self) -> list[str]:
         """What a report on the profile must say of it."""
 
     def matching(self, corrected: Any) -> Values:
         """A user's corrected table, as values for the profile's `like`."""
+
+
+class Testbed(Protocol):
+    """A study to put known effects in. A large table is cut to a part of its features, so that trials are quick."""
+
+    sizes: ClassVar[dict[str, float]]  # A strong and a weak effect, on the scale of `logs`.
+    size_words: ClassVar[dict[str, str]]
+
+    @property
+    def study(self) -> Study: ...
+
+    @property
+    def values(self) -> Values: ...
+
+    @property
+    def candidates(self) -> np.ndarray:
+        """The features on which an effect can be measured."""
+
+    def planted(self: Self, features: np.ndarray, shifts: np.ndarray, rng: np.random.Generator) -> Self:
+        """With `shifts` (samples by those features) added on the scale of `logs`."""
+
+    def logs(self, values: Values, features: np.ndarray) -> np.ndarray:
+        """Samples by those features, on the scale on which effects add. NaN is missing."""

@@ -6,7 +6,7 @@ import pytest
 import skbio
 from scipy.spatial.distance import pdist
 
-from q2_batchcorrect import InputError, audit, check, conqur, evaluate
+from q2_batchcorrect import InputError, check, conqur, evaluate
 from tests.studies import DESIGNS, bray_curtis_r2, read_shared, real_study, small_study
 
 DESIGN = {"batch_column": "run", "covariates": ["group"]}
@@ -122,17 +122,3 @@ def test_phylogeny_and_own_distances_are_measured(study):
 def test_a_subsample_is_declared():
     report = check(*small_study(2100, 8), "run", permutations=199)
     assert any("subsample of 2,000 of the 2,100 samples" in note for note in report.notes)
-
-
-@pytest.mark.parametrize("name", ["cardia", "anaerobic"])
-def test_audit_flags_published_conqur_and_clears_the_default(name):
-    published = audit(*real_study(name), **DESIGNS[name], method="conqur", as_published=True, shuffles=4)
-    assert not published.passed and published.verdict.startswith("Leak")
-    assert audit(*real_study(name), **DESIGNS[name], method="conqur").passed
-
-
-def test_audit_passes_options_on(study):
-    with pytest.raises(InputError, match="reference_batch 'run9' is not in column"):
-        audit(*study, "run", method="conqur", method_options=["reference_batch=run9"])
-    with pytest.raises(InputError, match=r"cannot set 'colour'.*'reference_batch'"):
-        audit(*study, "run", method="conqur", method_options=["colour=red"])

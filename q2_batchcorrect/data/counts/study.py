@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from q2_batchcorrect.data.counts.planting import CountTestbed
 from q2_batchcorrect.data.counts.private import private_features
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.data.ids import require_same_ids
@@ -71,6 +72,9 @@ class CountStudy:
         from q2_batchcorrect.data.counts.profile import CountProfile  # It loads Numba.
 
         return CountProfile.of(self.table, as_counts, phylogeny)
+
+    def testbed(self) -> CountTestbed:
+        return CountTestbed.of(self.table, lambda table: replace(self, table=table))
 
     def profile_notes(self) -> list[str]:
         return []

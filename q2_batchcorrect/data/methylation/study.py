@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.data.ids import require_same_ids, sorted_ids
+from q2_batchcorrect.data.methylation.planting import MethylationTestbed
 from q2_batchcorrect.data.methylation.probes import FrameSource, Probes, Source, with_coverage
 from q2_batchcorrect.data.protocols import Profile
 from q2_batchcorrect.design.cautions import design_cautions
@@ -139,6 +140,18 @@ class MethylationStudy:
         from q2_batchcorrect.data.methylation.profile import BetaProfile  # It loads Numba.
 
         return BetaProfile(self.table.drawn, self.table.scale)
+
+    def testbed(self) -> MethylationTestbed:
+        return MethylationTestbed.of(self.table.drawn, self.table.scale, self._with_probes, self.table.seed)
+
+    def _with_probes(self, probes: Probes) -> "MethylationStudy":
+        def source(values: np.ndarray) -> FrameSource:
+            return FrameSource(pd.DataFrame(values.T, self.sample_ids, probes.ids))
+
+        coverage = None if probes.coverage is None else source(probes.coverage)
+        columns = np.arange(len(self.sample_ids))
+        table = replace(self.table, source=source(probes.values), coverage=coverage, columns=columns)
+        return replace(self, table=table)
 
     def profile_notes(self) -> list[str]:
         drawn, count = len(self.table.drawn), self.table.n_probes
