@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from q2_batchcorrect.parallel.blas import blas_threads
+from q2_batchcorrect.report.origin import Origin
+from q2_batchcorrect.report.report import with_origin
 from q2_batchcorrect.spec.actions import ACTIONS
 from q2_batchcorrect.spec.ports import Action
 from q2_batchcorrect.spec.signatures import action_signature, docstring
@@ -25,7 +27,7 @@ def publish(declared: Action, function: Callable[..., Any]) -> None:
         # A correction runs its own threads, and must not round differently with the number of BLAS's.
         threads = (getattr(options, "threads", 0) or None) if declared.only_reports else 1
         with blas_threads(threads):
-            return function(**inputs, options=options)
+            return with_origin(function(**inputs, options=options), Origin.of(inputs))
 
     call.__name__ = call.__qualname__ = declared.name
     call.__module__ = __package__

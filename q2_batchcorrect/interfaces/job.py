@@ -15,6 +15,7 @@ from q2_batchcorrect.io.folders import output_folder
 from q2_batchcorrect.io.model import write_model
 from q2_batchcorrect.io.output import write_account, write_frame, write_numbers
 from q2_batchcorrect.io.tables import TableFile
+from q2_batchcorrect.report.origin import inputs_named
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.limits import LIMITS
 from q2_batchcorrect.spec.ports import Action, Port
@@ -35,7 +36,8 @@ def run_job(action: Action, paths: Paths, options: dict[str, Any], folder: Path,
     expected = [name for port in action.outputs for name in _files(port)]
     with output_folder(folder, overwrite, given, expected) as new:
         inputs = read_inputs(action, paths, checked, new.with_name("inputs"), new / "table.tsv")
-        result = api.FUNCTIONS[action.name](**inputs.values, **options)
+        with inputs_named({name: path.name for name, path in paths.items() if isinstance(path, Path)}):
+            result = api.FUNCTIONS[action.name](**inputs.values, **options)
         if isinstance(result, Result):
             result = replace(result, notes=(*result.notes, *_respelling_notes(result)))
         said = [] if isinstance(result, Report) else list(result.notes)

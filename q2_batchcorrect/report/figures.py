@@ -6,50 +6,59 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from q2_batchcorrect.report.hover import name_points
+from q2_batchcorrect.report.labels import short, short_names
+from q2_batchcorrect.report.palette import COLOURS, GREY, MARKERS, colour, colours
 from q2_batchcorrect.stats.variables import Variable
 
-# Okabe and Ito's colour-blind-safe set. Past seven groups, the marker changes.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
-MARKERS = "o^sDvPX*<>"
-GREY = "#8A939C"
 WIDTH = 10.0
-_MOST_GROUPS = 70  # More than this cannot be told apart, and get no legend.
+MOST_GROUPS = 48  # More than this cannot be told apart, and get no legend.
 _MOST_ELLIPSES = 12
-
-
-def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
-
-
-def short(text: object, most: int = 28) -> str:
-    """Cut from the middle, since long names tend to differ at their ends.
-
-    >>> short("sequencing-run-2024-plate-07", 13)
-    'sequen…ate-07'
-    """
-    text = " ".join(str(text).split())
-    return text if len(text) <= most else f"{text[: (most - 1) // 2]}…{text[-(most // 2) :]}"
+_MOST_VECTOR_POINTS = 10_000  # More than this go into a PDF as a picture.
+_LEGEND_ROWS = 16
+_MOST_TICKS = 40
+_MOST_BAR_VALUES = 60  # In one panel.
 
 
 def ordination(
-    figure: Any, panels: dict[str, tuple[np.ndarray, np.ndarray]], variables: Sequence[Variable], axis: str
+    figure: Any,
+    panels: dict[str, tuple[np.ndarray, np.ndarray]],
+    variables: Sequence[Variable],
+    axis: str,
+    sample_ids: Sequence[str] | None = None,
+    title: str = "",
 ) -> None:
     """A row for each variable, and a panel for each table's coordinates and shares of variation."""
-    figure.set_size_inches(WIDTH, 3.3 * len(variables))
-    for row, variable in zip(figure.subplots(len(variables), len(panels), squeeze=False), variables, strict=True):
+    figure.set_size_inches(WIDTH, 3.3 * len(variables) + (0.25 if title else 0))
+    if title:
+        figure.suptitle(short(title, 110), fontsize=11)
+    grid = figure.subplots(len(variables), len(panels), squeeze=False)
+    headings = short_names([variable.name for variable in variables])
+    for row, variable, heading in zip(grid, variables, headings, strict=True):
         for axes, (name, (points, shares)) in zip(row, panels.items(), strict=True):
             marks = _scatter(axes, points, variable)
-            axes.set(title=f"{name.capitalize()}, by {short(variable.name)}", xticks=[], yticks=[])
+            axes.set(title=f"{name.capitalize()}, by {heading}", xticks=[], yticks=[])
             axes.set(xlabel=f"{axis} 1 ({shares[0]:.0%})", ylabel=f"{axis} 2 ({shares[1]:.0%})")
+            if sample_ids is not None:
+                name_points(axes, points[:, 0], points[:, 1], _with_labels(sample_ids, variable))
         if variable.is_numeric:
-            figure.colorbar(marks[0], ax=row[-1], label=short(variable.name))
-        elif len(marks) <= _MOST_GROUPS:
+            figure.colorbar(marks[0], ax=row[-1], label=heading)
+        else:
             side_legend(row[-1], marks, variable.levels or ())
 
 
+def _with_labels(sample_ids: Sequence[str], variable: Variable) -> list[str]:
+    labels = [f"{value:g}" for value in variable.values] if variable.is_numeric else variable.labels
+    return [f"{sample} ({label})" for sample, label in zip(sample_ids, labels, strict=True)]
+
+
 def side_legend(axes: Any, marks: Sequence[Any], labels: Sequence[str]) -> None:
-    columns = -(-len(marks) // 16)
-    names = [short(label, max(10, 34 // columns)) for label in labels]
+    if len(labels) > MOST_GROUPS:
+        remark = f"{len(labels):,} groups: too\nmany for a key"
+        axes.text(1.02, 1, remark, transform=axes.transAxes, va="top", fontsize=8)
+        return
+    columns = -(-len(marks) // _LEGEND_ROWS)
+    names = short_names(labels, max(14, 34 // columns))
     # A legend passes over labels that start with an underscore.
     names = [f" {name}" if name.startswith("_") else name for name in names]
     spacing = {"columnspacing": 0.5, "handletextpad": 0.3, "labelspacing": 0.3, "handlelength": 1.2}
@@ -64,21 +73,34 @@ def _point_area(count: int) -> float:
 
 def _dots(axes: Any, across: np.ndarray, up: np.ndarray, area: float, marker: str = "o", **style: Any) -> Any:
     """Points of one colour, which `plot` draws several times faster than `scatter`."""
-    return axes.plot(across, up, linestyle="", marker=marker, markersize=area**0.5, markeredgewidth=0, **style)[0]
+    style |= {"linestyle": "", "markeredgewidth": 0, "rasterized": len(across) > _MOST_VECTOR_POINTS}
+    return axes.plot(across, up, marker=marker, markersize=area**0.5, **style)[0]
+
+
+def _dots_by_group(axes: Any, across: np.ndarray, up: np.ndarray, group: Variable, area: float) -> list[Any]:
+    """Returns a mark for each group, if they are few enough for a legend."""
+    count = len(group.sizes)
+    if count > MOST_GROUPS:
+        axes.scatter(across, up, c=np.array(colours(count))[group.values], s=area, alpha=0.75, linewidths=0)
+        return []
+    marks = []
+    for level in range(count):
+        own = group.values == level
+        marker = MARKERS[level % len(MARKERS)] if count > len(COLOURS) else "o"
+        marks.append(_dots(axes, across[own], up[own], area, marker, color=colour(level), alpha=0.75))
+    return marks
 
 
 def _scatter(axes: Any, points: np.ndarray, variable: Variable) -> list[Any]:
     area = _point_area(len(points))
-    if variable.is_numeric or len(variable.sizes) > _MOST_GROUPS:
-        marks = [axes.scatter(*points.T, c=variable.values, cmap="cividis", s=area, alpha=0.75, linewidths=0)]
-        return marks if variable.is_numeric else marks * len(variable.sizes)
-    marks = []
-    for level in range(len(variable.sizes)):
-        own, marker = points[variable.values == level], MARKERS[level // len(COLOURS)]
-        marks.append(_dots(axes, own[:, 0], own[:, 1], area, marker, color=colour(level), alpha=0.75))
+    if variable.is_numeric:
+        return [axes.scatter(*points.T, c=variable.values, cmap="cividis", s=area, alpha=0.75, linewidths=0)]
+    marks = _dots_by_group(axes, points[:, 0], points[:, 1], variable, area)
+    style = {"linewidth": 0.5, "alpha": 0.3} if len(marks) > _MOST_ELLIPSES else {"linewidth": 1.1, "alpha": 0.9}
+    for level in range(len(marks)):
+        own = points[variable.values == level]
         if len(own) > 3:
-            faint = len(variable.sizes) > _MOST_ELLIPSES
-            axes.plot(*_ellipse(own), color=colour(level), linewidth=0.5 if faint else 1.1, alpha=0.3 if faint else 0.9)
+            axes.plot(*_ellipse(own), color=colour(level), **style)
     return marks
 
 
@@ -91,53 +113,78 @@ def _ellipse(points: np.ndarray) -> np.ndarray:
 
 
 def by_batch(
-    figure: Any, rows: Sequence[dict[str, np.ndarray]], batch: Variable, label: str, log: bool, shared: bool = True
+    figure: Any,
+    rows: Sequence[dict[str, np.ndarray]],
+    batch: Variable,
+    label: str,
+    log: bool,
+    shared: bool = True,
+    sample_ids: Sequence[str] | None = None,
 ) -> None:
     """Each sample's value above its batch, with the batch's median. Each row maps panel titles to values."""
-    levels, names = np.arange(len(batch.sizes)), batch.levels or ()
+    levels = np.arange(len(batch.sizes))
+    names = short_names(batch.levels or (), 18)
     figure.set_size_inches(WIDTH, 1.3 + 1.7 * len(rows))
-    grid = figure.subplots(len(rows), len(rows[0]), squeeze=False, sharex=True, sharey="row" if shared else False)
+    grid = figure.subplots(len(rows), len(rows[0]), squeeze=False, sharey="row" if shared else False)
     across = batch.values + np.random.default_rng(0).uniform(-0.3, 0.3, len(batch.values))
-    shades = batch.values % len(COLOURS)
+    point_names = None if sample_ids is None else _with_labels(sample_ids, batch)
     for panels, row in zip(grid, rows, strict=True):
         seen = np.concatenate([values[values > 0] for values in row.values()])
         floor = seen.min() / 3 if log and len(seen) else 1e-3
         for axes, (title, values) in zip(panels, row.items(), strict=True):
             shown = np.log10(np.maximum(values, floor)) if log else values
-            for shade in np.unique(shades):
-                own = shades == shade
-                _dots(axes, across[own], shown[own], 0.8 * _point_area(len(across)), color=colour(shade), alpha=0.6)
+            _dots_by_group(axes, across, shown, batch, 0.8 * _point_area(len(across)))
+            if point_names:
+                name_points(axes, across, shown, point_names)
             medians = pd.Series(shown).groupby(batch.values).median()
             axes.hlines(medians, levels - 0.4, levels + 0.4, color="black", linewidth=1.3, zorder=3)
+            axes.set_xlim(-0.6, len(levels) - 0.4)
             axes.set_title(short(title, 130 // len(row)), fontsize=9)
             axes.yaxis.get_major_locator().set_params(nbins=4, integer=log)
             if log:
                 axes.yaxis.set_major_formatter(lambda power, _: f"{float(f'{10**power:.2g}'):,.12g}")
-    labelled = levels[:: -(-len(levels) // 40)]
+    labelled = levels[:: -(-len(levels) // _MOST_TICKS)]
     slant = {"rotation": 90, "fontsize": 7} if len(levels) > 12 else {"rotation": 30, "ha": "right", "fontsize": 8}
+    for axes in grid[:-1].flat:
+        axes.set_xticks([])
     for axes in grid[-1]:
-        axes.set_xticks(labelled, [short(names[level], 18) for level in labelled], **slant)
+        axes.set_xticks(labelled, [names[level] for level in labelled], **slant)
     figure.supylabel(label, fontsize=9)
 
 
 def bars(figure: Any, panels: dict[str, pd.DataFrame], label: str, marks: dict[str, pd.Series] | None = None) -> None:
-    """A panel for each frame, a group of bars for each row, and optional marks for the chance level."""
+    """A panel for each frame, a group of bars for each row, and optional marks for the chance level.
+
+    Panels under one `label` measure one thing, and so have one scale.
+    """
     first = next(iter(panels.values()))
     figure.set_size_inches(WIDTH, 1.3 + 0.2 * len(first) * (first.shape[1] + 0.5))
-    grid = figure.subplots(1, len(panels), squeeze=False, sharey=True)[0]
-    for axes, (title, frame) in zip(grid, panels.items(), strict=True):
+    grid = figure.subplots(1, len(panels), squeeze=False, sharex=bool(label), sharey=True)[0]
+    headings = short_names(list(panels), min(50, 100 // len(panels)))
+    for axes, heading, (title, frame) in zip(grid, headings, panels.items(), strict=True):
         places, thickness = np.arange(len(frame)), 0.8 / frame.shape[1]
-        shades = [GREY, *COLOURS] if frame.shape[1] > 1 else COLOURS
+        shades = [GREY, *colours(frame.shape[1])] if frame.shape[1] > 1 else COLOURS
         for index, (name, values) in enumerate(frame.items()):
             offsets = places - 0.4 + (index + 0.5) * thickness
             axes.barh(offsets, values.fillna(0), thickness, color=shades[index], label=str(name))
+            if frame.size <= _MOST_BAR_VALUES:
+                _write_values(axes, values.to_numpy(float), offsets, marks[title].to_numpy(float) if marks else 0.0)
         if marks:
             axes.vlines(marks[title], places - 0.45, places + 0.45, color="black", linewidth=1.3, label="chance")
-        axes.set(title=short(title, 50), xlabel=label)
-    grid[0].set_yticks(np.arange(len(first)), [short(name, 36) for name in first.index])
+        axes.set(title=heading, xlabel=label)
+        axes.margins(x=0.15)
+    grid[0].set_yticks(np.arange(len(first)), short_names(first.index, 36))
     grid[0].invert_yaxis()
     if marks or first.shape[1] > 1:
         side_legend(grid[-1], *grid[-1].get_legend_handles_labels())
+
+
+def _write_values(axes: Any, values: np.ndarray, places: np.ndarray, marks: np.ndarray | float) -> None:
+    """Past each bar and its mark, so that a bar too short to see can still be read."""
+    for value, place, end in zip(values, places, np.fmax(np.fmax(values, marks), 0), strict=True):
+        digits = ".2g" if abs(value) < 0.1 else ".2f" if abs(value) < 100 else ",.0f"
+        text = "n/a" if np.isnan(value) else format(round(value, 4) + 0.0, digits)
+        axes.text(end, place, f" {text}", va="center", fontsize=7.5, in_layout=False)
 
 
 def draws(figure: Any, groups: dict[str, np.ndarray], limits: dict[str, float], label: str) -> None:
@@ -172,13 +219,11 @@ def lines(figure: Any, panels: dict[str, pd.DataFrame], across: str, up: str, sh
     figure.set_size_inches(WIDTH, 3.2)
     grid, dashes = figure.subplots(1, len(panels), squeeze=False, sharey=shared)[0], ("-", "--", ":", "-.")
     for axes, (title, frame) in zip(grid, panels.items(), strict=True):
-        marks = [
-            axes.plot(
-                values.index, values, color=colour(index), linestyle=dashes[index // len(COLOURS) % 4], linewidth=1.1
-            )[0]
-            for index, (_, values) in enumerate(frame.items())
-        ]
+        marks = []
+        for index, (_, values) in enumerate(frame.items()):
+            dash = dashes[index // len(COLOURS) % len(dashes)]
+            marks += axes.plot(values.index, values, color=colour(index), linestyle=dash, linewidth=1.1)
         axes.set(title=title, xlabel=across)
     grid[0].set_ylabel(up)
-    if 1 < len(marks) <= _MOST_GROUPS:
+    if len(marks) > 1:
         side_legend(grid[-1], marks, list(frame.columns))

@@ -1,34 +1,24 @@
 """Save a report as one self-contained page, with its numbers and figures beside it."""
 
-import base64
 import numbers
-import warnings
+import re
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import jinja2
-import matplotlib
 import pandas as pd
-from matplotlib.figure import Figure
+from markupsafe import Markup, escape
 
 from q2_batchcorrect.io.folders import output_folder
 from q2_batchcorrect.io.output import write_frame
+from q2_batchcorrect.report import downloads, pictures
 from q2_batchcorrect.report.parts import Numbers, Page, Plot
 from q2_batchcorrect.spec.version import __version__
 
-_STYLE = {
-    "text.parse_math": False,  # A user's $x$ is text.
-    "text.usetex": False,
-    "axes.titley": 1.0,  # Spares measuring every tick to place a title.
-    "figure.autolayout": False,
-    "figure.constrained_layout.use": False,
-    "savefig.dpi": 150,
-    "font.size": 9,
-    "axes.titlesize": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "pdf.fonttype": 42,  # Journals ask for embedded fonts.
-}
+_MOST_COLUMNS = 40
+# Messages put backticks around the name of an action or option. Those in a quoted label are the user's.
+_CODE = re.compile(r"(?<![\w`])(?<!&#39;)`([a-z-][\w .=()-]*)`(?![\w`])")
 
 
 def save_report(report: Page, folder: Path, overwrite: bool) -> None:
@@ -37,32 +27,57 @@ def save_report(report: Page, folder: Path, overwrite: bool) -> None:
 
 
 def write_report(report: Page, folder: Path) -> None:
-    parts = [part for section in report.sections for part in section.parts]
     write_frame(report.metrics, folder / "metrics.tsv")
-    for table in (part for part in parts if isinstance(part, Numbers)):
-        write_frame(table.frame, folder / f"{table.name}.tsv")
-    images = {part.name: _save_plot(part, folder) for part in parts if isinstance(part, Plot)}
-    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True)
-    pages.filters.update(cell=_cell, shown=_shown, kind=lambda part: type(part).__name__)
-    page = pages.get_template("page.html").render(report=report, images=images, version=__version__)
+    drawn = {}
+    links = {}
+    stand_ins: dict[str, str] = {}
+    for part in (part for section in report.sections for part in section.parts):
+        if isinstance(part, Numbers):
+            write_frame(part.frame, folder / f"{part.name}.tsv")
+            links["Numbers", part.name] = downloads.table_links(folder / f"{part.name}.tsv")
+        elif isinstance(part, Plot):
+            drawn[part.name] = pictures.draw(part, stand_ins)
+            links["Plot", part.name] = _write_picture(drawn[part.name], part.name, folder)
+    metrics = downloads.table_links(folder / "metrics.tsv", "metrics.tsv")
+    page = _template().render(report=report, pictures=drawn, links=links, metrics=metrics, version=__version__)
     (folder / "index.html").write_text(page, encoding="utf-8")
 
 
-def _save_plot(plot: Plot, folder: Path) -> str:
-    """Returns the PNG in base 64."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")
-        figure = Figure(layout="constrained", dpi=150)
-        plot.draw(figure)
-        figure.get_layout_engine().execute(figure)
-        figure.set_layout_engine(None)  # A figure that has an engine is drawn twice for each file.
-        figure.savefig(folder / f"{plot.name}.png", pil_kwargs={"compress_level": 3})
-        figure.savefig(folder / f"{plot.name}.pdf")
-    return base64.b64encode((folder / f"{plot.name}.png").read_bytes()).decode()
+def framed(report: Page) -> str:
+    """The page in a frame of its own, so that neither it nor a notebook restyles the other."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_report(report, Path(folder))
+        page = Path(folder, "index.html").read_text(encoding="utf-8")
+    # Without a base of its own, a link to a section would load the notebook into the frame.
+    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
+    return (
+        f'<iframe title="{escape(report.title)}" sandbox="allow-downloads" srcdoc="{escape(page)}" '
+        'style="width: 100%; height: 42rem; border: 1px solid #d5dae0; resize: vertical"></iframe>'
+    )
+
+
+def _write_picture(picture: pictures.Picture, name: str, folder: Path) -> list[downloads.Link]:
+    links = []
+    for ending, content in (("png", picture.png), ("pdf", picture.pdf)):
+        (folder / f"{name}.{ending}").write_bytes(content)
+        links.append(downloads.held(ending.upper(), f"{name}.{ending}", content))
+    return links
+
+
+@cache
+def _template() -> jinja2.Template:
+    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True)
+    pages.filters.update(cell=_cell, shown=_shown, prose=_prose, kind=lambda part: type(part).__name__)
+    pages.globals.update(data_address=downloads.data_address)
+    return pages.get_template("page.html")
+
+
+def _prose(text: str) -> Markup:
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
 
 
 def _shown(table: Numbers) -> pd.DataFrame:
-    frame = table.frame.head(table.most_rows).iloc[:, :40]
+    frame = table.frame.head(table.most_rows).iloc[:, :_MOST_COLUMNS]
     return frame.reset_index(allow_duplicates=True) if frame.index.name is not None else frame
 
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
+from q2_batchcorrect.report.origin import Origin
+
 METRIC_COLUMNS = ["table", "variable", "metric", "distance", "value"]
+CANNOT_TELL = "Cannot tell"  # How a verdict starts when the study does not allow one.
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,10 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure, saved as NAME.png and NAME.pdf. `draw` fills an empty matplotlib Figure."""
+    """A figure, saved as NAME.png and NAME.pdf. `draw` fills an empty matplotlib Figure.
+
+    Points that `draw` gives to `hover.name_points` show their names on the page.
+    """
 
     name: str
     draw: Callable[[Any], None]
@@ -64,6 +70,14 @@ class Page:
     findings: Sequence[Finding] = field(default=(), repr=False)
     notes: Sequence[str] = field(default=(), repr=False)
     sections: Sequence[Section] = field(default=(), repr=False)
+    undecided: bool = field(default=False, repr=False, kw_only=True)  # Whatever `passed` says, the page cannot tell.
+    origin: Origin = field(default_factory=Origin, repr=False, compare=False, kw_only=True)
+
+    @property
+    def look(self) -> Literal["pass", "fail", "cannot-tell"]:
+        if self.undecided or self.verdict.startswith(CANNOT_TELL):
+            return "cannot-tell"
+        return "pass" if self.passed else "fail"
 
 
 def tidy(rows: Sequence[tuple[str, str, str, str, float]]) -> pd.DataFrame:

@@ -1,8 +1,13 @@
 """A verdict with its evidence."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+from q2_batchcorrect.report.origin import Origin
 from q2_batchcorrect.report.parts import Page
 
 
@@ -15,3 +20,22 @@ class Report(Page):
 
         save_report(self, Path(folder), overwrite)
         return Path(folder, "index.html")
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from q2_batchcorrect.report.html import framed
+
+        return framed(self)
+
+
+def with_origin(result: Any, origin: Origin) -> Any:
+    """Any action's result. If it is a report or has one, that says what it was made from."""
+    if isinstance(result, Report):
+        return replace(result, origin=origin)
+    if hasattr(result, "make_report"):
+        return replace(result, make_report=partial(_made_with_origin, result.make_report, origin))
+    return result
+
+
+def _made_with_origin(make_report: Callable[[], Report], origin: Origin) -> Report:
+    return replace(make_report(), origin=origin)

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.interfaces.command import run_for_user
 from q2_batchcorrect.interfaces.galaxy.form import Dataset, Datasets, read_form
+from q2_batchcorrect.report.origin import inputs_named
 from q2_batchcorrect.spec.actions import ACTIONS
 from q2_batchcorrect.spec.ports import Action, Port
 
@@ -32,13 +33,20 @@ def main() -> int:
     parser.add_argument("action", choices=ACTIONS)
     parser.add_argument("form", type=Path, help="The tool form's values, as JSON.")
     parser.add_argument("--input", nargs=3, action="append", default=[], metavar=("NAME", "PATH", "DATATYPE"))
+    parser.add_argument("--names", type=Path, help="A line for each input: its name, a space, and its dataset's.")
     parser.add_argument("--threads", type=int, default=1)
     given = parser.parse_args()
     inputs: Datasets = {}
     for name, path, datatype in given.input:
         inputs.setdefault(name, []).append(Dataset(Path(path), datatype))
     form = json.loads(given.form.read_text())
-    return run_for_user(partial(_run, ACTIONS[given.action], form, inputs, given.threads))
+    with inputs_named(_dataset_names(given.names) if given.names else {}):
+        return run_for_user(partial(_run, ACTIONS[given.action], form, inputs, given.threads))
+
+
+def _dataset_names(path: Path) -> dict[str, str]:
+    lines = (line.strip().partition(" ") for line in path.read_text(encoding="utf-8").splitlines())
+    return {name: dataset for name, _, dataset in lines if dataset}
 
 
 def _run(action: Action, form: dict[str, Any], inputs: Datasets, threads: int) -> str:

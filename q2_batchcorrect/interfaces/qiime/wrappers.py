@@ -23,6 +23,7 @@ from q2_batchcorrect.interfaces.qiime.methylation import BetaFormat
 from q2_batchcorrect.interfaces.qiime.port_types import PORT_TYPES, SCENARIO
 from q2_batchcorrect.interfaces.qiime.table_view import TableView
 from q2_batchcorrect.interfaces.qiime.types import SavedReport, SavedReportDirectoryFormat
+from q2_batchcorrect.report.origin import inputs_named
 from q2_batchcorrect.spec.citations import Citation
 from q2_batchcorrect.spec.declaring import Option, describe
 from q2_batchcorrect.spec.ports import Action, Port
@@ -122,10 +123,13 @@ def _pipeline(action: Action) -> Callable[..., Any]:
     def run(ctx: Any, **arguments: Any) -> tuple[Any, ...]:
         # A corrected table has the type that the table had.
         table_type = {port.kind: arguments[port.name].type for port in action.inputs if port.name == "table"}
+        names = {}
         for port in action.inputs:
             if port.kind != "metadata" and arguments.get(port.name) is not None:
+                names[port.name] = f"artifact {arguments[port.name].uuid}"
                 arguments[port.name] = arguments[port.name].view(PORT_TYPES[port.kind].view)
-        result = _run(action, arguments)
+        with inputs_named(names):
+            result = _run(action, arguments)
         outputs: list[Any] = []
         for port in action.outputs:
             port_type = PORT_TYPES[port.kind]
