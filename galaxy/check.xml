@@ -24,10 +24,14 @@
         --input distances '$each' '$each.ext'
         #end if
         #end for
+        --names '$names'
         && mkdir -p '$report.extra_files_path' && cp out/report/* '$report.extra_files_path'
     ]]></command>
     <configfiles>
         <inputs name="form"/>
+        <configfile name="names">table $table.element_identifier
+metadata $metadata.element_identifier
+</configfile>
     </configfiles>
     <inputs>
         <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="The uncorrected table: counts, relative abundances or methylation values."/>

@@ -10,10 +10,14 @@
         batchcorrect-galaxy correct '$form' --threads \${GALAXY_SLOTS:-1}
         --input table '$table' '$table.ext'
         --input metadata '$metadata' '$metadata.ext'
+        --names '$names'
         && mkdir -p '$report.extra_files_path' && cp out/report/* '$report.extra_files_path'
     ]]></command>
     <configfiles>
         <inputs name="form"/>
+        <configfile name="names">table $table.element_identifier
+metadata $metadata.element_identifier
+</configfile>
     </configfiles>
     <inputs>
         <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts or relative abundances of all batches, merged into one table."/>

@@ -13,10 +13,14 @@
         #if $advanced.phylogeny
         --input phylogeny '$advanced.phylogeny' '$advanced.phylogeny.ext'
         #end if
+        --names '$names'
         && mkdir -p '$report.extra_files_path' && cp out/report/* '$report.extra_files_path'
     ]]></command>
     <configfiles>
         <inputs name="form"/>
+        <configfile name="names">distances $distances.element_identifier
+metadata $metadata.element_identifier
+</configfile>
     </configfiles>
     <inputs>
         <param name="distances" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Distances" help="Distances between the uncorrected samples of all batches."/>

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from q2_batchcorrect.spec.actions import ACTIONS
-from q2_batchcorrect.spec.ports import Action
+from q2_batchcorrect.spec.ports import Action, Port
 from q2_batchcorrect.spec.version import __version__
 from scripts.galaxy_cases import Case, cases_of
 from scripts.galaxy_forms import PROMINENT, form, is_prominent, label_of, option_macros
@@ -73,10 +73,29 @@ def _macros() -> Element:
     return macros
 
 
+def _field(port: Port) -> str:
+    return f"${port.name}" if is_prominent(port) else f"$advanced.{port.name}"
+
+
+def _has_report(action: Action) -> bool:
+    return any(port.kind == "report" for port in action.outputs)
+
+
+def _config_files(action: Action) -> Element:
+    """A dataset's name is the user's text, so it too goes in a file."""
+    files = Element("configfiles")
+    SubElement(files, "inputs", name="form")
+    if _has_report(action):
+        needed = [port for port in action.inputs if not port.optional and not port.is_list]
+        lines = [f"{port.name} {_field(port)}.element_identifier\n" for port in needed]
+        SubElement(files, "configfile", name="names").text = "".join(lines)
+    return files
+
+
 def _command(action: Action) -> str:
     lines = [f"batchcorrect-galaxy {action.name} '$form' --threads \\${{GALAXY_SLOTS:-1}}"]
     for port in action.inputs:
-        field = f"${port.name}" if is_prominent(port) else f"$advanced.{port.name}"
+        field = _field(port)
         if port.is_list:
             lines += [
                 f"#for $each in {field}",
@@ -88,7 +107,8 @@ def _command(action: Action) -> str:
         else:
             given = f"--input {port.name} '{field}' '{field}.ext'"
             lines += [f"#if {field}", given, "#end if"] if port.optional else [given]
-    if any(port.kind == "report" for port in action.outputs):
+    if _has_report(action):
+        lines.append("--names '$names'")
         lines.append("&& mkdir -p '$report.extra_files_path' && cp out/report/* '$report.extra_files_path'")
     return "\n" + textwrap.indent("\n".join(lines), " " * 8) + "\n    "
 
@@ -163,7 +183,7 @@ def _tool(action: Action) -> Element:
         SubElement(requirements, "requirement", type="package", version="2.13.0").text = "pytorch"
     SubElement(tool, "version_command").text = "batchcorrect --version"
     SubElement(tool, "command", detect_errors="exit_code").text = _command(action)
-    SubElement(SubElement(tool, "configfiles"), "inputs", name="form")
+    tool.append(_config_files(action))
     tool.append(form(action))
     tool.append(_outputs(action))
     SubElement(tool, "tests").extend(_test(action, case) for case in cases_of(action))

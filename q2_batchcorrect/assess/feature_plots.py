@@ -1,5 +1,6 @@
 """Plots of single features and of samples, by batch."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.data.protocols import Profile
 from q2_batchcorrect.report import figures
+from q2_batchcorrect.report.labels import short_names
 from q2_batchcorrect.report.parts import Plot
 
 PLOTTED = 6
@@ -23,7 +25,10 @@ def feature_names(ids: pd.Index, taxonomy: Any) -> pd.Series:
         taxonomy = taxonomy["Taxon"] if "Taxon" in taxonomy else taxonomy.iloc[:, 0]
     lineages = pd.Series(taxonomy).dropna().rename(index=str)
     lowest = lineages[~lineages.index.duplicated()].reindex(ids).dropna().map(_lowest_rank)
-    names[lowest.index] = [f"{rank} ({figures.short(name, 13)})" if rank else name for name, rank in lowest.items()]
+    names[lowest.index] = [
+        f"{rank} ({cut})" if rank else name
+        for (name, rank), cut in zip(lowest.items(), short_names(lowest.index, 13), strict=True)
+    ]
     return names
 
 
@@ -39,16 +44,20 @@ def feature_plot(
     profiles: dict[str, Profile], chosen: np.ndarray, names: pd.Series, sampling: Sampling, caption: str
 ) -> Plot:
     """A row for each chosen feature, or for each pair of them if there is one table."""
-    panels = [
-        (f"{index + 1}. {figures.short(names.iloc[feature], 48)}" + f": {table}" * (len(profiles) > 1), values)
-        for index, feature in enumerate(chosen[:PLOTTED])
-        for table, profile in profiles.items()
-        for values in [profile.feature(feature)[sampling.rows]]
-    ]
+    chosen = chosen[:PLOTTED]
+    panels = []
+    for number, (feature, name) in enumerate(zip(chosen, short_names(names.iloc[chosen], 48), strict=True), start=1):
+        for table, profile in profiles.items():
+            title = f"{number}. {name}: {table}" if len(profiles) > 1 else f"{number}. {name}"
+            panels.append((title, profile.feature(feature)[sampling.rows]))
     rows = [dict(panels[first : first + 2]) for first in range(0, max(len(panels) - 1, 1), 2)]
     profile = next(iter(profiles.values()))
     style: dict[str, Any] = {"label": profile.unit, "log": profile.log_scale, "shared": len(profiles) > 1}
-    return Plot("features", partial(figures.by_batch, rows=rows, batch=sampling.design.batch, **style), caption)
+    return Plot("features", _by_batch(rows, sampling, **style), caption)
+
+
+def _by_batch(rows: list[dict[str, np.ndarray]], sampling: Sampling, **style: Any) -> Callable[[Any], None]:
+    return partial(figures.by_batch, rows=rows, batch=sampling.design.batch, sample_ids=sampling.ids, **style)
 
 
 def sample_plots(profiles: dict[str, Profile], sampling: Sampling) -> list[Plot]:
@@ -63,7 +72,6 @@ def sample_plots(profiles: dict[str, Profile], sampling: Sampling) -> list[Plot]
         plots.append(Plot("densities", draw, "Beta values in each batch."))
     for name in next(iter(measures.values())):
         rows = [{table.capitalize(): own[name] for table, own in measures.items()}]
-        style: dict[str, Any] = {"label": name.capitalize(), "log": name == "depth"}
-        draw = partial(figures.by_batch, rows=rows, batch=sampling.design.batch, **style)
-        plots.append(Plot(name.replace(" ", "-"), draw, f"Each sample's {name}, by batch. Lines are medians."))
+        by_batch = _by_batch(rows, sampling, label=name.capitalize(), log=name == "depth")
+        plots.append(Plot(name.replace(" ", "-"), by_batch, f"Each sample's {name}, by batch. Lines are medians."))
     return plots

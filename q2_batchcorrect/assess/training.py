@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from q2_batchcorrect.assess.detection_notes import detection_changes
 from q2_batchcorrect.data.protocols import Study
 from q2_batchcorrect.methods.counts.abaco import Trained
 from q2_batchcorrect.report import figures
@@ -42,22 +43,22 @@ def training_report(study: Study, trained: Trained, latent: Any) -> Report:
         f"{-(shares * np.log(shares)).sum():.2f}, or less where the groups follow the batches."
     )
     panels = {"latent space": (latent.samples.to_numpy()[:, :2], latent.proportion_explained.to_numpy())}
-    scatter = partial(figures.ordination, panels=panels, variables=[design.batch, *design.covariates[:1]], axis="Axis")
+    variables = [design.batch, *design.covariates[:1]]
+    scatter = partial(figures.ordination, panels=panels, variables=variables, axis="Axis", sample_ids=study.sample_ids)
     parts: list[Part] = [
         Plot("losses", partial(figures.lines, panels=curves, across="Step", up="Loss", shared=False), caption),
         Numbers("losses", losses, "Every step's losses.", 0),
     ]
+    raw = study.profile()
+    detections, rows = detection_changes(raw, raw.like(trained.values))
+    final = losses.ffill().iloc[-1].drop("phase")
+    learned = bool(last < first)
     return Report(
-        bool(last < first),
-        f"Training took the reconstruction loss from {first:,.0f} to {last:,.0f}. "
-        "To see whether the correction worked, run `evaluate`.",
+        learned,
+        f"Training took the reconstruction loss from {first:,.0f} to {last:,.0f}. {detections}",
         "How did ABaCo train?",
-        tidy(
-            [
-                ("corrected", "", f"{name} loss", "", value)
-                for name, value in losses.ffill().iloc[-1].drop("phase").items()
-            ]
-        ),
-        notes=[*study.notes, *trained.notes],
+        tidy([("corrected", "", f"{name} loss", "", value) for name, value in final.items()] + rows),
+        notes=["This page cannot tell whether the correction worked: run `evaluate`.", *study.notes, *trained.notes],
         sections=[Section("Training", parts), Section("Latent space", [Plot("latent", scatter, _LATENT_CAPTION)])],
+        undecided=learned,
     )

@@ -2,12 +2,20 @@
 
 from functools import partial
 
+from q2_batchcorrect.assess.detection_notes import detection_changes
+from q2_batchcorrect.assess.feature_plots import sample_plots
+from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.data.protocols import Study
 from q2_batchcorrect.methods.counts.tune_conqur import DISTANCES, Tuned
 from q2_batchcorrect.report import figures
 from q2_batchcorrect.report.parts import Numbers, Part, Plot, Section, tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.count_methods import TuneOptions
+
+_ADVICE = (
+    "Tuning looks at the batch effect alone, and erasing detections can lower that too. This page cannot tell whether "
+    "the table is fit to use: run `evaluate` to see whether biology was kept."
+)
 
 
 def tuning_report(study: Study, tuned: Tuned, options: TuneOptions) -> Report:
@@ -52,7 +60,7 @@ def tuning_report(study: Study, tuned: Tuned, options: TuneOptions) -> Report:
     ]
     second: list[Part] = [
         rule,
-        Plot("tables", draw, "Batch R2 of each whole table."),
+        Plot("tables", draw, "Batch R2 of each whole table: the share of the variation that the batches explain."),
         Numbers("tables", tables, "The tables compared."),
     ]
     rows = [
@@ -60,11 +68,21 @@ def tuning_report(study: Study, tuned: Tuned, options: TuneOptions) -> Report:
         for table, row in (("raw", raw), ("corrected", chosen))
         for name in DISTANCES
     ]
+    before = study.profile()
+    profiles = {"raw": before, "corrected": before.like(tuned.values)}
+    losses, loss_rows = detection_changes(*profiles.values())
+    was_corrected = bool(chosen["table"] != "raw")
+    sections = [
+        Section("Samples by batch", sample_plots(profiles, Sampling.of(study, options))),
+        Section("Reference batch", second),
+        Section("Strategy by prevalence", first),
+    ]
     return Report(
-        bool(chosen["table"] != "raw"),
-        f"{tuned.notes[0]} Batch R2 went from {changes}.",
+        was_corrected,
+        f"{tuned.notes[0]} Batch R2 went from {changes}. {losses}",
         "What did ConQuR's tuning choose?",
-        tidy(rows),
-        notes=[*study.notes, "Tuning looks at the batch effect alone. Run `evaluate` to see whether biology was kept."],
-        sections=[Section("Reference batch", second), Section("Strategy by prevalence", first)],
+        tidy(rows + loss_rows),
+        notes=[_ADVICE, *study.notes],
+        sections=sections,
+        undecided=was_corrected,
     )

@@ -3,13 +3,19 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess.variation import Key, Variation, explained
+from q2_batchcorrect.assess.variation_remarks import remarks
 from q2_batchcorrect.metrics.distances import SHARED
 from q2_batchcorrect.metrics.permanova import Permanova, principal_coordinates
 from q2_batchcorrect.report import figures
+from q2_batchcorrect.report.labels import file_stems
 from q2_batchcorrect.report.parts import Numbers, Part, Plot
+from q2_batchcorrect.stats.variables import Variable
+
+_MOST_FURTHER = 2  # Batch columns in a figure, besides the first. The table has them all.
 
 
 def variation_parts(variation: Variation) -> list[Part]:
@@ -21,28 +27,54 @@ def variation_parts(variation: Variation) -> list[Part]:
             own[f"R2 alone{label}"] = variation.alone[variable][table, name].r2
             columns.setdefault((variable, name), {}).update(own)
     frame = pd.DataFrame([{"variable": key[0], "distance": key[1], **own} for key, own in columns.items()])
-    shown = {each.name: variation.adjusted[each.name] for each in variation.shown if each.name in variation.adjusted}
+    if frame.empty:
+        return []
+    shown = {each.name: variation.adjusted[each.name] for each in _shown(variation) if each.name in variation.adjusted}
     panels = {name: _by_distance(variation, tests, "r2") for name, tests in shown.items()}
     chance = {name: _by_distance(variation, tests, "chance").iloc[:, -1] for name, tests in shown.items()}
     draw = partial(figures.bars, panels=panels, label="Share of variation explained (R2)", marks=chance)
-    caption = "PERMANOVA of each variable, adjusted for the others. Chance is the R2 of shuffled labels."
-    return [Plot("variation", draw, caption), Numbers("permanova", frame, caption, most_rows=21)] if panels else []
+    meaning = (
+        "R2 is the share of the variation between samples that a variable explains, given the other variables "
+        "(PERMANOVA). Chance is the R2 of shuffled labels. All panels have one scale."
+    )
+    plots: list[Part] = [Plot("variation", draw, meaning)] if panels else []
+    caption = "Every variable's test. 'R2 alone' leaves the other variables out of account."
+    return [*plots, *remarks(variation), Numbers("permanova", frame, caption, most_rows=21)]
 
 
 def ordination_plots(variation: Variation, axis: str) -> list[Part]:
+    names = [name for name in variation.distances if name != SHARED]
+    captions = {name: f"{explained(name)}. Ellipses hold 95% of a group." for name in names}
+    if _manhattan_repeats(variation):
+        names.remove("Manhattan")
+        captions["Bray-Curtis"] += " Manhattan distance gives the same picture."
     return [
-        Plot(
-            f"ordination-{number}",
-            partial(_draw_ordination, variation, name=name, axis=axis),
-            f"{explained(name)}. Ellipses hold 95% of a group.",
-        )
-        for number, name in enumerate((name for name in variation.distances if name != SHARED), start=1)
+        Plot(f"ordination-{stem}", partial(_draw_ordination, variation, name=name, axis=axis), captions[name])
+        for name, stem in zip(names, file_stems(names), strict=True)
     ]
+
+
+def _manhattan_repeats(variation: Variation) -> bool:
+    """Where samples have equal totals, it is a multiple of Bray-Curtis."""
+    if not {"Manhattan", "Bray-Curtis"} <= set(variation.distances):
+        return False
+    for table in variation.tables:
+        first, second = (variation.inners[table, name].diagonal() for name in ("Manhattan", "Bray-Curtis"))
+        if not np.allclose(first * second.sum(), second * first.sum(), rtol=1e-5, atol=0):
+            return False
+    return True
+
+
+def _shown(variation: Variation) -> list[Variable]:
+    """With the further batch columns after the first."""
+    batch, *biology = variation.shown
+    further = [each for each in variation.batch_columns if each.name != batch.name]
+    return list({each.name: each for each in (batch, *further[:_MOST_FURTHER], *biology)}.values())
 
 
 def _draw_ordination(variation: Variation, figure: Any, name: str, axis: str) -> None:
     panels = {table: principal_coordinates(variation.inners[table, name]) for table in variation.tables}
-    figures.ordination(figure, panels, variation.shown, axis)
+    figures.ordination(figure, panels, _shown(variation), axis, variation.sampling.ids, explained(name))
 
 
 def _by_distance(variation: Variation, tests: dict[Key, Permanova], attribute: str) -> pd.DataFrame:

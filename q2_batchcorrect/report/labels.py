@@ -1,8 +1,11 @@
-"""Names cut to fit a figure."""
+"""Names cut to fit a figure, or to name its file."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from os.path import commonprefix
+
+_LONGEST_STEM = 60
 
 
 def short(text: object, most: int = 28) -> str:
@@ -40,7 +43,7 @@ def _collisions(cut: dict[str, str]) -> list[list[str]]:
 
 def _from_first_difference(names: list[str], most: int) -> dict[str, str]:
     """The start that the names share gives way, up to the word in which they part."""
-    shared = commonprefix(names)
+    shared = commonprefix(names)  # noqa: RUF071  These are no paths.
     head = most // 5
     start = len(shared)
     while start > max(0, len(shared) - most // 3) and shared[start - 1].isalnum():
@@ -50,3 +53,18 @@ def _from_first_difference(names: list[str], most: int) -> dict[str, str]:
         text = " ".join((f"{name[:head]}…{name[start:]}" if start > head + 1 else name).split())
         cut[name] = text if len(text) <= most else f"{text[: most - 1]}…"
     return cut
+
+
+def file_stems(names: Iterable[str]) -> list[str]:
+    """Safe in a file's name, and all different.
+
+    >>> file_stems(["Weighted UniFrac", "../a", "A", "?"])
+    ['weighted-unifrac', 'a', 'a-3', '4']
+    """
+    stems: list[str] = []
+    for number, name in enumerate(names, start=1):
+        stem = re.sub(r"[^a-z0-9]+", "-", name.lower())[:_LONGEST_STEM].strip("-") or str(number)
+        while stem in stems:
+            stem += f"-{number}"
+        stems.append(stem)
+    return stems

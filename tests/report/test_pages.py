@@ -2,32 +2,16 @@
 
 import csv
 import json
-import os
-import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from selenium import webdriver
 
 import q2_batchcorrect as q2
 from tests.studies import small_study
 
 BATCH, GROUP = "<script>alert(1)</script> run", '"$x$" group'
 DESIGN = {"batch_column": BATCH, "covariates": [GROUP]}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromedriver"):
-        pytest.skip("needs Chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    for flag in [*flags.split(), "disable-sync", "window-size=1200,900", *["no-sandbox"] * (os.geteuid() == 0)]:
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        yield driver
 
 
 def hostile_study():
@@ -78,11 +62,10 @@ def test_page_is_whole_offline_and_inert(browser, tmp_path, name):
     assert browser.execute_script("return document.querySelectorAll('script, b, i').length") == 0
     assert browser.execute_script("return document.documentElement.scrollWidth <= window.innerWidth")
     text = browser.execute_script("return document.body.innerText")
-    assert report.verdict in text and BATCH in text
+    assert report.verdict.replace("`", "") in text and BATCH in text
+    assert "`" not in text
 
-    links = browser.execute_script(
-        "return [...document.querySelectorAll('a[download]')].map(a => a.getAttribute('href'))"
-    )
+    links = browser.execute_script("return [...document.querySelectorAll('a[download]')].map(a => a.download)")
     assert set(links) | {"index.html"} == {path.name for path in page.parent.glob("[!.]*")}
     assert {link.rpartition(".")[2] for link in links} == {"tsv", "png", "pdf"}
     for path in page.parent.glob("*.tsv"):
