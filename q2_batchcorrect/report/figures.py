@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from q2_batchcorrect.report.hover import name_points
 from q2_batchcorrect.report.labels import short, short_names
-from q2_batchcorrect.report.palette import COLOURS, GREY, MARKERS, colour, colours
+from q2_batchcorrect.report.palette import COLOURS, DISC, GREY, MARKERS, colour, colours
 from q2_batchcorrect.stats.variables import Variable
 
 WIDTH = 10.0
@@ -30,6 +31,7 @@ def ordination(
 ) -> None:
     """A row for each variable, and a panel for each table's coordinates and shares of variation."""
     figure.set_size_inches(WIDTH, 3.3 * len(variables) + (0.25 if title else 0))
+    _lay_out_in_one_pass(figure)
     if title:
         figure.suptitle(short(title, 110), fontsize=11)
     grid = figure.subplots(len(variables), len(panels), squeeze=False)
@@ -45,6 +47,11 @@ def ordination(
             figure.colorbar(marks[0], ax=row[-1], label=heading)
         else:
             side_legend(row[-1], marks, variable.levels or ())
+
+
+def _lay_out_in_one_pass(figure: Any) -> None:
+    """The usual layout measures everything twice, which an even grid does not need."""
+    figure.set_layout_engine("tight", pad=0.6)
 
 
 def _with_labels(sample_ids: Sequence[str], variable: Variable) -> list[str]:
@@ -71,7 +78,7 @@ def _point_area(count: int) -> float:
     return float(np.clip(4000 / count, 6, 30))
 
 
-def _dots(axes: Any, across: np.ndarray, up: np.ndarray, area: float, marker: str = "o", **style: Any) -> Any:
+def _dots(axes: Any, across: np.ndarray, up: np.ndarray, area: float, marker: Any = DISC, **style: Any) -> Any:
     """Points of one colour, which `plot` draws several times faster than `scatter`."""
     style |= {"linestyle": "", "markeredgewidth": 0, "rasterized": len(across) > _MOST_VECTOR_POINTS}
     return axes.plot(across, up, marker=marker, markersize=area**0.5, **style)[0]
@@ -86,7 +93,7 @@ def _dots_by_group(axes: Any, across: np.ndarray, up: np.ndarray, group: Variabl
     marks = []
     for level in range(count):
         own = group.values == level
-        marker = MARKERS[level % len(MARKERS)] if count > len(COLOURS) else "o"
+        marker = MARKERS[level % len(MARKERS)] if count > len(COLOURS) else DISC
         marks.append(_dots(axes, across[own], up[own], area, marker, color=colour(level), alpha=0.75))
     return marks
 
@@ -125,6 +132,7 @@ def by_batch(
     levels = np.arange(len(batch.sizes))
     names = short_names(batch.levels or (), 18)
     figure.set_size_inches(WIDTH, 1.3 + 1.7 * len(rows))
+    _lay_out_in_one_pass(figure)
     grid = figure.subplots(len(rows), len(rows[0]), squeeze=False, sharey="row" if shared else False)
     across = batch.values + np.random.default_rng(0).uniform(-0.3, 0.3, len(batch.values))
     point_names = None if sample_ids is None else _with_labels(sample_ids, batch)
@@ -136,8 +144,8 @@ def by_batch(
             _dots_by_group(axes, across, shown, batch, 0.8 * _point_area(len(across)))
             if point_names:
                 name_points(axes, across, shown, point_names)
-            medians = pd.Series(shown).groupby(batch.values).median()
-            axes.hlines(medians, levels - 0.4, levels + 0.4, color="black", linewidth=1.3, zorder=3)
+            medians = pd.Series(shown).groupby(batch.values).median().dropna()
+            axes.hlines(medians, medians.index - 0.4, medians.index + 0.4, color="black", linewidth=1.3, zorder=3)
             axes.set_xlim(-0.6, len(levels) - 0.4)
             axes.set_title(short(title, 130 // len(row)), fontsize=9)
             axes.yaxis.get_major_locator().set_params(nbins=4, integer=log)
@@ -170,13 +178,20 @@ def bars(figure: Any, panels: dict[str, pd.DataFrame], label: str, marks: dict[s
             if frame.size <= _MOST_BAR_VALUES:
                 _write_values(axes, values.to_numpy(float), offsets, marks[title].to_numpy(float) if marks else 0.0)
         if marks:
-            axes.vlines(marks[title], places - 0.45, places + 0.45, color="black", linewidth=1.3, label="chance")
+            _uprights(axes, marks[title], places, 0.45, color="black", linewidth=1.3, label="chance")
         axes.set(title=heading, xlabel=label)
         axes.margins(x=0.15)
     grid[0].set_yticks(np.arange(len(first)), short_names(first.index, 36))
     grid[0].invert_yaxis()
     if marks or first.shape[1] > 1:
         side_legend(grid[-1], *grid[-1].get_legend_handles_labels())
+
+
+def _uprights(axes: Any, values: ArrayLike, places: ArrayLike, reach: float, **style: Any) -> Any:
+    """A short upright line at each value that is known."""
+    across, up = (np.array(each, float, ndmin=1) for each in (values, places))
+    known = np.isfinite(across)
+    return axes.vlines(across[known], up[known] - reach, up[known] + reach, **style)
 
 
 def _write_values(axes: Any, values: np.ndarray, places: np.ndarray, marks: np.ndarray | float) -> None:
@@ -193,8 +208,8 @@ def draws(figure: Any, groups: dict[str, np.ndarray], limits: dict[str, float], 
     axes = figure.subplots()
     for place, (name, values) in enumerate(groups.items()):
         points = axes.scatter(values, place + np.linspace(-0.2, 0.2, len(values)), s=16, color=COLOURS[0], alpha=0.7)
-        mean = axes.vlines(np.nanmean(values), place - 0.35, place + 0.35, color="black", linewidth=2)
-        limit = axes.vlines(limits.get(name, np.nan), place - 0.45, place + 0.45, color=COLOURS[5], linestyle="dashed")
+        mean = _uprights(axes, pd.Series(values).mean(), place, 0.35, color="black", linewidth=2)
+        limit = _uprights(axes, limits.get(name, np.nan), place, 0.45, color=COLOURS[5], linestyle="dashed")
     axes.set_yticks(range(len(groups)), list(groups))
     axes.set_xlabel(label)
     axes.invert_yaxis()

@@ -7,10 +7,11 @@ import numpy as np
 
 # Okabe and Ito's colour-blind-safe set. Past seven groups no set is safe, so the markers differ too.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
-MARKERS = "o^sDvPX*<>"
+DISC = (20, 0, 0)  # A polygon of 20 sides looks round, and goes into a PDF much faster than a circle.
+MARKERS = (DISC, *"^sDvPX*<>")
 GREY = "#8A939C"
 _MOST_COLOURS = 512  # Then they repeat.
-_LIGHTEST = 0.8  # Paler points vanish on white.
+_LIGHTEST = 0.66  # Paler points vanish on white.
 _LUMA = np.array([0.299, 0.587, 0.114])
 # Lightness, red against green and yellow against blue, in which distance is roughly what the eye sees.
 _OPPONENTS = np.array([1.3 * _LUMA, [0.7, -0.7, 0], [0.25, 0.25, -0.5]])

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import matplotlib
+import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from PIL import Image
 
-from q2_batchcorrect.report import fonts
+from q2_batchcorrect.report import fonts, png
 from q2_batchcorrect.report.hover import Spot, spots
 from q2_batchcorrect.report.parts import Plot
 
@@ -78,12 +78,12 @@ def _filled(plot: Plot) -> Figure:
 
 
 def _picture(figure: Figure) -> Picture:
-    png = _png(figure)
+    image = _png(figure)
     named, all_named = spots(figure)
     size = figure.canvas.get_width_height()
     pdf = io.BytesIO()
     figure.savefig(pdf, format="pdf")
-    return Picture(png, pdf.getvalue(), png, size, named, all_named)
+    return Picture(image, pdf.getvalue(), image, size, named, all_named)
 
 
 def _png(figure: Any) -> bytes:
@@ -91,10 +91,7 @@ def _png(figure: Any) -> bytes:
         figure.get_layout_engine().execute(figure)
         figure.set_layout_engine(None)  # A figure that has an engine is laid out again for each file.
     figure.canvas.draw()
-    image = Image.frombuffer("RGBA", figure.canvas.get_width_height(), figure.canvas.buffer_rgba()).convert("RGB")
-    png = io.BytesIO()
-    image.save(png, "PNG", compress_level=2, dpi=(_DPI, _DPI))
-    return png.getvalue()
+    return png.encode(np.asarray(figure.canvas.buffer_rgba()), _DPI)
 
 
 def _with_stand_ins(plot: Plot, lacking: set[str], stand_ins: dict[str, str]) -> Picture:
