@@ -11,6 +11,7 @@ from q2_batchcorrect.report import figures
 from q2_batchcorrect.report.parts import Numbers, Part, Plot, Section, tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.count_methods import TuneOptions
+from q2_batchcorrect.spec.options import ReportOptions
 
 _ADVICE = (
     "Tuning looks at the batch effect alone, and erasing detections can lower that too. This page cannot tell whether "
@@ -72,8 +73,12 @@ def tuning_report(study: Study, tuned: Tuned, options: TuneOptions) -> Report:
     profiles = {"raw": before, "corrected": before.like(tuned.values)}
     losses, loss_rows = detection_changes(*profiles.values())
     was_corrected = bool(chosen["table"] != "raw")
+    sampling = Sampling.of(study, ReportOptions(batch_column=batch, random_seed=options.random_seed))
+    by_batch: list[Part] = [*sample_plots(profiles, sampling)]
+    if len(sampling.rows) < len(study.sample_ids):
+        by_batch.insert(0, f"A random {len(sampling.rows):,} of the samples are drawn.")
     sections = [
-        Section("Samples by batch", sample_plots(profiles, Sampling.of(study, options))),
+        Section("Samples by batch", by_batch),
         Section("Reference batch", second),
         Section("Strategy by prevalence", first),
     ]

@@ -33,7 +33,7 @@ def ordination(
     figure.set_size_inches(WIDTH, 3.3 * len(variables) + (0.25 if title else 0))
     _lay_out_in_one_pass(figure)
     if title:
-        figure.suptitle(short(title, 110), fontsize=11)
+        figure.suptitle(short(title, 110), y=0.997, fontsize=11)
     grid = figure.subplots(len(variables), len(panels), squeeze=False)
     headings = short_names([variable.name for variable in variables])
     for row, variable, heading in zip(grid, variables, headings, strict=True):
@@ -157,7 +157,7 @@ def by_batch(
         axes.set_xticks([])
     for axes in grid[-1]:
         axes.set_xticks(labelled, [names[level] for level in labelled], **slant)
-    figure.supylabel(label, fontsize=9)
+    figure.supylabel(label, x=0.003, fontsize=9)
 
 
 def bars(figure: Any, panels: dict[str, pd.DataFrame], label: str, marks: dict[str, pd.Series] | None = None) -> None:
