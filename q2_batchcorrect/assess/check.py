@@ -8,6 +8,7 @@ import pandas as pd
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sample_plots
 from q2_batchcorrect.assess.features import term_q_values
+from q2_batchcorrect.assess.forecast import forecast
 from q2_batchcorrect.assess.need import batch_effect
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation, judged_distances, own_distances
@@ -37,7 +38,9 @@ def check(study: Study, profile: Profile, options: DistanceOptions, distances: A
     cautions = [] if obstacle else study.cautions()
     followers = [] if obstacle else unnamed_followers(design, study.metadata)
     separable = _separable(design, obstacle, cautions, followers)
-    passed, verdict = _verdict(obstacle, effects, separable, cautions, followers)
+    expected = None if obstacle else forecast(study, options)
+    losses = [expected.caution] if expected and expected.caution else []
+    passed, verdict = _verdict(obstacle, effects, separable, [*losses, *cautions], followers)
 
     affected, feature_parts = _features(study, profile, sampling, options, taxonomy)
     sections = [
@@ -58,8 +61,8 @@ def check(study: Study, profile: Profile, options: DistanceOptions, distances: A
         passed=passed,
         verdict=verdict,
         title="Does this study need a batch correction?",
-        metrics=tidy(rows),
-        findings=[*effects, separable],
+        metrics=tidy(rows + (expected.metrics if expected else [])),
+        findings=[*effects, separable, *([expected.finding] if expected else [])],
         notes=notes,
         sections=[section for section in sections if section.parts],
     )

@@ -91,8 +91,8 @@ ACTIONS = (
         title="Is there a batch effect, and can this design be corrected?",
         description=(
             "Run this first. It shows the batches' sizes and depths, how they cross the covariates, what they "
-            "share, and how much of the variation they explain. The verdict is: no need, go ahead, or cannot be "
-            "corrected."
+            "share, and how much of the variation they explain. It forecasts how much of a real effect a "
+            "correction would keep. The verdict is: no need, go ahead, cannot tell, or cannot be corrected."
         ),
         options=DistanceOptions,
         inputs=(ANY_TABLE, METADATA, COVERAGE, PHYLOGENY, TAXONOMY, DISTANCES),

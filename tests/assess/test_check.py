@@ -98,3 +98,15 @@ def test_a_second_batch_column_can_be_the_obstacle(study):
     table, metadata = study
     report = check(table, metadata.assign(tube=metadata["group"]), "run", ["group"], other_batch_columns=["tube"])
     assert report.verdict.startswith("Cannot be corrected: 'group' is confounded with 'tube'")
+
+
+@pytest.mark.parametrize("minority", [3, 20])
+def test_the_forecast_tells_a_confounded_design_from_a_balanced_one(minority):
+    table, metadata = small_study(80, 150, n_batches=2)
+    is_early = np.arange(80) // 2 < minority
+    metadata["arm"] = np.where(is_early == (metadata["run"] == "run0"), "treated", "untreated")
+    report = check(table, metadata, "run", ["arm"])
+    kept = report.metrics.set_index("metric")["value"]["weak planted effects kept"]
+    is_balanced = minority == 20
+    assert (kept > 0.9) == is_balanced == report.findings[-1].passed
+    assert ("would keep" in report.verdict) != is_balanced
