@@ -92,7 +92,7 @@ metadata $metadata.element_identifier
     <help><![CDATA[
 **What it does**
 
-Run this first. It shows the batches' sizes and depths, how they cross the covariates, what they share, and how much of the variation they explain. The verdict is: no need, go ahead, or cannot be corrected.
+Run this first. It shows the batches' sizes and depths, how they cross the covariates, what they share, and how much of the variation they explain. It forecasts how much of a real effect a correction would keep. The verdict is: no need, go ahead, cannot tell, or cannot be corrected.
 
 If the verdict is *No need*, leave the table as it is. If it is *Go ahead*, run ``correct``.
 

@@ -47,7 +47,8 @@ def check(
     """Is there a batch effect, and can this design be corrected?
 
     Run this first. It shows the batches' sizes and depths, how they cross the covariates, what they share, and
-    how much of the variation they explain. The verdict is: no need, go ahead, or cannot be corrected.
+    how much of the variation they explain. It forecasts how much of a real effect a correction would keep. The
+    verdict is: no need, go ahead, cannot tell, or cannot be corrected.
     """
 
 def correct(
