@@ -94,6 +94,7 @@ def compare(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, 
 @action
 def validate(table: UserTable, metadata: UserMetadata, options: CorrectOptions) -> Report:
     study = open_abundances(table, metadata, options)
+    from q2_batchcorrect.assess.held_out_counts import held_out_tables
     from q2_batchcorrect.assess.validate import validate
 
-    return validate(study, options)
+    return validate(study, options, partial(held_out_tables, study, options))

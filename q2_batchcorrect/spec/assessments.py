@@ -157,16 +157,21 @@ ACTIONS = (
     ),
     Action(
         "validate",
-        title="Does the correction help prediction in a new batch?",
+        title="Does a classifier carry to a new batch, and does the correction help?",
         description=(
-            "Leaves out each batch in turn, fits `correct` and a random forest for the first covariate to the "
-            "rest, corrects the batch without its labels, and scores the forest there, corrected against raw."
+            "Leaves out each batch in turn, and fits `correct`, a random forest and a linear model for the first "
+            "covariate to the rest. It corrects the batch without its labels, and predicts it. The verdict says "
+            "whether each model beats chance there and does as well as within a batch, and then whether the "
+            "correction helps, hurts or ties."
         ),
         options=CorrectOptions,
         inputs=(ANY_ABUNDANCES, METADATA),
         outputs=(REPORT,),
         citations=(citations.MCLAREN_2019,),
-        advice="Choose the variable of interest: it is what the classifier predicts.",
+        advice=(
+            "Choose the variable of interest: it is what the models predict. *Cannot tell* means that the study has "
+            "too few samples or batches for an answer."
+        ),
         returns="Report",
     ),
 )
