@@ -5,12 +5,15 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from q2_batchcorrect.api.publishing import action
+from q2_batchcorrect.assess.paragraph import correction_paragraph
+from q2_batchcorrect.assess.paragraph.stored import applied_paragraph
 from q2_batchcorrect.data.counts.account import Corrected, build_result
 from q2_batchcorrect.data.distances import UserDistances
 from q2_batchcorrect.data.opening import open_abundances, open_distances, open_new_samples
 from q2_batchcorrect.data.protocols import Study, UserTable
 from q2_batchcorrect.data.results import Correction, Result
 from q2_batchcorrect.design.joining import UserMetadata
+from q2_batchcorrect.design.reference import choose_reference
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.report.report import Report
@@ -18,7 +21,7 @@ from q2_batchcorrect.report.results import DistanceResult, ModelResult
 from q2_batchcorrect.spec.assessments import EvaluateOptions
 from q2_batchcorrect.spec.corrections import ApplyOptions, CorrectDistancesOptions, CorrectOptions, FitOptions
 from q2_batchcorrect.spec.declaring import describe
-from q2_batchcorrect.spec.options import DesignOptions, ReportOptions
+from q2_batchcorrect.spec.options import ReportOptions
 
 if TYPE_CHECKING:
     from skbio import TreeNode
@@ -31,17 +34,23 @@ def correct(table: UserTable, metadata: UserMetadata, options: CorrectOptions) -
 
     model = fit_model(study, options)
     corrected = apply_model(model, study.table, study.metadata, options)
-    result = build_result(study.table, corrected, model.notes)
-    report = partial(_evaluation, replace(study, notes=result.notes), corrected, options)
+    reference = None
+    if options.has_reference:
+        reference = study.design.batch_labels[choose_reference(study.design, study.table.values, options)[0]]
+    correction = Correction("correct", options, reference)
+    paragraph = correction_paragraph(study, correction)
+    result = replace(
+        build_result(study.table, corrected, model.notes), reference_batch=reference, methods=str(paragraph)
+    )
+    report = partial(_evaluation, replace(study, notes=result.notes), corrected, correction)
     return ModelResult(**vars(result), make_report=report, model=model)
 
 
-def _evaluation(study: Study, corrected: Corrected, options: DesignOptions) -> Report:
+def _evaluation(study: Study, corrected: Corrected, correction: Correction) -> Report:
     from q2_batchcorrect.assess.evaluate import evaluate
 
-    shared = {option.name: getattr(options, option.name) for option in describe(ReportOptions)}
+    shared = {option.name: getattr(correction.options, option.name) for option in describe(ReportOptions)}
     raw = study.profile()
-    correction = Correction("correct", options)
     return evaluate(study, raw, raw.like(corrected.values), EvaluateOptions(**shared), correction=correction)
 
 
@@ -60,6 +69,7 @@ def correct_distances(
     return DistanceResult(
         study.restore(shifted.matrix),
         (*study.notes, *shifted.notes),
+        str(correction_paragraph(study, Correction("correct_distances", options))),
         partial(ordination, shifted.matrix, study.source_ids),
         partial(distances_report, study, shifted, options.metric or "your distance", options),
     )
@@ -81,4 +91,4 @@ def apply(table: UserTable, metadata: UserMetadata, model: BatchModel, options: 
     from q2_batchcorrect.methods.counts.correct import apply_model
 
     corrected = apply_model(model, samples, joined, options, options.use_covariates)
-    return build_result(samples, corrected, notes)
+    return replace(build_result(samples, corrected, notes), methods=str(applied_paragraph(samples, model, options)))

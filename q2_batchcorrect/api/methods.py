@@ -1,14 +1,19 @@
 """Every other correction."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from q2_batchcorrect.api.publishing import action, publish
+from q2_batchcorrect.assess.paragraph import correction_paragraph
+from q2_batchcorrect.assess.paragraph.wording import Paragraph
 from q2_batchcorrect.data.counts.account import build_result
 from q2_batchcorrect.data.opening import AnyTable, open_counts, open_for
 from q2_batchcorrect.data.protocols import UserTable
-from q2_batchcorrect.data.results import Result
+from q2_batchcorrect.data.results import Correction, Result
 from q2_batchcorrect.design.joining import UserMetadata
 from q2_batchcorrect.methods.registry import method_result
+from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.report.results import LatentResult, ReportedResult
 from q2_batchcorrect.spec.actions import ACTIONS
 from q2_batchcorrect.spec.count_methods import AbacoOptions, TuneOptions
@@ -19,7 +24,10 @@ from q2_batchcorrect.spec.options import DesignOptions
 def _run_method(
     name: str, table: AnyTable, metadata: UserMetadata, options: DesignOptions, coverage: AnyTable | None = None
 ) -> Result:
-    return method_result(name, open_for(name, table, metadata, options, coverage), options)
+    study = open_for(name, table, metadata, options, coverage)
+    result = method_result(name, study, options)
+    paragraph = correction_paragraph(study, Correction(name, options, result.reference_batch))
+    return replace(result, methods=str(paragraph))
 
 
 # A correction that gives more than a table and its status has a function of its own.
@@ -35,8 +43,10 @@ def tune_conqur(table: UserTable, metadata: UserMetadata, options: TuneOptions) 
     from q2_batchcorrect.methods.counts.tune_conqur import correct
 
     tuned = correct(study, options)
-    result = build_result(study.table, tuned, study.notes)
-    return ReportedResult(**vars(result), make_report=partial(tuning_report, study, tuned, options))
+    paragraph = correction_paragraph(study, Correction("tune_conqur", options, tuned.reference))
+    result = replace(build_result(study.table, tuned, study.notes), methods=str(paragraph))
+    report = partial(_with_paragraph, partial(tuning_report, study, tuned, options), paragraph)
+    return ReportedResult(**vars(result), make_report=report)
 
 
 @action
@@ -46,6 +56,15 @@ def abaco(table: UserTable, metadata: UserMetadata, options: AbacoOptions) -> La
     from q2_batchcorrect.methods.counts.abaco import correct
 
     trained = correct(study, options)
-    result = build_result(study.table, trained, study.notes)
+    paragraph = correction_paragraph(study, Correction("abaco", options))
+    result = replace(build_result(study.table, trained, study.notes), methods=str(paragraph))
     latent = latent_ordination(trained.latent, study.sample_ids)
-    return LatentResult(**vars(result), make_report=partial(training_report, study, trained, latent), latent=latent)
+    report = partial(_with_paragraph, partial(training_report, study, trained, latent), paragraph)
+    return LatentResult(**vars(result), make_report=report, latent=latent)
+
+
+def _with_paragraph(make_report: Callable[[], Report], paragraph: Paragraph) -> Report:
+    from q2_batchcorrect.assess.writeup import paper_section
+
+    report = make_report()
+    return replace(report, sections=[*report.sections, paper_section(paragraph)])

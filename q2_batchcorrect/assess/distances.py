@@ -10,16 +10,16 @@ from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_sam
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation
 from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts
+from q2_batchcorrect.assess.writeup import distances_section
 from q2_batchcorrect.data.distances import DistanceStudy
+from q2_batchcorrect.data.results import Correction
 from q2_batchcorrect.inference.distances import Shifted
 from q2_batchcorrect.metrics.identity import distances_kept
 from q2_batchcorrect.metrics.permanova import gower, principal_coordinates
 from q2_batchcorrect.parallel.threads import thread_count
-from q2_batchcorrect.report.parts import Quote, Section, tidy
+from q2_batchcorrect.report.parts import Section, tidy
 from q2_batchcorrect.report.report import Report
-from q2_batchcorrect.spec.citations import SHI_2020
 from q2_batchcorrect.spec.corrections import CorrectDistancesOptions
-from q2_batchcorrect.spec.version import __version__
 
 _AXES = 10
 _PERMUTATIONS = 999
@@ -62,21 +62,8 @@ def distances_report(study: DistanceStudy, shifted: Shifted, name: str, options:
     sections = [
         Section("Ordination", ordination_plots(variation, "PCo")),
         Section("Variation explained", variation_parts(variation)),
-        _methods_section(study, shifted, options),
+        distances_section(study, variation, Correction("correct_distances", options), options),
     ]
     findings = [each.finding for each in judgements]
     title = "Did the correction of the distances work?"
     return Report(*verdict(*judgements), title, tidy(variation.metrics()), findings, notes, sections)
-
-
-def _methods_section(study: DistanceStudy, shifted: Shifted, options: CorrectDistancesOptions) -> Section:
-    columns = " and ".join(column.reading for column in shifted.columns)
-    covariates = ", ".join(each.reading for each in study.design.covariates)
-    extent = "in full" if options.always_protects else "as far as permutations within batches bore them out"
-    text = (
-        f"Batch effects of {columns} were removed from the distances with q2-batchcorrect {__version__}, by moving "
-        f"each batch's centroid to a common one in principal coordinate space (after {SHI_2020.in_text})."
-    )
-    if covariates:
-        text += f" The effects of {covariates} were retained {extent}."
-    return Section("For your paper", [Quote(text), Quote(SHI_2020.in_full)])

@@ -32,19 +32,19 @@ class Predicted:
 
     parts: np.ndarray  # Parts by samples by outputs. The model predicts their mean.
     values: np.ndarray
-    guessed: np.ndarray | None  # For a number: the mean of the samples that the model was trained on.
+    guess: float | None  # For a number, what chance gives: its mean in the other batches.
 
     @property
     def skill(self) -> Skill:
         predicted = self.parts.mean(axis=0)
-        if self.guessed is None:
+        if self.guess is None:
             return auc_skill(predicted, self.values)
-        return error_skill(predicted, self.values, self.guessed)
+        return error_skill(predicted, self.values, self.guess)
 
     @property
     def score(self) -> float:
         """AUC or RMSE."""
-        if self.guessed is None:
+        if self.guess is None:
             return CHANCE_AUC + self.skill.value
         return float(np.sqrt(np.mean((self.parts.mean(axis=0)[:, 0] - self.values) ** 2)))
 
@@ -87,7 +87,7 @@ class _Models:
     profile: Profile
 
     def predict(
-        self, table: str, predictors: Predictors, target: Variable, folds: np.ndarray
+        self, table: str, predictors: Predictors, target: Variable, folds: np.ndarray, guess: float | None
     ) -> dict[tuple[str, str], Predicted]:
         trees = self.trees // _FEWER_TREES_WITHIN if table == WITHIN else self.trees
         parts = {
@@ -97,16 +97,10 @@ class _Models:
             LINEAR: linear_predictions(predictors, target, folds, self.profile.log_scale)[None],
         }
         tested = folds >= 0
-        guessed = None
-        if target.is_numeric:
-            means = np.array([target.values[folds != fold].mean() for fold in range(folds.max() + 1)])
-            guessed = means[folds[tested]]
-        return {(model, table): Predicted(parts[model][:, tested], target.values[tested], guessed) for model in MODELS}
+        return {(model, table): Predicted(parts[model][:, tested], target.values[tested], guess) for model in MODELS}
 
 
-def _held_out(
-    study: Study, label: str, held: np.ndarray, hold_out: HoldOut, models: _Models
-) -> HeldOut:
+def _held_out(study: Study, label: str, held: np.ndarray, hold_out: HoldOut, models: _Models) -> HeldOut:
     design = study.design
     target = design.covariates[0]
     subjects = design.roles.subject_codes
@@ -119,15 +113,16 @@ def _held_out(
 
     stacked = replace(target, values=target.values[np.r_[training, held]])
     folds = np.repeat([-1, 0], [len(training), len(held)])
+    guess = float(target.values[training].mean()) if target.is_numeric else None
     predicted = {}
     for table, predictors in hold_out(training, held).items():
-        predicted |= models.predict(table, predictors, stacked, folds)
+        predicted |= models.predict(table, predictors, stacked, folds, guess)
 
     own = replace(target, values=target.values[held])
     n_informative = _count_informative(own, units[held])
     if n_informative >= FOLDS:
         own_folds = assign_folds(own, units[held], rng=None)
-        predicted |= models.predict(WITHIN, models.profile.take(held).predictors(), own, own_folds)
+        predicted |= models.predict(WITHIN, models.profile.take(held).predictors(), own, own_folds, guess)
     return HeldOut(label, units[held], n_informative, predicted)
 
 

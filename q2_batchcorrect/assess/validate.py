@@ -85,7 +85,7 @@ def _headline(evidence: dict[str, Evidence], batches: Sequence[HeldOut], target:
             f"{thresholds.FEWEST_PREDICTED} are needed."
         )
     if forest.carry == linear.carry:
-        carrying = _CARRIES[forest.carry].format(who=f"a {FOREST} or a {LINEAR}")
+        carrying = _CARRIES[forest.carry].format(who=f"a model ({FOREST} or linear)")
     else:
         carrying = "; ".join(_CARRIES[evidence[model].carry].format(who=f"a {model}") for model in MODELS)
     return f"For '{target.name}', {carrying}. {_EFFECTS[overall_effect([forest, linear])]}"
@@ -118,7 +118,7 @@ def _carry_finding(model: str, evidence: Evidence, scores: pd.DataFrame, target:
         answer = f"Held-out AUC is {mean:.2f} (95% interval {low:.2f} to {high:.2f}), where chance gives {CHANCE_AUC}."
     if evidence.loss is not None:
         answer += (
-            f" Trained within the batch, it is {scores[WITHIN].mean():.3g}: an advantage of "
+            f" Trained within the batch, it is {scores[WITHIN].mean():{'.3g' if target.is_numeric else '.2f'}}: an advantage of "
             f"{_difference(evidence.loss, target)}."
         )
     rule = (

@@ -32,6 +32,7 @@ class DistanceStudy:
     metadata: pd.DataFrame  # Sorted by ID.
     design: Design
     notes: tuple[str, ...]
+    n_dropped: int = 0  # Excluded samples of a table, which got no distances.
 
     @classmethod
     def read(cls, source: UserDistances, metadata: UserMetadata, options: DesignOptions) -> "DistanceStudy":
@@ -50,6 +51,10 @@ class DistanceStudy:
     @property
     def sample_ids(self) -> pd.Index:
         return self.metadata.index
+
+    @property
+    def n_excluded(self) -> int:
+        return len(self.matrix) - len(self.rows) + self.n_dropped
 
     @property
     def source_ids(self) -> Sequence[str]:

@@ -117,4 +117,6 @@ def open_distances(
     matrix = study.profile(phylogeny=phylogeny).distances(names)[options.metric]
     rows, labels = study.table.source_order()
     frame = pd.DataFrame(matrix[np.ix_(rows, rows)], labels, labels)
-    return DistanceStudy(frame, frame.to_numpy(), np.argsort(rows), study.metadata, study.design, study.notes)
+    return DistanceStudy(
+        frame, frame.to_numpy(), np.argsort(rows), study.metadata, study.design, study.notes, study.n_excluded
+    )

@@ -90,6 +90,9 @@ class Samples(Protocol):
     def sample_ids(self) -> pd.Index: ...
 
     @property
+    def n_excluded(self) -> int: ...
+
+    @property
     def metadata(self) -> pd.DataFrame: ...
 
     @property
@@ -105,6 +108,10 @@ class Study(Samples, Protocol):
     @property
     def holds(self) -> str:
         """One of the kinds of data in `spec/ports.py`."""
+
+    @property
+    def n_features(self) -> int:
+        """In the whole table, of which a profile may hold a draw."""
 
     def with_design(self: Self, design: Design) -> Self: ...
 

@@ -16,6 +16,7 @@ class Correction:
 
     action: str
     options: Options
+    reference: str | None = None  # The batch that it chose, or was given, for the others to resemble.
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Result:
     status: pd.DataFrame = field(repr=False)  # outcome, detail, zeros_filled and values_zeroed, by feature
     samples: pd.DataFrame = field(repr=False)  # total and richness, before and after
     notes: tuple[str, ...]
+    reference_batch: str | None = field(default=None, kw_only=True, repr=False)  # If one was chosen or given.
+    methods: str = field(default="", kw_only=True, repr=False)  # A paragraph for a paper, and its references.
 
 
 @dataclass(frozen=True)

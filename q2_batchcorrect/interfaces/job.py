@@ -17,9 +17,11 @@ from q2_batchcorrect.io.output import write_account, write_frame, write_numbers
 from q2_batchcorrect.io.tables import TableFile
 from q2_batchcorrect.report.origin import inputs_named
 from q2_batchcorrect.report.report import Report
+from q2_batchcorrect.report.results import DistanceResult
 from q2_batchcorrect.spec.limits import LIMITS
 from q2_batchcorrect.spec.ports import Action, Port
 
+_METHODS = "methods.txt"
 _FILES = {
     "report": ["report/index.html"],
     "model": ["model/model.json", "model/arrays.npz"],
@@ -34,6 +36,8 @@ def run_job(action: Action, paths: Paths, options: dict[str, Any], folder: Path,
     for path in paths.values():
         given += path if isinstance(path, list) else [path]
     expected = [name for port in action.outputs for name in _files(port)]
+    if any(port.name.startswith("corrected_") for port in action.outputs):
+        expected.append(_METHODS)
     with output_folder(folder, overwrite, given, expected) as new:
         inputs = read_inputs(action, paths, checked, new.with_name("inputs"), new / "table.tsv")
         with inputs_named({name: path.name for name, path in paths.items() if isinstance(path, Path)}):
@@ -43,6 +47,8 @@ def run_job(action: Action, paths: Paths, options: dict[str, Any], folder: Path,
         said = [] if isinstance(result, Report) else list(result.notes)
         for port in action.outputs:
             said += _write(port, result, inputs.layout, new)
+        if isinstance(result, Result | DistanceResult):
+            (new / _METHODS).write_text(result.methods + "\n", encoding="utf-8")
         written = sorted(f"{path.name}/index.html" if path.name == "report" else path.name for path in new.iterdir())
     return "\n".join([*said, f"Wrote {', '.join(written)} in {folder}"])
 

@@ -61,10 +61,10 @@ def auc_skill(predicted: np.ndarray, codes: np.ndarray) -> Skill:
     return Skill(total / len(levels), influence / len(levels))
 
 
-def error_skill(predicted: np.ndarray, values: np.ndarray, guessed: np.ndarray) -> Skill:
-    """1 - RMSE / the RMSE of `guessed`. Its influences are the delta method's."""
+def error_skill(predicted: np.ndarray, values: np.ndarray, guess: float) -> Skill:
+    """1 - RMSE / the RMSE of always predicting `guess`. Its influences are the delta method's."""
     errors = (predicted[:, 0] - values) ** 2
-    chance = (guessed - values) ** 2
+    chance = (guess - values) ** 2
     if not errors.any():
         return Skill(1.0, np.zeros(len(values)))
     ratio = np.sqrt(errors.mean() / chance.mean())

@@ -36,6 +36,7 @@ class DistanceResult:
 
     distances: Any = field(repr=False)
     notes: tuple[str, ...]
+    methods: str = field(repr=False)  # A paragraph for a paper, and its references.
     make_ordination: Callable[[], Any] = field(repr=False)
     make_report: Callable[[], Report] = field(repr=False)
 

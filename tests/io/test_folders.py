@@ -105,6 +105,7 @@ def test_a_folder_holds_one_run(folder):
         "status.tsv",
         "samples.tsv",
         "notes.txt",
+        "methods.txt",
         "model/mine.txt",
         RECORD,
     }

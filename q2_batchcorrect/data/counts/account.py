@@ -23,6 +23,7 @@ class Corrected:
     details: np.ndarray  # For each feature: the model used, or why none was.
     notes: tuple[str, ...] = ()
     kept: np.ndarray | None = None  # The features that `values` has, if it is on a new scale and lacks some.
+    reference: str | None = None  # The reference batch's label.
 
 
 def build_rescaled_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Result:
@@ -66,6 +67,7 @@ def build_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Re
         table.restore(after, as_counts=table.holds_counts),
         *_in_source_order(table, status, samples),
         (*notes, *corrected.notes, _summary(before, status, samples)),
+        reference_batch=corrected.reference,
     )
 
 

@@ -49,6 +49,14 @@ class CountStudy:
     def sample_ids(self) -> pd.Index:
         return self.table.sample_ids
 
+    @property
+    def n_excluded(self) -> int:
+        return self.table.n_excluded
+
+    @property
+    def n_features(self) -> int:
+        return len(self.table.feature_ids)
+
     def take(self, rows: np.ndarray) -> "CountStudy":
         return CountStudy(self.table.take(rows), self.metadata.iloc[rows], self.design.take(rows), self.notes)
 

@@ -62,6 +62,10 @@ class Table:
         values = self.values.tocsr()[rows].tocsc()
         return replace(self, values=values, sample_ids=self.sample_ids[rows], whole=self.whole or self)
 
+    @property
+    def n_excluded(self) -> int:
+        return len((self.whole or self).sample_ids) - len(self.sample_ids)
+
     def with_left_out(self, values: sparse.spmatrix) -> sparse.csc_matrix:
         """New values for these samples, with the samples that were left out as they came."""
         if self.whole is None:

@@ -121,6 +121,14 @@ class MethylationStudy:
         return self.table.sample_ids
 
     @property
+    def n_excluded(self) -> int:
+        return len(self.table.source.sample_ids) - len(self.sample_ids)
+
+    @property
+    def n_features(self) -> int:
+        return self.table.n_probes
+
+    @property
     def holds(self) -> str:
         return BETAS if self.table.coverage is None else READS
 

@@ -100,4 +100,4 @@ def correct(study: CountStudy, options: NbCqrOptions) -> Corrected:
     corrected = TableCorrector.prepare(second, options).run(Strategy("composite"), reference)
     corrected.values.data = corrected.values.data.clip(max=table.totals.max())
     details = np.array(_WORDINGS, object)[outcomes] + "; " + corrected.details
-    return Corrected(corrected.values, details, (note, *corrected.notes))
+    return Corrected(corrected.values, details, (note, *corrected.notes), reference=design.batch_labels[reference])

@@ -123,7 +123,8 @@ def correct(study: CountStudy, options: TuneOptions) -> Tuned:
         note = "No candidate beat the raw table, which is returned as it was."
     notes = (note, *corrected.notes)
     strategies = strategies.astype({"strategy": str})
-    return Tuned(corrected.values, corrected.details, notes, strategies=strategies, tables=tables)
+    label = chosen["reference"] or None
+    return Tuned(corrected.values, corrected.details, notes, reference=label, strategies=strategies, tables=tables)
 
 
 def _score_range(

@@ -11,4 +11,5 @@ from q2_batchcorrect.spec.count_methods import ConqurOptions
 def correct(study: CountStudy, options: ConqurOptions) -> Corrected:
     reference, note = choose_reference(study.design, study.table.values, options)
     corrected = TableCorrector.prepare(study, options).run(Strategy.of(options), reference)
-    return Corrected(corrected.values, corrected.details, (note, *corrected.notes))
+    label = study.design.batch_labels[reference]
+    return Corrected(corrected.values, corrected.details, (note, *corrected.notes), reference=label)
