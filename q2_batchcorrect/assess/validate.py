@@ -117,10 +117,8 @@ def _carry_finding(model: str, evidence: Evidence, scores: pd.DataFrame, target:
         low, high = np.clip(CHANCE_AUC + np.array([skill.low, skill.high]), 0, 1)
         answer = f"Held-out AUC is {mean:.2f} (95% interval {low:.2f} to {high:.2f}), where chance gives {CHANCE_AUC}."
     if evidence.loss is not None:
-        answer += (
-            f" Trained within the batch, it is {scores[WITHIN].mean():{'.3g' if target.is_numeric else '.2f'}}: an advantage of "
-            f"{_difference(evidence.loss, target)}."
-        )
+        within = format(scores[WITHIN].mean(), ".3g" if target.is_numeric else ".2f")
+        answer += f" Trained within the batch, it is {within}: an advantage of {_difference(evidence.loss, target)}."
     rule = (
         "On the corrected table, the interval lies above chance. In part, if training within the batch is surely "
         f"better, and by over {_limit(thresholds.PREDICTION_TIE, target)}. No, if the interval holds chance and either "

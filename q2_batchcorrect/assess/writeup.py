@@ -54,13 +54,11 @@ def _after(correction: Paragraph, sentences: Sequence[str], software: str = "") 
 
 def _assessment(study: Samples, variation: Variation, options: ReportOptions) -> list[str]:
     design = study.design
-    terms = f"The terms were {batches(design.batch_columns)}"
-    if design.covariates:
-        terms += f", with {covariates(design.covariates)}"
-    if len(design.batch_columns) + len(design.covariates) > 1:
-        terms += ", each adjusted for the others where the design allowed"
-    else:
-        terms = terms.replace("terms were", "only term was", 1)
+    named = [batches([column]) for column in design.batch_columns]
+    named += [covariates([covariate]) for covariate in design.covariates]
+    terms = f"The only term was {named[0]}"
+    if len(named) > 1:
+        terms = f"The terms were {joined(named)}, each adjusted for the others where the design allowed"
     scheme = f"seed {options.random_seed}"
     if options.subject_column:
         scheme += f"; restricted to respect repeated measures of each '{options.subject_column}'"
@@ -71,9 +69,9 @@ def _assessment(study: Samples, variation: Variation, options: ReportOptions) ->
         samples = f"a random {used:,} of the {total:,} samples, drawn from each batch in proportion"
     permutations = f"{'up to ' if variation.notes else ''}{variation.permutations:,} permutations ({scheme})"
     return [
+        f"{terms}.",
         f"Tests used {_distances(variation)} between {samples}, and {permutations}.",
         *variation.notes,
-        f"{terms}.",
     ]
 
 

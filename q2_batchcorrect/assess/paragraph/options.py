@@ -6,7 +6,7 @@ from q2_batchcorrect.errors import counted
 from q2_batchcorrect.spec.citations import NYGAARD_2016, PARK_2025
 from q2_batchcorrect.spec.ports import ABUNDANCES, COUNTS
 
-ZEROS = {
+_ZEROS = {
     "keep": "Zeros were left as they were, and no non-zero value was set to zero.",
     "trim": "Low values were then set to zero to even out detection between batches; no zero was filled.",
     "match": "Detection was then evened out between batches, by filling some zeros and zeroing some low values.",
@@ -16,17 +16,22 @@ _RULES = {
     "kruskal-wallis": f", chosen by the Kruskal-Wallis rule ({PARK_2025.in_text})",
 }
 _DEFAULT_RULES = {"conqur": "largest", "nb_cqr": "kruskal-wallis"}
+_DEPARTURES = dict.fromkeys(
+    ("conqur", "tune_conqur"),
+    ": one map serves all samples of a batch, and batches are brought to the reference's depth",
+)
 _WITHOUT_DRAWS = ("combat", "combat_seq", "limma", "mean_center", "mmuphin", "plsda")
 
 
 def _variant(run: Run) -> str:
     if not run.options.as_published:
-        return "The software's default variant was used, which departs from the published algorithm."
+        how = _DEPARTURES.get(run.action, "")
+        return f"The software's default variant was used, which departs from the published algorithm{how}."
     if not (run.study.design.covariates and _protects(run)):
         return "The algorithm was run as published."
     return (
         "The algorithm was run as published, in which form it can exaggerate differences between the groups that it "
-        f"is told to keep ({NYGAARD_2016.in_text})."
+        f"is told to keep (see {NYGAARD_2016.in_text})."
     )
 
 
@@ -70,10 +75,14 @@ def _reference(run: Run) -> str:
     return f"The reference was batch '{run.reference}'{_RULES[rule]}."
 
 
+def treatment_of_zeros(zeros: str, holds_counts: bool) -> str:
+    if zeros != "keep" and holds_counts:
+        return f"{_ZEROS[zeros]} The batches were also brought to a common depth."
+    return _ZEROS[zeros]
+
+
 def _zeros(run: Run) -> str:
-    if run.options.zeros != "keep" and run.holds == COUNTS:
-        return f"{ZEROS[run.options.zeros]} The batches were also brought to a common depth."
-    return ZEROS[run.options.zeros]
+    return treatment_of_zeros(run.options.zeros, run.holds == COUNTS)
 
 
 def excluded(count: int, column: str | None, values: list[str] | None, fate: str) -> str:

@@ -72,7 +72,7 @@ def components(run: Run) -> str:
     if options.weighted:
         choices.append("samples weighted to balance the groups within batches")
     choices.append(f"deflation in {'canonical' if options.canonical else 'regression'} mode")
-    return f"It was run with {joined(choices)}."
+    return f"The method was run with {joined(choices)}."
 
 
 def controls(run: Run) -> str:

@@ -1,6 +1,6 @@
 """The paragraph for samples that a stored model corrected."""
 
-from q2_batchcorrect.assess.paragraph.options import ZEROS, excluded
+from q2_batchcorrect.assess.paragraph.options import excluded, treatment_of_zeros
 from q2_batchcorrect.assess.paragraph.wording import SOFTWARE, Paragraph, quoted
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.errors import counted
@@ -25,7 +25,7 @@ def applied_paragraph(table: Table, model: BatchModel, options: ApplyOptions) ->
         "and protect setting of the fit].",
         f"The samples were moved to the training data's {target}.",
         case_mix,
-        ZEROS[model.zeros],
+        treatment_of_zeros(model.zeros, table.holds_counts),
         excluded(table.n_excluded, model.exclude_column, model.exclude_values, "not adjusted"),
         "" if model.zeros == "keep" else f"The random seed was {model.random_seed}.",
     ]
