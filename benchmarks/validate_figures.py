@@ -14,7 +14,7 @@ import numpy as np
 import q2_batchcorrect as q2
 from tests.studies import DESIGNS, real_study, small_study
 
-SEEDS = range(5)
+SEEDS = range(8)
 
 
 def weak_study(n_samples, n_batches, batch_effect, share_mislabelled, seed):
@@ -46,7 +46,7 @@ def real():
 
 def simulated():
     design = {"batch_column": "run", "covariates": ["group"]}
-    settings = product((60, 160), (2, 4), (0.5, 2), (0, 0.15, 0.3, 0.5))
+    settings = product((60, 160), (2, 4), (0.5, 2), (0, 0.1, 0.2, 0.3, 0.5))
     steadiness({each: (weak_study(*each, seed), design) for seed, each in enumerate(settings)})
 
 

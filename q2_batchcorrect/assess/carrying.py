@@ -7,7 +7,7 @@ from enum import Enum
 import numpy as np
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.held_out import WITHIN, HeldOut
+from q2_batchcorrect.assess.held_out import FOREST, PARTS, WITHIN, HeldOut
 from q2_batchcorrect.metrics.skill import Estimate, Skill, mean_skill
 
 _SEED_ERRORS = 2  # A conclusion is steady if this many of the forest's own standard errors leave it as it is.
@@ -91,16 +91,15 @@ def overall_effect(evidence: Sequence[Evidence]) -> Effect:
     return next(effect for effect in (Effect.HURTS, Effect.HELPS, Effect.UNKNOWN, Effect.TIES) if effect in effects)
 
 
-def is_steady(batches: Sequence[HeldOut], model: str, others: Sequence[Evidence]) -> bool:
-    """Whether another seed would lead to the same conclusions, by a jackknife over the model's parts."""
-    n_parts = len(batches[0].predicted[model, "raw"].parts)
-    whole = Evidence.of(batches, model)
-    thinned = [Evidence.of(batches, model, part) for part in range(n_parts)]
+def is_steady(batches: Sequence[HeldOut], others: Sequence[Evidence]) -> bool:
+    """Whether another seed would lead to the same conclusions, by a jackknife over the forest's parts."""
+    whole = Evidence.of(batches, FOREST)
+    thinned = [Evidence.of(batches, FOREST, part) for part in range(PARTS)]
     for name in ("corrected", "gain", "loss"):
         estimate = getattr(whole, name)
         if estimate is None:
             continue
-        error = np.sqrt(n_parts - 1) * np.std([getattr(each, name).value for each in thinned])
+        error = np.sqrt(PARTS - 1) * np.std([getattr(each, name).value for each in thinned])
         for shift in (-_SEED_ERRORS * error, _SEED_ERRORS * error):
             moved = replace(whole, **{name: replace(estimate, value=estimate.value + shift)})
             if moved.carry != whole.carry or overall_effect([moved, *others]) != overall_effect([whole, *others]):

@@ -19,7 +19,8 @@ FOREST = "random forest"
 LINEAR = "linear model"
 MODELS = (FOREST, LINEAR)
 WITHIN = "within batch"  # The raw table, cross-validated inside the batch.
-_FEWER_TREES_WITHIN = 3  # Each fold has a forest of its own, so their errors average out.
+PARTS = 6  # A forest is split into these, to see how far it depends on the seed.
+_FEWER_TREES_WITHIN = 2  # Each fold has a forest of its own, so their errors average out.
 
 # From training rows and held-out rows: the "raw" and the "corrected" table of both, in that order.
 # It is all that depends on the kind of data.
@@ -49,7 +50,7 @@ class Predicted:
         return float(np.sqrt(np.mean((self.parts.mean(axis=0)[:, 0] - self.values) ** 2)))
 
     def without_part(self, index: int) -> "Predicted":
-        return replace(self, parts=np.delete(self.parts, index % len(self.parts), axis=0))
+        return replace(self, parts=np.delete(self.parts, slice(index, None, PARTS), axis=0))
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ def _held_out(study: Study, label: str, held: np.ndarray, hold_out: HoldOut, mod
     stacked = replace(target, values=target.values[np.r_[training, held]])
     folds = np.repeat([-1, 0], [len(training), len(held)])
     guess = float(target.values[training].mean()) if target.is_numeric else None
-    predicted = {}
+    predicted: dict[tuple[str, str], Predicted] = {}
     for table, predictors in hold_out(training, held).items():
         predicted |= models.predict(table, predictors, stacked, folds, guess)
 

@@ -20,13 +20,19 @@ from q2_batchcorrect.spec.options import ReportOptions
 from q2_batchcorrect.stats.variables import Variable
 
 _TREES = 300
-_TREES_FOR_CLOSE_CALL = 3000
+_TREES_FOR_CLOSE_CALL = 1200
 _METRIC_PREFIXES = {FOREST: "", LINEAR: "linear "}
 _CARRIES = {
     Carry.YES: "{who} carries to a new batch",
     Carry.PARTLY: "{who} carries to a new batch, but does worse there than within one",
     Carry.NO: "{who} does not carry to a new batch",
     Carry.UNKNOWN: "this study cannot tell whether {who} carries to a new batch",
+}
+_BOTH_CARRY = {
+    Carry.YES: "both a random forest and a linear model carry to a new batch",
+    Carry.PARTLY: "both a random forest and a linear model carry to a new batch, but do worse there than within one",
+    Carry.NO: "neither a random forest nor a linear model carries to a new batch",
+    Carry.UNKNOWN: "this study cannot tell whether a random forest or a linear model carries to a new batch",
 }
 _EFFECTS = {
     Effect.HELPS: "The correction helps prediction.",
@@ -44,7 +50,7 @@ def validate(study: Study, options: ReportOptions, hold_out: HoldOut) -> Report:
     target = study.design.covariates[0]
     trees = _TREES
     batches, skipped = leave_batches_out(study, options, hold_out, trees)
-    if not is_steady(batches, FOREST, [Evidence.of(batches, LINEAR)]):
+    if not is_steady(batches, [Evidence.of(batches, LINEAR)]):
         trees = _TREES_FOR_CLOSE_CALL
         batches, skipped = leave_batches_out(study, options, hold_out, trees)
 
@@ -85,7 +91,7 @@ def _headline(evidence: dict[str, Evidence], batches: Sequence[HeldOut], target:
             f"{thresholds.FEWEST_PREDICTED} are needed."
         )
     if forest.carry == linear.carry:
-        carrying = _CARRIES[forest.carry].format(who=f"a model ({FOREST} or linear)")
+        carrying = _BOTH_CARRY[forest.carry]
     else:
         carrying = "; ".join(_CARRIES[evidence[model].carry].format(who=f"a {model}") for model in MODELS)
     return f"For '{target.name}', {carrying}. {_EFFECTS[overall_effect([forest, linear])]}"
@@ -120,9 +126,8 @@ def _carry_finding(model: str, evidence: Evidence, scores: pd.DataFrame, target:
         within = format(scores[WITHIN].mean(), ".3g" if target.is_numeric else ".2f")
         answer += f" Trained within the batch, it is {within}: an advantage of {_difference(evidence.loss, target)}."
     rule = (
-        "On the corrected table, the interval lies above chance. In part, if training within the batch is surely "
-        f"better, and by over {_limit(thresholds.PREDICTION_TIE, target)}. No, if the interval holds chance and either "
-        f"that is so or it ends under {_limit(thresholds.USEFUL_SKILL, target)} above chance."
+        "Yes, if the interval lies above chance, on the corrected table. Otherwise no, if it ends less than "
+        f"{_limit(thresholds.USEFUL_SKILL, target)} above chance, or if training within the batch is surely better."
     )
     passed = None if evidence.carry == Carry.UNKNOWN else evidence.carry != Carry.NO
     return Finding(

@@ -41,7 +41,7 @@ def scrambled(table, rows):
 
 def test_a_shared_effect_carries_and_that_is_said_first(study):
     report = q2.validate(*study, **DESIGN)
-    assert report.passed and report.verdict.startswith("For 'group', a model (random forest or linear) carries to")
+    assert report.passed and report.verdict.startswith("For 'group', both a random forest and a linear model carry")
     assert [each.passed for each in report.findings[:2]] == [True, True]
     assert value(report, "corrected", "linear mean held-out AUC") > 0.9
 
@@ -49,12 +49,13 @@ def test_a_shared_effect_carries_and_that_is_said_first(study):
 def test_an_effect_that_each_batch_has_in_other_features_does_not_carry():
     table, metadata = small_study(360)
     table = table.iloc[:, 5:].copy()
-    for run in range(3):
-        table.loc[(metadata["run"] == f"run{run}") & (metadata["group"] == "case"), table.columns[run]] *= 30
-    table = table.add(1)
-    metadata["group"] = metadata["group"].mask(metadata["run"] == "run0", metadata["group"].map(_other))
+    rng = np.random.default_rng(0)
+    metadata["group"] = rng.permutation(metadata["group"])
+    for run in ("run0", "run1", "run2"):  # Rare markers, so that they hardly move the other features' shares.
+        raised = (metadata["run"] == run) & (metadata["group"] == "case")
+        table[f"marker of {run}"] = rng.poisson(np.where(raised, 40, 4))
     report = q2.validate(table, metadata, **DESIGN)
-    assert not report.passed and "(random forest or linear) does not carry" in report.verdict
+    assert not report.passed and "neither a random forest nor a linear" in report.verdict
     assert value(report, "raw", "mean within-batch AUC") > 0.85
 
 
@@ -97,7 +98,7 @@ def test_repeats_of_a_subject_do_not_narrow_the_interval():
 def test_a_number_is_judged_against_guessing_its_mean():
     table, metadata = small_study(150)
     metadata["dose"] = 3.0 * (metadata["group"] == "case") + metadata["age"] / 50
-    assert "carries to" in q2.validate(table, metadata, "run", ["dose"]).verdict
+    assert "linear model carry to" in q2.validate(table, metadata, "run", ["dose"]).verdict
     assert not q2.validate(table, metadata, "run", ["age"]).passed
 
 
