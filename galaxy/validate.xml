@@ -1,6 +1,6 @@
 <!-- Written by `make generated`. Edit scripts/galaxy_*.py. -->
 <tool id="batchcorrect_validate" name="batchcorrect validate" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="BSD-3-Clause">
-    <description>Does the correction help prediction in a new batch?</description>
+    <description>Does a classifier carry to a new batch, and does the correction help?</description>
     <macros>
         <import>macros.xml</import>
     </macros>
@@ -58,9 +58,9 @@ metadata $metadata.element_identifier
     <help><![CDATA[
 **What it does**
 
-Leaves out each batch in turn, fits ``correct`` and a random forest for the first covariate to the rest, corrects the batch without its labels, and scores the forest there, corrected against raw.
+Leaves out each batch in turn, and fits ``correct``, a random forest and a linear model for the first covariate to the rest. It corrects the batch without its labels, and predicts it. The verdict says whether each model beats chance there and does as well as within a batch, and then whether the correction helps, hurts or ties.
 
-Choose the variable of interest: it is what the classifier predicts.
+Choose the variable of interest: it is what the models predict. *Cannot tell* means that the study has too few samples or batches for an answer.
 
 @INPUT_HELP@
 

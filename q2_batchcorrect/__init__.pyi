@@ -250,10 +250,11 @@ def validate(
     protect: Literal['evidence', 'always'] = 'evidence',
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
 ) -> Report:
-    """Does the correction help prediction in a new batch?
+    """Does a classifier carry to a new batch, and does the correction help?
 
-    Leaves out each batch in turn, fits `correct` and a random forest for the first covariate to the rest,
-    corrects the batch without its labels, and scores the forest there, corrected against raw.
+    Leaves out each batch in turn, and fits `correct`, a random forest and a linear model for the first covariate
+    to the rest. It corrects the batch without its labels, and predicts it. The verdict says whether each model
+    beats chance there and does as well as within a batch, and then whether the correction helps, hurts or ties.
     """
 
 def conqur(
