@@ -1,153 +1,166 @@
-"""Does a method invent biology? Give it a meaningless label to protect, and look for that label afterwards."""
+"""Does a method invent biology, and does it erase any?"""
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.features import term_q_values
+from q2_batchcorrect.assess.leaks import FREE, WITHIN, Leak
+from q2_batchcorrect.assess.planting import Correction, Planter, Survival
 from q2_batchcorrect.assess.sampling import Sampling
+from q2_batchcorrect.assess.shuffling import MOST_SAMPLES, Shuffler
 from q2_batchcorrect.data.protocols import Profile, Study
-from q2_batchcorrect.design.model_matrix import Design
-from q2_batchcorrect.errors import DesignError
-from q2_batchcorrect.metrics.prediction import Predictors, forest_score
-from q2_batchcorrect.parallel.blocks import progress_bar
-from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report import figures
 from q2_batchcorrect.report.parts import Finding, Numbers, Part, Plot, Section, tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.assessments import ShuffleOptions
-from q2_batchcorrect.stats.shuffles import shuffles
-from q2_batchcorrect.stats.variables import Variable, from_labels
 
-FREE, WITHIN = "shuffled freely", "shuffled within batches"
-_STREAMS = {FREE: 15, WITHIN: 23}  # Of random numbers.
-_MOST_SAMPLES = 1000
-_TREES = 50
+_ROUNDS = (2, 4, 8, 16, 32)  # Of planting. It goes on only while the answer is in doubt.
 
 
-class Auditor:
-    """Holds the fake labels, and what the raw table shows of them, so that several methods meet the same ones."""
+def audit(study: Study, profile: Profile, options: ShuffleOptions, method: str, correct: Correction) -> Report:
+    covariates = range(len(study.design.covariates))
+    # A method that writes a label into the table does so however it is shuffled, so further ones get one scheme.
+    plan = [(FREE, 0), (WITHIN, 0), *((FREE, covariate) for covariate in covariates[1:])]
+    leaks = [Shuffler(study, profile, options, *each).leak(correct) for each in plan]
+    planter = Planter(study.testbed(), correct, options.random_seed)
+    survivals = [each for covariate in covariates for each in _settled(planter, covariate)]
 
-    def __init__(self, study: Study, profile: Profile, options: ShuffleOptions, schemes: tuple[str, ...]) -> None:
-        self.study, self.profile, self.options = study, profile, options
-        self.sampling, self.subjects = Sampling.of(study, options, _MOST_SAMPLES), study.design.roles.subject_codes
-        units = len(study.design.batch.values) if self.subjects is None else self.subjects.max() + 1
-        # Small studies need more shuffles for a steady mean.
-        self.count = options.shuffles or int(np.clip(1500 // units, 4, 40))
-        self.designs = {scheme: self._fake_designs(scheme) for scheme in schemes}
-        # The raw table shows a fake label as far as it follows the batch or, by chance, the biology.
-        raw = self._predictors(profile)
-        self.baseline = {
-            scheme: max(0.5, float(np.mean([self._auc(raw, each) for each in designs])))
-            for scheme, designs in self.designs.items()
-        }
-        # So do per-feature tests, and a correction is not blamed for those.
-        self.raw_discoveries = np.median(
-            [self._discoveries(profile, each) for each in self.designs.get(WITHIN, ())] or 0
-        )
+    findings = [finding for leak in leaks for finding in leak.findings]
+    findings += map(_kept_finding, survivals)
+    sections = [Section("Shuffled labels", _leak_parts(leaks))]
+    if survivals:
+        sections.append(Section("Planted effects", _survival_parts(survivals)))
+    else:
+        findings.append(Finding("Planted effects kept?", None, _why_unplanted(study), _kept_rule("strong")))
+    notes = [*study.notes, *Sampling.of(study, options, MOST_SAMPLES).notes]
+    if survivals and not planter.testbed.is_whole:
+        notes.append("To save time, effects were planted in a part of the table, and only that part was corrected.")
+    passed, verdict = _verdict(method, leaks, survivals, study)
+    title = "Does the method invent or erase biology?"
+    return Report(passed, verdict, title, _metrics(leaks, survivals), findings, notes, sections)
 
-    def trials(self, correct: Callable[[Study], Any]) -> pd.DataFrame:
-        """A row for each shuffle. `correct` gives a study's corrected values."""
-        rows = []
-        with progress_bar("Shuffling labels", sum(map(len, self.designs.values())), " shuffles") as progress:
-            for scheme, designs in self.designs.items():
-                for design in designs:
-                    corrected = self.profile.like(correct(self.study.with_design(design)))
-                    auc = self._auc(self._predictors(corrected), design)
-                    rows.append((scheme, auc, self._discoveries(corrected, design)))
-                    progress.update()
-        return pd.DataFrame(rows, columns=["label", "forest AUC", "discoveries"])
 
-    def findings(self, trials: pd.DataFrame) -> list[Finding]:
-        findings = []
-        for scheme, own in trials.groupby("label", sort=False):
-            auc, limit = own["forest AUC"].mean(), self.auc_limit(scheme)
-            rule = (
-                f"The mean AUC is at most {limit:.2f}: {thresholds.LEAKED_AUC} above the raw table's, or above chance."
+def _settled(planter: Planter, covariate: int) -> list[Survival]:
+    for rounds in _ROUNDS:
+        found = planter.surviving(covariate, rounds)
+        if "strong" not in found or not found["strong"].share.covers(thresholds.PLANTED_KEPT):
+            break
+    return list(found.values())
+
+
+def _verdict(method: str, leaks: list[Leak], survivals: list[Survival], study: Study) -> tuple[bool, str]:
+    kept = _kept_sentences(survivals) if survivals else _why_unplanted(study)
+    for leak in leaks:
+        if leak.found:
+            answer = next(each.answer for each in leak.findings if each.passed is False)
+            return False, (
+                f"Leak: after {method}, a shuffled '{leak.label}' shows up in the table. {answer} "
+                f"Do not trust findings on '{leak.label}' from its output. {kept}"
             )
-            answer = f"A random forest reads it with a mean AUC of {auc:.2f}."
-            findings.append(Finding(f"Label {scheme}: hidden from a classifier?", bool(auc <= limit), answer, rule))
-            average, most = (
-                ("mean", thresholds.FREE_DISCOVERIES)
-                if scheme == FREE
-                else ("median", thresholds.CONFOUNDED_DISCOVERIES + int(self.raw_discoveries))
-            )
-            found = own["discoveries"].agg(average)
-            rule = f"The {average} is at most {most}, at a false discovery rate of {thresholds.SIGNIFICANT}."
-            answer = f"Per-feature tests that ignore the batch find a {average} of {found:.1f} features."
-            findings.append(Finding(f"Label {scheme}: no false discoveries?", bool(found <= most), answer, rule))
-        return findings
-
-    def auc_limit(self, scheme: str) -> float:
-        return self.baseline[scheme] + thresholds.LEAKED_AUC
-
-    def _fake_designs(self, scheme: str) -> list[Design]:
-        design, rng = self.study.design, np.random.default_rng([self.options.random_seed, _STREAMS[scheme]])
-        units = np.arange(len(design.batch.values)) if self.subjects is None else self.subjects
-        real = design.covariates[0] if design.covariates else Variable("coin flip", units % 2, ("heads", "tails"))
-        strata = design.batch.values if scheme == WITHIN else None
-        designs = []
-        for source in shuffles(real.values, 3 * self.count, rng, self.subjects, strata):
-            fake = replace(design, covariates=(real.take(source), *design.covariates[1:]))
-            if not fake.covariates[0].is_constant and not fake.is_confounded():
-                designs.append(fake)
-        if not designs:
-            raise DesignError("Every shuffled label is confounded with the batches. The study is too small to audit.")
-        return designs[: self.count]
-
-    def _predictors(self, profile: Profile) -> Predictors:
-        return profile.take(self.sampling.rows).predictors()
-
-    def _auc(self, predictors: Predictors, design: Design) -> float:
-        label, sampling = design.covariates[0].take(self.sampling.rows), self.sampling
-        if label.is_numeric:
-            label = from_labels(label.name, np.where(label.matrix()[:, 0] > 0, "high", "low"))
-        seed, threads = self.options.random_seed, thread_count(self.options)
-        return forest_score(predictors, label, sampling.subjects, seed, threads, _TREES)
-
-    def _discoveries(self, profile: Profile, design: Design) -> int:
-        one_batch = Variable(design.batch.name, np.zeros_like(design.batch.values), ("all",))
-        found = term_q_values(profile, Design(one_batch, design.covariates[:1]), 1, self.subjects, self.options)
-        return int((found <= thresholds.SIGNIFICANT).sum())
+    doubt = _doubt(leaks)
+    invents = f"Whether it invents biology cannot be told: {doubt}" if doubt else "No leak was found."
+    for each in survivals:
+        if each.strength == "strong" and each.share.value < thresholds.PLANTED_KEPT:
+            return False, f"Erases biology: {method} removes real effects of '{each.covariate}'. {kept} {invents}"
+    if doubt:
+        return False, f"Cannot tell whether {method} invents biology: {doubt} {kept}"
+    labels = " or ".join(dict.fromkeys(f"'{leak.label}'" for leak in leaks))
+    return True, f"No leak found: {method} does not write a shuffled {labels} into the table. {kept}"
 
 
-def audit(
-    study: Study, profile: Profile, options: ShuffleOptions, method: str, correct: Callable[[Study], Any]
-) -> Report:
-    auditor = Auditor(study, profile, options, (FREE, WITHIN))
-    trials = auditor.trials(correct)
-    findings, label = auditor.findings(trials), auditor.designs[FREE][0].covariates[0].name
-    failed = [each.answer for each in findings if not each.passed]
-    verdict = f"No leak found: {method} does not write a shuffled '{label}' into the table."
-    if failed:
-        verdict = (
-            f"Leak: after {method}, a shuffled '{label}' shows up in the table. {failed[0]} "
-            f"Do not trust findings on '{label}' from its output."
+def _doubt(leaks: list[Leak]) -> str:
+    for leak in leaks:
+        if leak.is_too_small:
+            return f"{leak.n_independent} independent samples are too few for a leak to show."
+    for leak in leaks:
+        if any(each.passed is None for each in leak.findings):
+            return f"what a shuffled '{leak.label}' shows could be a leak or chance. Run it with more shuffles."
+    return ""
+
+
+def _kept_sentences(survivals: list[Survival]) -> str:
+    """For the variable of interest, and for any other covariate that loses some."""
+    losing = [each.covariate for each in survivals if each.share.value < thresholds.BIOLOGY_KEPT]
+    sentences = []
+    for name in dict.fromkeys([survivals[0].covariate, *losing]):
+        shares = [f"{each.share.value:.0%} of a {each.strength} one" for each in survivals if each.covariate == name]
+        sentences.append(f"Of effects planted for '{name}', it keeps {' and '.join(shares)}.")
+    if losing:
+        sentences.append(
+            "Real effects will come out too small: take their sizes from the raw table, with batch in the model."
         )
-    aucs = {scheme: own["forest AUC"].to_numpy() for scheme, own in trials.groupby("label", sort=False)}
-    limits = {scheme: auditor.auc_limit(scheme) for scheme in aucs}
-    draw = partial(figures.draws, groups=aucs, limits=limits, label="Cross-validated AUC for the fake label")
-    parts: list[Part] = [
-        f"The method was run {len(trials)} times, each time protecting a shuffled copy of '{label}', which has no "
-        "biology in it. Shuffling freely asks whether the method writes a label into the table. Shuffling within "
-        "batches keeps the label's tie to the batches, and asks whether what is left of them passes for biology.",
-        Plot("shuffles", draw, "How well a random forest reads each fake label from the corrected table."),
-        Numbers("shuffles", trials, "Each shuffle.", 10),
-    ]
-    means = trials.groupby("label", sort=False).mean().stack()
-    rows = [("corrected", f"{label}, {scheme}", metric, "", value) for (scheme, metric), value in means.items()]
-    notes = [*study.notes, *auditor.sampling.notes]
-    return Report(
-        not failed,
-        verdict,
-        "Does the method invent biology?",
-        tidy(rows),
-        findings,
-        notes,
-        [Section("Shuffled labels", parts)],
+    return " ".join(sentences)
+
+
+def _why_unplanted(study: Study) -> str:
+    cause = (
+        "The table has too few features to plant effects in" if study.design.covariates else "No covariate was named"
     )
+    return f"{cause}, so whether it erases biology was not checked."
+
+
+def _kept_finding(survival: Survival) -> Finding:
+    answer = f"Of {survival.n_effects} planted effects ({survival.size}), it keeps {survival.share.worded('.0%')}."
+    passed: bool | None = bool(survival.share.value >= thresholds.PLANTED_KEPT)
+    if survival.strength != "strong" and survival.share.covers(thresholds.PLANTED_KEPT):
+        passed = None
+    question = f"{survival.strength.capitalize()} effects of '{survival.covariate}' kept?"
+    return Finding(question, passed, answer, _kept_rule(survival.strength))
+
+
+def _kept_rule(strength: str) -> str:
+    rule = f"At least {thresholds.PLANTED_KEPT:.0%} of their size survives."
+    return rule if strength == "strong" else f"{rule} The verdict gives this loss, but does not rest on it."
+
+
+def _leak_parts(leaks: list[Leak]) -> list[Part]:
+    named = {f"{leak.label}, {leak.scheme}": leak for leak in leaks}
+    aucs = {name: leak.trials["forest AUC"].to_numpy() for name, leak in named.items()}
+    limits = {name: leak.auc_baseline + thresholds.LEAKED_AUC for name, leak in named.items()}
+    draw = partial(figures.draws, groups=aucs, limits=limits, label="Cross-validated AUC for the fake label")
+    trials = pd.concat([leak.trials.assign(label=leak.scheme, covariate=leak.label) for leak in leaks])
+    trials = trials[["label", *leaks[0].trials, "covariate"]].astype({"discoveries": int, "raw discoveries": int})
+    return [
+        f"The method was run {len(trials)} times, each time protecting a shuffled copy of a covariate, which has no "
+        "biology in it. Shuffling freely asks whether the method writes a label into the table. Shuffling within "
+        "batches keeps the label's tie to the batches, and asks whether what is left of them passes for biology. "
+        "The raw table met the same labels, and the method is blamed only for what it adds.",
+        Plot("shuffles", draw, "How well a random forest reads each fake label from the corrected table."),
+        Numbers("shuffles", trials.reset_index(drop=True), "Each shuffle.", 10),
+    ]
+
+
+def _survival_parts(survivals: list[Survival]) -> list[Part]:
+    columns = ["covariate", "effect", "effects planted", "share kept", "95% interval from", "to"]
+    rows = [
+        (
+            each.covariate,
+            f"{each.strength} ({each.size})",
+            each.n_effects,
+            each.share.value,
+            each.share.low,
+            each.share.high,
+        )
+        for each in survivals
+    ]
+    return [
+        "Effects of known size were added to some features of your table, half of them upwards and half downwards, "
+        "and the method was run with and without them. Each is a difference between one group and the rest, or over "
+        "two standard deviations of a number. Where the batches hold the groups unevenly, part of an effect looks "
+        "like a batch effect, and is removed with it. Weak effects suffer most, since no feature shows them clearly.",
+        Numbers("planted", pd.DataFrame(rows, columns=columns), "What survives. 1 is the whole effect."),
+    ]
+
+
+def _metrics(leaks: list[Leak], survivals: list[Survival]) -> pd.DataFrame:
+    rows = []
+    for leak in leaks:
+        variable = f"{leak.label}, {leak.scheme}"
+        # The raw table's figures have names of their own, so that a metric's name alone still picks the method's.
+        for metric, value in leak.trials.mean().items():
+            rows.append(("raw" if metric.startswith("raw") else "corrected", variable, metric, "", value))
+    for each in survivals:
+        ends = {"": each.share.value, ", low": each.share.low, ", high": each.share.high}
+        rows += [("corrected", each.covariate, f"{each.strength} effects kept{end}", "", ends[end]) for end in ends]
+    return tidy(rows)

@@ -1,123 +1,137 @@
-"""Which method suits this study?"""
+"""Which method suits this study? The one that comes closest to a known truth without leaking."""
 
 import time
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.audit import FREE, Auditor
-from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_samples
+from q2_batchcorrect.assess.closeness import UNCORRECTED, Contest
+from q2_batchcorrect.assess.leaks import FREE, Leak
+from q2_batchcorrect.assess.planting import Correction, Planter
+from q2_batchcorrect.assess.ranking import ranking_sections, recommendation
 from q2_batchcorrect.assess.sampling import Sampling
-from q2_batchcorrect.assess.variation import Variation
-from q2_batchcorrect.data.protocols import Profile, Study
+from q2_batchcorrect.assess.shuffling import Shuffler
+from q2_batchcorrect.assess.side_effects import SideEffects
+from q2_batchcorrect.data.protocols import Profile, Study, Values
 from q2_batchcorrect.errors import InputError
-from q2_batchcorrect.metrics.identity import distances_kept
 from q2_batchcorrect.parallel.threads import thread_count
-from q2_batchcorrect.report import figures
-from q2_batchcorrect.report.parts import Numbers, Part, Plot, Section, tidy
+from q2_batchcorrect.report.parts import tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.assessments import CompareOptions
+from q2_batchcorrect.spec.methods import JUDGED
 
-MEASURES = ["batch removed", "biology kept", "distances kept", "shuffled-label AUC", "seconds"]
-_PERMUTATIONS = 499
+# Every method gets this part of the usual shuffles. One that may leak, or may win, gets them all.
+_GLANCE = 1 / 4
+
+
+@dataclass
+class _Entry:
+    correct: Correction
+    measures: dict[str, float]
+    leaks: list[Leak]
+    harms: list[str] = field(default_factory=list)
+
+    @property
+    def faults(self) -> list[str]:
+        return [*self.harms, *(f"it leaks a shuffled '{leak.label}'" for leak in self.leaks if leak.found)]
 
 
 class _Judge:
     def __init__(self, study: Study, raw: Profile, options: CompareOptions) -> None:
-        raw = raw.sharing(study.design)
-        self.study, self.raw, self.sampling = study, raw, Sampling.of(study, options)
-        self.auditor, self.before = Auditor(study, raw, options, (FREE,)), self._distances(raw)
-        self.variation = Variation.measure({"raw": self.before}, self.sampling, _PERMUTATIONS, thread_count(options))
+        self.study = study
+        self.raw = raw
+        self.options = options
+        self.sampling = Sampling.of(study, options)
+        self.side_effects = SideEffects(raw, self.sampling, thread_count(options))
+        self.testbed = study.testbed()
+        covariates = range(max(1, len(study.design.covariates)))
+        self.shufflers = [Shuffler(study, raw, options, FREE, covariate) for covariate in covariates]
+        self.contest = Contest(study, options.random_seed)
+        self.contest.enter(UNCORRECTED, _untouched)
+        self.entries = {UNCORRECTED: _Entry(_untouched, self.side_effects.measure(raw), [])}
 
-    def __call__(self, correct: Callable[[Study], Any]) -> dict[str, Any]:
-        raw, corrected, times = self.raw, self.raw.like(correct(self.study)), []
+    def enter(self, name: str, correct: Correction) -> None:
+        corrected = self.raw.like(correct(self.study))
+        times = []
 
-        def timed(shuffled: Study) -> Any:  # These runs are warm, unlike the first.
-            start, values = time.perf_counter(), correct(shuffled)
+        def timed(shuffled: Study) -> Values:  # These runs are warm, unlike the first.
+            start = time.perf_counter()
+            values = correct(shuffled)
             times.append(time.perf_counter() - start)
             return values
 
-        trials, after = self.auditor.trials(timed), self._distances(corrected)
-        variation = self.variation.adding({"corrected": after})
-        kept = distances_kept(
-            self.before[raw.identity_distance], after[raw.identity_distance], self.sampling.design.batch.values
-        )
-        batch, biology = (
-            judge_batch(variation, "corrected", list(after), raw.keeps_presence(corrected)),
-            judge_biology(variation, "corrected", raw.biology_distance),
-        )
-        samples = judge_samples(kept, raw.losses_to(corrected).get("samples emptied", 0), raw.identity_distance)
-        faults = [each.harm for each in (batch, biology, samples) if each.harm]
-        faults += ["it leaks a shuffled label"] * (not all(each.passed for each in self.auditor.findings(trials)))
-        values = batch.value, biology.value, kept, trials["forest AUC"].mean(), np.median(times)
-        remark = "Cannot win: " + "; ".join(faults) if faults else batch.shortfall and f"Incomplete: {batch.shortfall}"
-        return dict(zip(MEASURES, values, strict=True)) | {
-            "remark": remark,
-            "tier": 2 if faults else 1 if batch.shortfall else 0,
-        }
+        first = self.shufflers[0]
+        leak = first.leak(timed, self.options.shuffles or int(np.ceil(_GLANCE * first.count)))
+        entry = _Entry(correct, self.side_effects.measure(corrected), [leak])
+        entry.measures["seconds"] = float(np.median(times))
+        if self.raw.losses_to(corrected).get("samples emptied"):
+            entry.harms.append("it empties samples")
+        if entry.measures["distances kept"] < thresholds.DISTANCES_KEPT:
+            entry.harms.append("samples no longer resemble themselves")
+        if self.study.design.covariates:
+            at_hand = corrected.values if self.testbed.is_whole else None
+            for each in Planter(self.testbed, correct, self.options.random_seed, at_hand).surviving(0, 1).values():
+                entry.measures[f"{each.strength} effects kept"] = each.share.value
+        self.contest.enter(name, correct)
+        self.entries[name] = entry
 
-    def _distances(self, profile: Profile) -> dict[str, np.ndarray]:
-        return profile.take(self.sampling.rows).distances(profile.judged)
+    def winners(self) -> list[str]:
+        """Those that tie for first place, with the one to use first. It has met every shuffle of every covariate."""
+        while True:
+            tied = self.contest.settle([name for name, entry in self.entries.items() if not entry.faults])
+            tied.sort(key=self._preference)
+            if tied[0] == UNCORRECTED:
+                return tied
+            entry = self.entries[tied[0]]
+            first, *others = self.shufflers
+            entry.leaks = [first.leak(entry.correct, earlier=entry.leaks[0])]
+            entry.leaks += [shuffler.leak(entry.correct) for shuffler in others]
+            if not entry.faults:
+                return tied
+
+    def _preference(self, name: str) -> tuple[bool, int]:
+        """A tie goes to whatever makes up no detection, and then by a fixed order, so that chance does not break it."""
+        invents = self.entries[name].measures.get("detections invented", 0) > 0
+        return invents, (UNCORRECTED, *JUDGED).index(name)
+
+    def row(self, name: str) -> dict[str, float]:
+        entry = self.entries[name]
+        left = self.contest.error_left(name)
+        row = {"error left": left.value, "error left, low": left.low, "error left, high": left.high}
+        row |= {f"error left, {kind}": value for kind, value in self.contest.error_left_by_kind(name).items()}
+        row["made-up studies"] = self.contest.n_trials(name)
+        if entry.leaks:
+            row["shuffled-label AUC"] = entry.leaks[0].trials["forest AUC"].mean()
+        return row | entry.measures
 
 
-def compare(study: Study, raw: Profile, options: CompareOptions, methods: dict[str, Callable[[Study], Any]]) -> Report:
+def compare(study: Study, raw: Profile, options: CompareOptions, methods: dict[str, Correction]) -> Report:
     """Each method gives a study's corrected values, or refuses it."""
-    judge, rows, refusals = _Judge(study, raw, options), {}, []
+    judge = _Judge(study, raw, options)
+    refusals = {}
     for name, correct in methods.items():
         try:
-            rows[name] = judge(correct)
+            judge.enter(name, correct)
         except InputError as error:
-            refusals.append((name, str(error).split("\n\n")[0]))
-    frame = pd.DataFrame.from_dict(rows, orient="index", columns=[*MEASURES, "remark", "tier"]).rename_axis("method")
-    # Of the methods that remove the batch effect, the one that changes the samples least is the best.
-    merit = frame["distances kept"].where(frame["tier"] == 0, frame["batch removed"]).astype(float)
-    frame = frame.iloc[np.lexsort((-merit.fillna(-np.inf), frame["tier"].astype(int)))]
-    passed, verdict = _recommendation(frame)
-    frame = frame.drop(columns="tier")
+            refusals[name] = str(error).split("\n\n")[0]
+    winners = judge.winners()
+    frame = pd.DataFrame.from_dict({name: judge.row(name) for name in judge.entries}, orient="index")
+    faults = {name: entry.faults for name, entry in judge.entries.items() if entry.faults}
+    frame = frame.loc[sorted(frame.index, key=lambda name: (name in faults, frame.at[name, "error left"]))]
 
-    rule = (
-        "A method cannot win if it leaks a shuffled label, loses biology, scrambles the samples or makes the batch "
-        "effect worse, by the rules of `audit` and `evaluate`. Those that remove the batch effect come first, in order "
-        "of how well they keep the distances between samples. 'Batch removed' is the share of the R2 above chance, by "
-        "the worst distance; above 1, less than chance is left. 'Biology kept' is R2 after over before."
-    )
-    parts: list[Part] = [rule, Numbers("ranking", frame, "The methods, best first.")]
-    if len(frame):
-        panels = {name: frame[[name]].astype(float) for name in MEASURES[:4]}
-        parts.append(
-            Plot("ranking", partial(figures.bars, panels=panels, label=""), "A shuffled-label AUC of 0.5 is no leak.")
-        )
-    if refusals:
-        parts.append(
-            Numbers(
-                "refusals", pd.DataFrame(refusals, columns=["method", "reason"]), "Methods that refused this study."
-            )
-        )
-    metrics = tidy(
-        [(str(name), "", measure, "", row[measure]) for name, row in frame.iterrows() for measure in MEASURES]
-    )
+    n_independent = judge.shufflers[0].n_independent
+    passed, verdict = recommendation(frame, winners, faults, judge.side_effects.has_batch_effect, n_independent)
+    sections = ranking_sections(frame, winners, faults, refusals, judge.contest.truth.measure)
+    # The metrics list the methods that were asked for. Each one's `error left` is against no correction.
+    asked = frame.drop(UNCORRECTED)
+    metrics = [(name, "", metric, "", asked.at[name, metric]) for name in asked.index for metric in asked]
     notes = [*study.notes, *judge.sampling.notes]
-    return Report(
-        passed, verdict, "Which method suits this study?", metrics, notes=notes, sections=[Section("Ranking", parts)]
-    )
+    if not judge.testbed.is_whole:
+        notes.append("To save time, the made-up studies and the planted effects use a part of the table's features.")
+    return Report(passed, verdict, "Which method suits this study?", tidy(metrics), notes=notes, sections=sections)
 
 
-def _recommendation(frame: pd.DataFrame) -> tuple[bool, str]:
-    if frame.empty:
-        return False, "No method is recommended: each one refused this study."
-    name, best = frame.index[0], frame.iloc[0]
-    if frame["batch removed"].isna().all():
-        return True, "No method is recommended, and none is needed: the batches differ no more than chance allows."
-    if best["tier"] == 2 or not best["batch removed"] >= thresholds.WORTHWHILE:
-        return False, "No method is recommended: each one leaks, does harm or leaves most of the batch effect."
-    if best["tier"] == 1:
-        removed = f"it removes the most ({best['batch removed']:.0%} by the worst distance)"
-        return True, f"Use {name}, with care: no safe method removes the whole batch effect, and {removed}."
-    return True, (
-        f"Use {name}: of the methods that remove the batch effect without leaking or losing biology, it changes the "
-        f"samples least (distances kept: {best['distances kept']:.2f})."
-    )
+def _untouched(study: Study) -> Values:
+    return study.profile().values

@@ -12,8 +12,10 @@ from functools import cached_property
 
 import numpy as np
 
+from q2_batchcorrect.assess.thresholds import SIGNIFICANT
 from q2_batchcorrect.data.protocols import Study, Testbed, Values
 from q2_batchcorrect.stats.intervals import Estimate, ratio_of
+from q2_batchcorrect.stats.linear_model import fill_with_batch_means
 from q2_batchcorrect.stats.variables import Variable
 
 Correction = Callable[[Study], Values]
@@ -64,6 +66,12 @@ class Planter:
     def _corrected(self) -> Values:
         return self.correct(self.testbed.study) if self._given is None else self._given
 
+    @cached_property
+    def _p_values(self) -> np.ndarray:
+        design = self.testbed.study.design
+        logs = self.testbed.logs(self.testbed.values, self.testbed.candidates)
+        return design.tests.p_values(fill_with_batch_means(logs.T, design.batch.values).T)
+
     def surviving(self, covariate: int, rounds: int) -> dict[str, Survival]:
         testbed = self.testbed
         if len(testbed.candidates) < len(testbed.sizes):
@@ -85,7 +93,11 @@ class Planter:
         testbed = self.testbed
         rng = np.random.default_rng([self.seed, _STREAM, covariate, number])
         count = _count_to_plant(len(testbed.candidates))
-        features = rng.choice(testbed.candidates, count * len(testbed.sizes), replace=False)
+        # A real effect in the same feature would be evidence for the planted one. So those are spared, if they can be.
+        p_values = self._p_values[1 + covariate]
+        n_free = max(count * len(testbed.sizes), (p_values > SIGNIFICANT).sum())
+        free = testbed.candidates[np.argsort(-p_values, kind="stable")[:n_free]]
+        features = rng.choice(free, count * len(testbed.sizes), replace=False)
         choices = _contrasts(testbed.study.design.covariates[covariate])
         # Every contrast comes in turn, upwards and then downwards.
         turns = number * count + np.tile(np.arange(count), len(testbed.sizes))

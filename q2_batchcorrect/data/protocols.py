@@ -133,6 +133,8 @@ class Study(Samples, Protocol):
 
     def testbed(self) -> "Testbed": ...
 
+    def known_truth(self) -> "KnownTruth": ...
+
     def profile_notes(self) -> list[str]:
         """What a report on the profile must say of it."""
 
@@ -150,6 +152,9 @@ class Testbed(Protocol):
     def study(self) -> Study: ...
 
     @property
+    def is_whole(self) -> bool: ...
+
+    @property
     def values(self) -> Values: ...
 
     @property
@@ -161,3 +166,16 @@ class Testbed(Protocol):
 
     def logs(self, values: Values, features: np.ndarray) -> np.ndarray:
         """Samples by those features, on the scale on which effects add. NaN is missing."""
+
+
+class KnownTruth(Protocol):
+    """Studies with a known answer: the user's samples, dealt anew to batches that differ as the real ones do."""
+
+    kinds: ClassVar[tuple[str, ...]]  # Of batch effect.
+    measure: ClassVar[str]  # What `error` is.
+
+    def trial(self, kind: str, sources: np.ndarray, rng: np.random.Generator) -> tuple[Study, Any]:
+        """A study in which each sample is replaced by its row in `sources`, and the truth behind it."""
+
+    def error(self, values: Values, truth: Any) -> float:
+        """How far corrected values are from the truth, but for a bias common to all samples, which is a free choice."""

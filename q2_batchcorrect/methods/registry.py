@@ -35,6 +35,11 @@ def method_options(name: str, common: Options, settings: list[str] | None = None
     values: dict[str, Any] = {key: value for key, value in vars(common).items() if key in declared}
     if getattr(common, "as_published", False) and "as_published" not in declared:
         raise InputError(f"{name} has no published form. Leave out as_published.")
+    if getattr(common, "other_batch_columns", None) and "other_batch_columns" not in declared:
+        raise InputError(
+            f"{name} corrects one batch column only. Leave out other_batch_columns, or join the columns into one that "
+            "names each combination."
+        )
     further = [key for key in declared if key not in vars(common) or key == "other_batch_columns"]
     for setting in settings or []:
         key, _, text = setting.partition("=")
@@ -42,6 +47,8 @@ def method_options(name: str, common: Options, settings: list[str] | None = None
         if key not in further:
             choices = listed(further, 20) or "none"
             raise InputError(f"method_options cannot set '{key}'. The further options of {name} are: {choices}.")
+        if vars(common).get(key):
+            raise InputError(f"{key} is given both as an option and in method_options. Give it once.")
         values[key] = declared[key].parsed(text.strip())
     missing = [key for key, option in declared.items() if option.required and key not in values]
     if missing:

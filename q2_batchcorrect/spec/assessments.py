@@ -52,7 +52,8 @@ class EvaluateOptions(DistanceOptions):
 @dataclass(frozen=True, kw_only=True)
 class ShuffleOptions(ScaleOptions, OtherBatchOptions, ReportOptions):
     shuffles: int = option(
-        "Shuffles of each kind, or 0 to suit the study: from 4 for a large one to 40 for a small one.",
+        "Shuffles of each kind, or 0 to suit the study: from 4 for a large one to 40 for a small one, and up to four "
+        "times as many for a close call.",
         default=0,
         minimum=0,
         maximum=1000,
@@ -127,16 +128,19 @@ ACTIONS = (
     ),
     Action(
         "audit",
-        title="Does a method invent biology on this study?",
+        title="Does a method invent or erase biology on this study?",
         description=(
-            "Reruns a correction with the first covariate shuffled, freely and within batches, and asks whether a"
-            " classifier or per-feature tests then find the fake label."
+            "Reruns a correction with each covariate shuffled, and asks whether a classifier or per-feature tests "
+            "then find the fake label. Then it plants known effects in the table, and gives the share that survives."
         ),
         options=AuditOptions,
         inputs=(ANY_TABLE, METADATA, COVERAGE),
         outputs=(REPORT,),
         citations=(citations.NYGAARD_2016,),
-        advice="If the verdict is *Leak*, the method itself may have put differences between your groups.",
+        advice=(
+            "If the verdict is *Leak*, the method itself may have put differences between your groups. If it is "
+            "*Erases biology*, real differences come out too small."
+        ),
         returns="Report",
         example={"shuffles": 3},
     ),
@@ -144,14 +148,14 @@ ACTIONS = (
         "compare",
         title="Which method suits this study?",
         description=(
-            "Runs several corrections and ranks them by batch effect removed, biology kept, samples kept "
-            "themselves and leakage of a shuffled label. It recommends one, or none, and says why."
+            "Ranks several corrections, and none, by how close they come to a known truth made from your table. It "
+            "shows what each invents and erases, names ties, and recommends one method or none."
         ),
         options=CompareOptions,
         inputs=(ANY_TABLE, METADATA, COVERAGE),
         outputs=(REPORT,),
         citations=(citations.ANDERSON_2001, citations.NYGAARD_2016),
-        advice="It takes a minute or two for a study of a few hundred samples.",
+        advice="It takes seconds for a few hundred samples. Run `audit` on the method that it recommends.",
         returns="Report",
         example={"methods": ["correct", "mmuphin"], "shuffles": 3},
     ),

@@ -24,6 +24,7 @@ _PSEUDOCOUNT = 0.5
 class CountTestbed:
     table: Table
     study_of: Callable[[Table], Study]  # The user's study, with another table.
+    is_whole: bool = True
 
     sizes: ClassVar[dict[str, float]] = {"strong": np.log(6), "weak": np.log(1.5)}
     size_words: ClassVar[dict[str, str]] = {"strong": "sixfold", "weak": "1.5-fold"}
@@ -40,7 +41,7 @@ class CountTestbed:
             kept = np.append(kept, np.asarray(table.values.tocsr()[emptied].argmax(axis=1)))
         kept = np.unique(kept)
         narrowed = replace(table, values=table.values[:, kept], feature_ids=table.feature_ids[kept], whole=None)
-        return cls(narrowed, study_of)
+        return cls(narrowed, study_of, is_whole=False)
 
     @property
     def study(self) -> Study:

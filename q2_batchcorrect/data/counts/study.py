@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from q2_batchcorrect.data.counts.known_batches import CountTruth
 from q2_batchcorrect.data.counts.planting import CountTestbed
 from q2_batchcorrect.data.counts.private import private_features
 from q2_batchcorrect.data.counts.table import Table
@@ -83,6 +84,9 @@ class CountStudy:
 
     def testbed(self) -> CountTestbed:
         return CountTestbed.of(self.table, lambda table: replace(self, table=table))
+
+    def known_truth(self) -> CountTruth:
+        return CountTruth(self.testbed())
 
     def profile_notes(self) -> list[str]:
         return []

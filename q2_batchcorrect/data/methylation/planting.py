@@ -21,17 +21,19 @@ class MethylationTestbed:
     probes: Probes
     scale: str
     study_of: Callable[[Probes], Study]  # The user's study, with other probes.
+    is_whole: bool = True  # It has every probe that a report sees.
 
     sizes: ClassVar[dict[str, float]] = {"strong": 1.0, "weak": 0.1}
     size_words: ClassVar[dict[str, str]] = {"strong": "beta 0.50 to 0.73", "weak": "beta 0.50 to 0.525"}
 
     @classmethod
     def of(cls, probes: Probes, scale: str, study_of: Callable[[Probes], Study], seed: int) -> "MethylationTestbed":
-        if len(probes) > _MOST_PROBES:
-            kept = np.sort(np.argsort(id_keys(probes.ids, seed, "testbed"))[:_MOST_PROBES])
-            coverage = None if probes.coverage is None else probes.coverage[kept]
-            probes = Probes([probes.ids[probe] for probe in kept], probes.values[kept], coverage)
-        return cls(probes, scale, study_of)
+        if len(probes) <= _MOST_PROBES:
+            return cls(probes, scale, study_of)
+        kept = np.sort(np.argsort(id_keys(probes.ids, seed, "testbed"))[:_MOST_PROBES])
+        coverage = None if probes.coverage is None else probes.coverage[kept]
+        part = Probes([probes.ids[probe] for probe in kept], probes.values[kept], coverage)
+        return cls(part, scale, study_of, is_whole=False)
 
     @cached_property
     def study(self) -> Study:

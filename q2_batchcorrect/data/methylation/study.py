@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.data.ids import require_same_ids, sorted_ids
+from q2_batchcorrect.data.methylation.known_batches import MethylationTruth
 from q2_batchcorrect.data.methylation.planting import MethylationTestbed
 from q2_batchcorrect.data.methylation.probes import FrameSource, Probes, Source, with_coverage
 from q2_batchcorrect.data.protocols import Profile
@@ -160,6 +161,9 @@ class MethylationStudy:
         columns = np.arange(len(self.sample_ids))
         table = replace(self.table, source=source(probes.values), coverage=coverage, columns=columns)
         return replace(self, table=table)
+
+    def known_truth(self) -> MethylationTruth:
+        return MethylationTruth(self.testbed())
 
     def profile_notes(self) -> list[str]:
         drawn, count = len(self.table.drawn), self.table.n_probes

@@ -1,0 +1,68 @@
+"""What a correction does to the user's own table. `compare` shows these beside its ranking."""
+
+import numpy as np
+
+from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.sampling import Sampling
+from q2_batchcorrect.data.protocols import Profile
+from q2_batchcorrect.metrics.identity import distances_kept
+from q2_batchcorrect.metrics.permanova import Permanova, gower, permanova
+from q2_batchcorrect.stats.variables import Variable
+
+_PERMUTATIONS = 499
+
+
+class SideEffects:
+    def __init__(self, raw: Profile, sampling: Sampling, threads: int) -> None:
+        self.raw = raw
+        self.sampling = sampling
+        self.threads = threads
+        self.design = sampling.design
+        self.before = self._distances(raw)
+        inners = [gower(each) for each in self.before.values()]
+        self.batch_tests = [self._test_batch(inners, column, _PERMUTATIONS) for column in self.design.batch_columns]
+        self.biology_before = self._biology(self.before)
+
+    @property
+    def has_batch_effect(self) -> bool:
+        return any(test.p_value <= thresholds.EFFECT_P for tests in self.batch_tests for test in tests)
+
+    def measure(self, corrected: Profile) -> dict[str, float]:
+        after = self._distances(corrected)
+        identity = self.raw.identity_distance
+        ratios = self._biology(after) / np.where(self.biology_before > 0, self.biology_before, np.nan)
+        measures = {
+            "batch removed": self._batch_removed(after),
+            "biology kept": min(ratios[~np.isnan(ratios)], default=np.nan),
+            "distances kept": distances_kept(self.before[identity], after[identity], self.design.batch.values),
+        }
+        losses = self.raw.losses_to(corrected)
+        if "zeros filled" in losses:
+            detections = self.raw.sample_measures()["richness"].sum()
+            measures["detections invented"] = losses["zeros filled"] / detections
+            measures["detections lost"] = losses["non-zeros zeroed"] / detections
+        return measures
+
+    def _batch_removed(self, distances: dict[str, np.ndarray]) -> float:
+        """The share of the R2 above chance, by the worst distance and column. NaN if there was none to speak of."""
+        inners = [gower(each) for each in distances.values()]
+        shares = []
+        for column, tests in zip(self.design.batch_columns, self.batch_tests, strict=True):
+            for before, after in zip(tests, self._test_batch(inners, column, 1), strict=True):
+                if before.p_value <= thresholds.SIGNIFICANT:
+                    shares.append((before.r2 - after.r2) / (before.r2 - before.chance))
+        return min(shares, default=np.nan)
+
+    def _test_batch(self, inners: list[np.ndarray], column: Variable, permutations: int) -> list[Permanova]:
+        sources = self.sampling.shuffles(column, permutations)
+        return permanova(inners, column, sources, self.design.covariates, self.threads)
+
+    def _biology(self, distances: dict[str, np.ndarray]) -> np.ndarray:
+        """Each covariate's R2, given the batches."""
+        inners = [gower(distances[self.raw.biology_distance])]
+        given = self.design.batch_columns
+        tests = [permanova(inners, each, self.sampling.shuffles(each, 1), given)[0] for each in self.design.covariates]
+        return np.array([test.r2 for test in tests])
+
+    def _distances(self, profile: Profile) -> dict[str, np.ndarray]:
+        return profile.take(self.sampling.rows).distances(profile.judged)
