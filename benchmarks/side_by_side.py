@@ -1,4 +1,4 @@
-"""Write docs/choosing.md: every count method on the five studies, as `compare` scores it."""
+"""Write the tables of docs/choosing.md: every count method on the five studies, as `compare` scores it."""
 
 from pathlib import Path
 
@@ -13,11 +13,11 @@ COUNT_METHODS = [name for name in JUDGED if METHODS[name].takes in (COUNTS, ABUN
 PAGE = Path(__file__).parents[1] / "docs/choosing.md"
 MARK = "<!-- The rest is written by benchmarks/side_by_side.py. -->"
 TITLES = {
-    "batch removed": "The share of the batch R2 above chance, by the worst of three distances. The aim is 0.95.",
-    "biology kept": "The biology's R2, after over before. Under 0.9 is a loss.",
+    "error left": "The distance to a known truth, as a share of the uncorrected table's. Over 1 is worse than nothing.",
+    "detections invented": "Zeros that were filled, as a share of the raw table's detections.",
+    "detections lost": "Detections that were zeroed, as a share of the same.",
+    "strong effects kept": "The share of a planted sixfold effect that survives. 1 is all.",
     "distances kept": "Spearman's correlation of the distances within batches. 1 is untouched.",
-    "shuffled-label AUC": "How well a forest reads a shuffled label. 0.5 is no leak.",
-    "seconds": "Warm, on one thread.",
 }
 
 
@@ -25,6 +25,11 @@ def markdown(frame):
     rows = [["", *frame.columns], ["---"] * (frame.shape[1] + 1)]
     rows += [[f"`{name}`", *(f"{value:.2f}" for value in row)] for name, row in frame.iterrows()]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def recommendation(verdict):
+    ties = [sentence for sentence in verdict.split(". ") if sentence.startswith("It ties")]
+    return ". ".join([verdict.partition(":")[0], *ties]).rstrip(".") + "."
 
 
 if __name__ == "__main__":
@@ -35,13 +40,14 @@ if __name__ == "__main__":
     metrics = pd.concat([report.metrics.assign(study=name) for name, report in reports.items()])
     parts = [
         "### What `compare` recommends",
-        "\n".join(f"- {name}: {report.verdict.partition(':')[0]}." for name, report in reports.items()),
+        "\n".join(f"- {name}: {recommendation(report.verdict)}" for name, report in reports.items()),
     ]
     for measure, title in TITLES.items():
         frame = metrics[metrics["metric"] == measure].pivot(index="table", columns="study", values="value")
-        parts += [
-            f"### {measure[0].upper()}{measure[1:]}",
-            title,
-            markdown(frame.loc[list(COUNT_METHODS), list(DESIGNS)]),
-        ]
+        frame = frame.loc[COUNT_METHODS, list(DESIGNS)]
+        parts += [f"### {measure.capitalize()}", title]
+        if measure.startswith("detections"):
+            parts[-1] += " Methods that are not listed have none."
+            frame = frame[frame.any(axis=1)]
+        parts.append(markdown(frame))
     PAGE.write_text("\n\n".join([PAGE.read_text().partition(MARK)[0] + MARK, *parts]) + "\n")

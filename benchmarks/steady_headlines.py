@@ -16,7 +16,7 @@ PUBLISHED = {
     "anaerobic": "conqur",
     "sewage": "nb_cqr",
     "36:4 betas": "combat_m",
-    "36:4 counts": "combat_seq",
+    "36:4 counts": "combat",
 }
 
 

@@ -158,7 +158,7 @@ def _metrics(leaks: list[Leak], survivals: list[Survival]) -> pd.DataFrame:
     for leak in leaks:
         variable = f"{leak.label}, {leak.scheme}"
         # The raw table's figures have names of their own, so that a metric's name alone still picks the method's.
-        for metric, value in leak.trials.mean().items():
+        for metric, value in leak.trials.mean().dropna().items():
             rows.append(("raw" if metric.startswith("raw") else "corrected", variable, metric, "", value))
     for each in survivals:
         ends = {"": each.share.value, ", low": each.share.low, ", high": each.share.high}

@@ -15,7 +15,7 @@ from q2_batchcorrect.stats.shuffles import shuffles
 
 UNCORRECTED = "no correction"
 _STREAM = 47  # Of random numbers.
-_FIRST_DEALS = 2
+_FEWEST_DEALS = 2  # For a method that is within reach of the best.
 _MOST_DEALS = 12
 _NUMERIC_BINS = 4
 _NO_ERROR = 1e-6
@@ -35,25 +35,24 @@ class Contest:
         self.methods: dict[str, Correction] = {}
         self.errors: dict[str, list[list[float]]] = {}  # By method, deal and kind.
         self._leader = UNCORRECTED
-        self._first_trials = [self._trials(deal) for deal in range(_FIRST_DEALS)]
+        self._first_trials = self._trials(0)
 
     def enter(self, name: str, correct: Correction) -> None:
-        self.errors[name] = [self._errors(correct, trials) for trials in self._first_trials]
+        self.errors[name] = [self._errors(correct, self._first_trials)]
         self.methods[name] = correct
 
     def settle(self, names: Sequence[str]) -> list[str]:
-        """Those of `names` that tie for first place. Close calls get more deals."""
-        for deal in range(_FIRST_DEALS, _MOST_DEALS):
-            close = [name for name in names if self._is_in_reach(name, names)]
-            best = self._best(names)
-            if not any(self.gap(name, best).covers(thresholds.TIE) for name in close):
+        """Those of `names`, which come in order of preference, that tie for first place."""
+        for deal in range(1, _MOST_DEALS):
+            running = self._within(names, thresholds.OUT_OF_REACH) if deal < _FEWEST_DEALS else self._in_doubt(names)
+            if not running:
                 break
-            due = [name for name in dict.fromkeys([UNCORRECTED, *close]) if len(self.errors[name]) == deal]
+            due = [name for name in dict.fromkeys([UNCORRECTED, *running]) if len(self.errors[name]) == deal]
             trials = self._trials(deal) if due else []
             for name in due:
                 self.errors[name].append(self._errors(self.methods[name], trials))
         self._leader = self._best(names)
-        return [name for name in names if self.gap(name, self._leader).value <= thresholds.TIE]
+        return self._within(names, thresholds.TIE)
 
     def error_left(self, name: str) -> Estimate:
         """As a share of the error with no correction."""
@@ -79,9 +78,21 @@ class Contest:
                 best = name
         return best
 
-    def _is_in_reach(self, name: str, names: Sequence[str]) -> bool:
-        gap = self.gap(name, self._best(names))
-        return gap.low <= thresholds.TIE and gap.value <= thresholds.OUT_OF_REACH
+    def _within(self, names: Sequence[str], margin: float) -> list[str]:
+        best = self._best(names)
+        return [name for name in names if self.gap(name, best).value <= margin]
+
+    def _in_doubt(self, names: Sequence[str]) -> list[str]:
+        """The methods that more deals could make or unmake the choice, and those to measure them against."""
+        best = self._best(names)
+        chosen = self._within(names, thresholds.TIE)[0]
+        rivals = []
+        for name in self._within(names, thresholds.OUT_OF_REACH):
+            could_tie = names.index(name) < names.index(chosen) and self.gap(name, best).low <= thresholds.TIE
+            could_beat = name != chosen and self.gap(chosen, name).high > thresholds.TIE
+            if could_tie or could_beat:
+                rivals.append(name)
+        return [chosen, best, *rivals] if rivals else []
 
     def _relative(self, name: str) -> np.ndarray:
         """Deals by kinds. Each kind counts by its size, so that one that does almost nothing decides nothing."""

@@ -80,8 +80,8 @@ class _Judge:
     def winners(self) -> list[str]:
         """Those that tie for first place, with the one to use first. It has met every shuffle of every covariate."""
         while True:
-            tied = self.contest.settle([name for name, entry in self.entries.items() if not entry.faults])
-            tied.sort(key=self._preference)
+            safe = [name for name, entry in self.entries.items() if not entry.faults]
+            tied = self.contest.settle(sorted(safe, key=self._preference))
             if tied[0] == UNCORRECTED:
                 return tied
             entry = self.entries[tied[0]]
@@ -109,7 +109,7 @@ class _Judge:
 
 def compare(study: Study, raw: Profile, options: CompareOptions, methods: dict[str, Correction]) -> Report:
     """Each method gives a study's corrected values, or refuses it."""
-    judge = _Judge(study, raw, options)
+    judge = _Judge(study, raw.sharing(study.design), options)
     refusals = {}
     for name, correct in methods.items():
         try:
@@ -119,6 +119,7 @@ def compare(study: Study, raw: Profile, options: CompareOptions, methods: dict[s
     winners = judge.winners()
     frame = pd.DataFrame.from_dict({name: judge.row(name) for name in judge.entries}, orient="index")
     faults = {name: entry.faults for name, entry in judge.entries.items() if entry.faults}
+    frame = frame.replace([-np.inf, np.inf], np.nan)  # One deal gives no interval.
     frame = frame.loc[sorted(frame.index, key=lambda name: (name in faults, frame.at[name, "error left"]))]
 
     n_independent = judge.shufflers[0].n_independent

@@ -3,6 +3,9 @@
 The raw table shows a fake label too: as far as it follows the batch or, by chance, the biology. Features rise and
 fall together, so one chance label in twenty can give hundreds of discoveries. Each shuffle is therefore compared
 with the raw table under the same label, and it is the shuffles with discoveries that are counted, not the discoveries.
+
+A label that follows the batches gives the raw table so many discoveries that they would excuse any leak (Nygaard 2016).
+So there the method must also do about as well as it does when it is not told the label.
 """
 
 from dataclasses import dataclass
@@ -17,7 +20,8 @@ from q2_batchcorrect.stats.intervals import Estimate, mean_of, share_of
 
 FREE = "shuffled freely"
 WITHIN = "shuffled within batches"
-COLUMNS = ["forest AUC", "discoveries", "raw forest AUC", "raw discoveries"]
+COLUMNS = ["forest AUC", "discoveries", "raw forest AUC", "raw discoveries", "unprotected discoveries"]
+_UNPROTECTED_SLACK = 1.5  # What is left of a batch effect gives discoveries that come and go.
 _CHANCE_AUC = 0.5
 _SPARE_DISCOVERIES = {FREE: thresholds.FREE_DISCOVERIES, WITHIN: thresholds.CONFOUNDED_DISCOVERIES}
 _MOST_OFTEN = {FREE: thresholds.FREE_SHUFFLES, WITHIN: thresholds.CONFOUNDED_SHUFFLES}
@@ -42,8 +46,9 @@ class Leak:
 
     @cached_property
     def discovering(self) -> Estimate:
-        """The share of the shuffles in which tests find more than they do in the raw table."""
-        added = self.trials["discoveries"] - self.trials["raw discoveries"]
+        """The share of the shuffles in which tests find more than is excused."""
+        excused = np.fmin(self.trials["raw discoveries"], _UNPROTECTED_SLACK * self.trials["unprotected discoveries"])
+        added = self.trials["discoveries"] - excused
         return share_of(added.to_numpy() > _SPARE_DISCOVERIES[self.scheme])
 
     @property
@@ -85,19 +90,22 @@ class Leak:
         return Finding(f"'{self.label}' {self.scheme}: hidden from a classifier?", passed, answer, rule)
 
     def _tests_finding(self) -> Finding:
-        medians = self.trials.median()
+        medians = self.trials.dropna(axis=1).median()
         limit = _MOST_OFTEN[self.scheme]
         answer = (
-            f"Per-feature tests that ignore the batch find more than in the raw table for "
-            f"{self.discovering.worded('.0%')} of {len(self.trials)} shuffles. The median is "
-            f"{medians['discoveries']:g} features, against {medians['raw discoveries']:g} in the raw table."
+            f"Per-feature tests that ignore the batch find too many features in {self.discovering.worded('.0%')} of "
+            f"{len(self.trials)} shuffles. The median is {medians['discoveries']:g}, against "
+            f"{medians['raw discoveries']:g} in the raw table"
         )
         rule = (
             f"At a false discovery rate of {thresholds.SIGNIFICANT}, at most {limit:.0%} of the shuffles give over "
-            f"{_SPARE_DISCOVERIES[self.scheme]} more than the raw table does with the same label."
+            f"{_SPARE_DISCOVERIES[self.scheme]} more than the raw table does with the same label"
         )
+        if "unprotected discoveries" in medians:
+            answer += f" and {medians['unprotected discoveries']:g} if the method is not told the label"
+            rule += f", or than {_UNPROTECTED_SLACK} times what the method leaves if it is not told the label"
         passed = self._judged(self.discovering, limit, chance=thresholds.SIGNIFICANT)
-        return Finding(f"'{self.label}' {self.scheme}: no false discoveries?", passed, answer, rule)
+        return Finding(f"'{self.label}' {self.scheme}: no false discoveries?", passed, f"{answer}.", f"{rule}.")
 
     def _judged(self, measure: Estimate, limit: float, chance: float) -> bool | None:
         """None if it is past the limit but could be chance, or if the study is too small for a leak to show."""

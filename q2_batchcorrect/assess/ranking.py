@@ -68,7 +68,7 @@ def ranking_sections(
         "The other columns come from your own table. Inventing: a shuffled-label AUC of 0.5 is no leak, and detections "
         "are a share of the raw table's. Erasing: the share of a planted effect of the first covariate that survives; "
         "this is one quick round, and audit gives intervals. 'Batch removed' is the share of the R2 above chance, by "
-        "the worst distance and batch column, so it is near 0 for a method that leaves the zeros alone. 'Biology "
+        "the worst distance and batch column, or on shared features alone if no zero was changed. 'Biology "
         "kept' is R2 after over before, for the worst covariate; it grows when batch is removed.",
     ]
     if refusals:
@@ -78,7 +78,8 @@ def ranking_sections(
         "Your samples were dealt anew to your batches, each within its own group, which gives a table with your design "
         "and no batch effect. It was then given batch effects measured from your table, of two kinds: a bias in each "
         "feature's level, and a change in its whole distribution. Some methods assume the first and some the second. "
-        f"The error is the {measure} between each corrected sample and its truth. Close calls got more studies."
+        f"The error is the {measure} between each corrected sample and its truth. Close calls got more studies, "
+        "and a method that was far behind after the first two has no interval."
     )
     return [
         Section("Ranking", parts),

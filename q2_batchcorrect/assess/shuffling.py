@@ -13,7 +13,7 @@ from q2_batchcorrect.assess.planting import Correction
 from q2_batchcorrect.assess.sampling import Sampling, independent_rows
 from q2_batchcorrect.data.protocols import Profile, Study
 from q2_batchcorrect.design.model_matrix import Design
-from q2_batchcorrect.errors import DesignError
+from q2_batchcorrect.errors import DesignError, InputError
 from q2_batchcorrect.metrics.prediction import Predictors, forest_score
 from q2_batchcorrect.parallel.blocks import progress_bar
 from q2_batchcorrect.parallel.threads import thread_count
@@ -55,12 +55,13 @@ class Shuffler:
     def leak(self, correct: Correction, count: int | None = None, earlier: Leak | None = None) -> Leak:
         """From `count` shuffles, or the usual number, and then more for as long as the answer is in doubt."""
         rows = [] if earlier is None else earlier.trials.to_numpy().tolist()
+        unprotected = self._unprotected(correct)
         wanted = count or self.count
         while True:
             numbers = range(len(rows), min(wanted, len(self.designs)))
             with progress_bar("Shuffling labels", len(numbers), " shuffles") as progress:
                 for number in numbers:
-                    rows.append(self._trial(correct, number))
+                    rows.append(self._trial(correct, number, unprotected))
                     progress.update()
             leak = Leak(self.real.name, self.scheme, pd.DataFrame(rows, columns=COLUMNS), self.n_independent)
             is_glance = len(rows) < self.count
@@ -68,13 +69,25 @@ class Shuffler:
                 return leak
             wanted = max(self.count, 2 * len(rows))
 
-    def _trial(self, correct: Correction, number: int) -> list[float]:
+    def _unprotected(self, correct: Correction) -> Profile | None:
+        """The method's output when it is not told the label, which is the same for every shuffle."""
+        if self.scheme != WITHIN:
+            return None
+        design = self.study.design
+        others = tuple(each for each in design.covariates if each is not self.real)
+        try:
+            return self.raw.like(correct(self.study.with_design(replace(design, covariates=others))))
+        except InputError:  # It needs a covariate, so the raw table is the only yardstick.
+            return None
+
+    def _trial(self, correct: Correction, number: int, unprotected: Profile | None) -> list[float]:
         design = self.designs[number]
         if number not in self._raw_scores:
             self._raw_scores[number] = self._auc(self._raw_predictors, design), self._discoveries(self.raw, design)
         corrected = self.raw.like(correct(self.study.with_design(design)))
         auc = self._auc(self._predictors(corrected), design)
-        return [auc, self._discoveries(corrected, design), *self._raw_scores[number]]
+        without = np.nan if unprotected is None else self._discoveries(unprotected, design)
+        return [auc, self._discoveries(corrected, design), *self._raw_scores[number], without]
 
     def _fake_designs(self, count: int) -> list[Design]:
         design = self.study.design

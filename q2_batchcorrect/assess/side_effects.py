@@ -5,6 +5,7 @@ import numpy as np
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.data.protocols import Profile
+from q2_batchcorrect.metrics.distances import SHARED
 from q2_batchcorrect.metrics.identity import distances_kept
 from q2_batchcorrect.metrics.permanova import Permanova, gower, permanova
 from q2_batchcorrect.stats.variables import Variable
@@ -21,6 +22,9 @@ class SideEffects:
         self.before = self._distances(raw)
         inners = [gower(each) for each in self.before.values()]
         self.batch_tests = [self._test_batch(inners, column, _PERMUTATIONS) for column in self.design.batch_columns]
+        # Samples that share every batch. Correcting a further column rightly changes the other distances.
+        columns = [column.values for column in self.design.batch_columns]
+        self._cells = np.unique(columns, axis=1, return_inverse=True)[1].ravel()
         self.biology_before = self._biology(self.before)
 
     @property
@@ -32,9 +36,9 @@ class SideEffects:
         identity = self.raw.identity_distance
         ratios = self._biology(after) / np.where(self.biology_before > 0, self.biology_before, np.nan)
         measures = {
-            "batch removed": self._batch_removed(after),
+            "batch removed": self._batch_removed(after, self.raw.keeps_presence(corrected)),
             "biology kept": min(ratios[~np.isnan(ratios)], default=np.nan),
-            "distances kept": distances_kept(self.before[identity], after[identity], self.design.batch.values),
+            "distances kept": distances_kept(self.before[identity], after[identity], self._cells),
         }
         losses = self.raw.losses_to(corrected)
         if "zeros filled" in losses:
@@ -43,12 +47,17 @@ class SideEffects:
             measures["detections lost"] = losses["non-zeros zeroed"] / detections
         return measures
 
-    def _batch_removed(self, distances: dict[str, np.ndarray]) -> float:
-        """The share of the R2 above chance, by the worst distance and column. NaN if there was none to speak of."""
-        inners = [gower(each) for each in distances.values()]
+    def _batch_removed(self, distances: dict[str, np.ndarray], keeps_presence: bool) -> float:
+        """The share of the R2 above chance, by the worst distance and column. NaN if there was none to speak of.
+
+        A method that changes no zero answers only for the abundance of the features that the batches share.
+        """
+        names = [name for name in distances if (name == SHARED) == keeps_presence]
+        inners = [gower(distances[name]) for name in names]
         shares = []
         for column, tests in zip(self.design.batch_columns, self.batch_tests, strict=True):
-            for before, after in zip(tests, self._test_batch(inners, column, 1), strict=True):
+            for name, after in zip(names, self._test_batch(inners, column, 1), strict=True):
+                before = tests[list(self.before).index(name)]
                 if before.p_value <= thresholds.SIGNIFICANT:
                     shares.append((before.r2 - after.r2) / (before.r2 - before.chance))
         return min(shares, default=np.nan)
