@@ -74,7 +74,8 @@ def test_a_subject_gets_one_fake_label(action, options, subject_column, monkeypa
     labels, correct = set(), limma.correct
 
     def noting_the_label(study, options):
-        labels.add(tuple(study.design.covariates[0].values[np.argsort(study.sample_ids.astype(int))]))
+        for label in study.design.covariates:
+            labels.add(tuple(label.values[np.argsort(study.sample_ids.astype(int))]))
         return correct(study, options)
 
     monkeypatch.setattr(limma, "correct", noting_the_label)
