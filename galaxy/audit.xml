@@ -1,6 +1,6 @@
 <!-- Written by `make generated`. Edit scripts/galaxy_*.py. -->
 <tool id="batchcorrect_audit" name="batchcorrect audit" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="BSD-3-Clause">
-    <description>Does a method invent biology on this study?</description>
+    <description>Does a method invent or erase biology on this study?</description>
     <macros>
         <import>macros.xml</import>
     </macros>
@@ -82,9 +82,9 @@ metadata $metadata.element_identifier
     <help><![CDATA[
 **What it does**
 
-Reruns a correction with the first covariate shuffled, freely and within batches, and asks whether a classifier or per-feature tests then find the fake label.
+Reruns a correction with each covariate shuffled, and asks whether a classifier or per-feature tests then find the fake label. Then it plants known effects in the table, and gives the share that survives.
 
-If the verdict is *Leak*, the method itself may have put differences between your groups.
+If the verdict is *Leak*, the method itself may have put differences between your groups. If it is *Erases biology*, real differences come out too small.
 
 @INPUT_HELP@
 

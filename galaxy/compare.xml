@@ -80,9 +80,9 @@ metadata $metadata.element_identifier
     <help><![CDATA[
 **What it does**
 
-Runs several corrections and ranks them by batch effect removed, biology kept, samples kept themselves and leakage of a shuffled label. It recommends one, or none, and says why.
+Ranks several corrections, and none, by how close they come to a known truth made from your table. It shows what each invents and erases, names ties, and recommends one method or none.
 
-It takes a minute or two for a study of a few hundred samples.
+It takes seconds for a few hundred samples. Run ``audit`` on the method that it recommends.
 
 @INPUT_HELP@
 

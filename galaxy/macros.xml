@@ -87,7 +87,7 @@ the two apart, and the job stops and says so.</token>
         </param>
     </xml>
     <xml name="shuffles">
-        <param argument="--shuffles" type="integer" value="0" min="0" max="1000" label="Shuffles" help="Shuffles of each kind, or 0 to suit the study: from 4 for a large one to 40 for a small one."/>
+        <param argument="--shuffles" type="integer" value="0" min="0" max="1000" label="Shuffles" help="Shuffles of each kind, or 0 to suit the study: from 4 for a large one to 40 for a small one, and up to four times as many for a close call."/>
     </xml>
     <xml name="subject_column">
         <param argument="--subject-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Subject column" help="For repeated measures, the metadata column that names each sample's subject. Permutations, shuffles and folds then keep a subject's samples together."/>

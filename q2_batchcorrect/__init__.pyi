@@ -198,10 +198,10 @@ def audit(
     method_options: Sequence[str] | None = None,
     coverage: pd.DataFrame | None = None,
 ) -> Report:
-    """Does a method invent biology on this study?
+    """Does a method invent or erase biology on this study?
 
-    Reruns a correction with the first covariate shuffled, freely and within batches, and asks whether a
-    classifier or per-feature tests then find the fake label.
+    Reruns a correction with each covariate shuffled, and asks whether a classifier or per-feature tests then find
+    the fake label. Then it plants known effects in the table, and gives the share that survives.
     """
 
 def compare(
@@ -226,8 +226,8 @@ def compare(
 ) -> Report:
     """Which method suits this study?
 
-    Runs several corrections and ranks them by batch effect removed, biology kept, samples kept themselves and
-    leakage of a shuffled label. It recommends one, or none, and says why.
+    Ranks several corrections, and none, by how close they come to a known truth made from your table. It shows
+    what each invents and erases, names ties, and recommends one method or none.
     """
 
 def validate(
