@@ -9,16 +9,14 @@ from numpy.typing import ArrayLike
 
 from q2_batchcorrect.report.hover import name_points
 from q2_batchcorrect.report.labels import short, short_names
-from q2_batchcorrect.report.palette import COLOURS, DISC, GREY, MARKERS, colour, colours
+from q2_batchcorrect.report.palette import COLOURS, GREY, colour, colours
+from q2_batchcorrect.report.points import clouds, dots_by_group, point_area, side_legend
 from q2_batchcorrect.stats.variables import Variable
 
 WIDTH = 10.0
-MOST_GROUPS = 48  # More than this cannot be told apart, and get no legend.
-_MOST_ELLIPSES = 12
-_MOST_VECTOR_POINTS = 10_000  # More than this go into a PDF as a picture.
-_LEGEND_ROWS = 16
 _MOST_TICKS = 40
 _MOST_BAR_VALUES = 60  # In one panel.
+_LEAST_WRITTEN = 1e-4
 
 
 def ordination(
@@ -38,7 +36,7 @@ def ordination(
     headings = short_names([variable.name for variable in variables])
     for row, variable, heading in zip(grid, variables, headings, strict=True):
         for axes, (name, (points, shares)) in zip(row, panels.items(), strict=True):
-            marks = _scatter(axes, points, variable)
+            marks = clouds(axes, points, variable)
             axes.set(title=f"{name.capitalize()}, by {heading}", xticks=[], yticks=[])
             axes.set(xlabel=f"{axis} 1 ({shares[0]:.0%})", ylabel=f"{axis} 2 ({shares[1]:.0%})")
             if sample_ids is not None:
@@ -57,66 +55,6 @@ def _lay_out_in_one_pass(figure: Any) -> None:
 def _with_labels(sample_ids: Sequence[str], variable: Variable) -> list[str]:
     labels = [f"{value:g}" for value in variable.values] if variable.is_numeric else variable.labels
     return [f"{sample} ({label})" for sample, label in zip(sample_ids, labels, strict=True)]
-
-
-def side_legend(axes: Any, marks: Sequence[Any], labels: Sequence[str]) -> None:
-    if len(labels) > MOST_GROUPS:
-        remark = f"{len(labels):,} groups: too\nmany for a key"
-        axes.text(1.02, 1, remark, transform=axes.transAxes, va="top", fontsize=8)
-        return
-    columns = -(-len(marks) // _LEGEND_ROWS)
-    names = short_names(labels, max(14, 34 // columns))
-    # A legend passes over labels that start with an underscore.
-    names = [f" {name}" if name.startswith("_") else name for name in names]
-    spacing = {"columnspacing": 0.5, "handletextpad": 0.3, "labelspacing": 0.3, "handlelength": 1.2}
-    legend = axes.legend(marks, names, loc="upper left", bbox_to_anchor=(1, 1.03), ncol=columns, fontsize=8, **spacing)
-    for mark in legend.get_lines():
-        mark.set_markersize(5.5)
-
-
-def _point_area(count: int) -> float:
-    return float(np.clip(4000 / count, 6, 30))
-
-
-def _dots(axes: Any, across: np.ndarray, up: np.ndarray, area: float, marker: Any = DISC, **style: Any) -> Any:
-    """Points of one colour, which `plot` draws several times faster than `scatter`."""
-    style |= {"linestyle": "", "markeredgewidth": 0, "rasterized": len(across) > _MOST_VECTOR_POINTS}
-    return axes.plot(across, up, marker=marker, markersize=area**0.5, **style)[0]
-
-
-def _dots_by_group(axes: Any, across: np.ndarray, up: np.ndarray, group: Variable, area: float) -> list[Any]:
-    """Returns a mark for each group, if they are few enough for a legend."""
-    count = len(group.sizes)
-    if count > MOST_GROUPS:
-        axes.scatter(across, up, c=np.array(colours(count))[group.values], s=area, alpha=0.75, linewidths=0)
-        return []
-    marks = []
-    for level in range(count):
-        own = group.values == level
-        marker = MARKERS[level % len(MARKERS)] if count > len(COLOURS) else DISC
-        marks.append(_dots(axes, across[own], up[own], area, marker, color=colour(level), alpha=0.75))
-    return marks
-
-
-def _scatter(axes: Any, points: np.ndarray, variable: Variable) -> list[Any]:
-    area = _point_area(len(points))
-    if variable.is_numeric:
-        return [axes.scatter(*points.T, c=variable.values, cmap="cividis", s=area, alpha=0.75, linewidths=0)]
-    marks = _dots_by_group(axes, points[:, 0], points[:, 1], variable, area)
-    style = {"linewidth": 0.5, "alpha": 0.3} if len(marks) > _MOST_ELLIPSES else {"linewidth": 1.1, "alpha": 0.9}
-    for level in range(len(marks)):
-        own = points[variable.values == level]
-        if len(own) > 3:
-            axes.plot(*_ellipse(own), color=colour(level), **style)
-    return marks
-
-
-def _ellipse(points: np.ndarray) -> np.ndarray:
-    """The contour that holds 95% of a normal distribution fitted to the points."""
-    variances, directions = np.linalg.eigh(np.cov(points.T))
-    angles = np.linspace(0, 2 * np.pi, 80)
-    radii = np.sqrt(-2 * np.log(0.05) * variances.clip(0))
-    return points.mean(axis=0)[:, None] + directions * radii @ np.array([np.cos(angles), np.sin(angles)])
 
 
 def by_batch(
@@ -141,7 +79,7 @@ def by_batch(
         floor = seen.min() / 3 if log and len(seen) else 1e-3
         for axes, (title, values) in zip(panels, row.items(), strict=True):
             shown = np.log10(np.maximum(values, floor)) if log else values
-            _dots_by_group(axes, across, shown, batch, 0.8 * _point_area(len(across)))
+            dots_by_group(axes, across, shown, batch, 0.8 * point_area(len(across)))
             if point_names:
                 name_points(axes, across, shown, point_names)
             medians = pd.Series(shown).groupby(batch.values).median().dropna()
@@ -198,7 +136,7 @@ def _write_values(axes: Any, values: np.ndarray, places: np.ndarray, marks: np.n
     """Past each bar and its mark, so that a bar too short to see can still be read."""
     for value, place, end in zip(values, places, np.fmax(np.fmax(values, marks), 0), strict=True):
         digits = ".2g" if abs(value) < 0.1 else ".2f" if abs(value) < 100 else ",.0f"
-        text = "n/a" if np.isnan(value) else format(round(value, 4) + 0.0, digits)
+        text = "n/a" if np.isnan(value) else format(0 if abs(value) < _LEAST_WRITTEN else value, digits)
         axes.text(end, place, f" {text}", va="center", fontsize=7.5, in_layout=False)
 
 

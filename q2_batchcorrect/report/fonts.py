@@ -1,5 +1,6 @@
 """Which fonts draw a figure's text, and what is written where none can."""
 
+import atexit
 import re
 import tempfile
 import unicodedata
@@ -36,18 +37,14 @@ def plain_family() -> str:
     options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "FFTM"]
     cutter = subset.Subsetter(options)
     cutter.populate(text="".join(_EXCERPT_CHARACTERS))
-    path = Path(_scratch().name, _USUAL_FILE.name)
+    folder = tempfile.TemporaryDirectory(prefix="batchcorrect-")
+    atexit.register(folder.cleanup)
+    path = Path(folder.name, _USUAL_FILE.name)
     with subset.load_font(_USUAL_FILE, options) as font:
         cutter.subset(font)
         font.save(path)
     font_manager.fontManager.ttflist.append(font_manager.FontEntry(str(path), _EXCERPT, weight=400, size="scalable"))
     return _EXCERPT
-
-
-@cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    """It lasts as long as the process."""
-    return tempfile.TemporaryDirectory(prefix="batchcorrect-")
 
 
 def families_for(text: set[str]) -> tuple[list[str], set[str]]:

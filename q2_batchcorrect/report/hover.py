@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-MOST_NAMED = 8000  # In one figure. Each adds some 70 bytes to the page.
+MOST_NAMED = 12_000  # In one figure. Each adds some 70 bytes to the page.
 
 _NAMED: WeakKeyDictionary[Any, list[tuple[np.ndarray, np.ndarray]]] = WeakKeyDictionary()  # By axes.
 

@@ -5,11 +5,13 @@ import sys
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist, squareform
 from selenium.webdriver import ActionChains
 
 import q2_batchcorrect as q2
+from q2_batchcorrect.assess.measure_remarks import with_remarks
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation
 from q2_batchcorrect.assess.variation_remarks import NEGATIVE, remarks
@@ -113,3 +115,16 @@ def test_a_negative_r2_is_explained():
         return np.where(pdist(batch) > 0, 0.9, 1.0)
 
     assert NEGATIVE in remarks_on(closer_across_batches)
+
+
+def test_a_side_measure_that_goes_the_wrong_way_is_explained_in_its_row():
+    rows = [
+        ("kBET", "run", 0.5, 0.36),
+        ("kBET", "run", 0.1, 0.36),
+        ("forest AUC", "run", 0.98, 0.96),
+        ("forest AUC", "run", 0.98, 0.52),
+        ("forest AUC", "group", 0.9, 0.7),
+        ("forest AUC", "group", 0.9, 0.9),
+    ]
+    measures = pd.DataFrame(rows, columns=["measure", "variable", "raw", "corrected"])
+    assert list(with_remarks(measures, ["run"])["remark"] != "") == [True, False] * 3
