@@ -5,6 +5,7 @@ from functools import partial
 from q2_batchcorrect.assess.detection_notes import detection_changes
 from q2_batchcorrect.assess.feature_plots import sample_plots
 from q2_batchcorrect.assess.sampling import Sampling
+from q2_batchcorrect.assess.variation_remarks import NEGATIVE
 from q2_batchcorrect.data.protocols import Study
 from q2_batchcorrect.methods.counts.tune_conqur import DISTANCES, Tuned
 from q2_batchcorrect.report import figures
@@ -23,6 +24,8 @@ def tuning_report(study: Study, tuned: Tuned, options: TuneOptions) -> Report:
     tables, strategies, batch = tuned.tables, tuned.strategies, study.design.batch.name
     raw, chosen = tables.iloc[0], tables[tables["chosen"]].iloc[0]
     changes = "; ".join(f"{raw[name]:.3f} to {chosen[name]:.3f} by {name}" for name in DISTANCES)
+    if (chosen[list(DISTANCES)] < 0).any():
+        changes += " (below zero means none)"
     rule = (
         "The score is batch R2 by Bray-Curtis distance on counts, as in the paper."
         if options.as_published
@@ -62,6 +65,7 @@ def tuning_report(study: Study, tuned: Tuned, options: TuneOptions) -> Report:
     second: list[Part] = [
         rule,
         Plot("tables", draw, "Batch R2 of each whole table: the share of the variation that the batches explain."),
+        *([NEGATIVE] if (tables[list(DISTANCES)] < 0).any(axis=None) else []),
         Numbers("tables", tables, "The tables compared."),
     ]
     rows = [
@@ -87,7 +91,7 @@ def tuning_report(study: Study, tuned: Tuned, options: TuneOptions) -> Report:
         f"{tuned.notes[0]} Batch R2 went from {changes}. {losses}",
         "What did ConQuR's tuning choose?",
         tidy(rows + loss_rows),
-        notes=[_ADVICE, *study.notes],
+        notes=[_ADVICE, *study.notes, *tuned.notes[1:]],
         sections=sections,
         undecided=was_corrected,
     )

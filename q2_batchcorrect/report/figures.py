@@ -158,7 +158,10 @@ def heat(figure: Any, frame: pd.DataFrame, label: str) -> None:
     """A grid of scores, with a dot on each column's lowest."""
     figure.set_size_inches(WIDTH, 1.2 + 0.25 * len(frame))
     axes = figure.subplots()
-    figure.colorbar(axes.imshow(frame.to_numpy(float), cmap="cividis", aspect="auto"), label=label)
+    scores = frame.to_numpy(float)
+    # A few poor scores would otherwise leave all the good ones the same shade.
+    shading = axes.imshow(scores, cmap="cividis", aspect="auto", vmax=np.nanpercentile(scores, 90))
+    figure.colorbar(shading, label=label, extend="max")
     axes.scatter(
         range(frame.shape[1]), frame.fillna(np.inf).to_numpy().argmin(axis=0), color="white", edgecolor="black"
     )
