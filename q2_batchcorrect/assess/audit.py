@@ -81,7 +81,9 @@ def _doubt(leaks: list[Leak]) -> str:
 
 def _kept_sentences(survivals: list[Survival]) -> str:
     """For the variable of interest, and for any other covariate that loses some."""
-    losing = [each.covariate for each in survivals if each.share.value < thresholds.BIOLOGY_KEPT]
+    losing = [
+        each.covariate for each in survivals if each.share.value < thresholds.BIOLOGY_KEPT and each.share.high < 1
+    ]
     sentences = []
     for name in dict.fromkeys([survivals[0].covariate, *losing]):
         shares = [f"{each.share.value:.0%} of a {each.strength} one" for each in survivals if each.covariate == name]

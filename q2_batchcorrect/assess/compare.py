@@ -8,7 +8,7 @@ import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.closeness import UNCORRECTED, Contest
-from q2_batchcorrect.assess.leaks import FREE, Leak
+from q2_batchcorrect.assess.leaks import FREE, WITHIN, Leak
 from q2_batchcorrect.assess.planting import Correction, Planter
 from q2_batchcorrect.assess.ranking import ranking_sections, recommendation
 from q2_batchcorrect.assess.sampling import Sampling
@@ -35,7 +35,7 @@ class _Entry:
 
     @property
     def faults(self) -> list[str]:
-        return [*self.harms, *(f"it leaks a shuffled '{leak.label}'" for leak in self.leaks if leak.found)]
+        return [*self.harms, *dict.fromkeys(f"it leaks a shuffled '{leak.label}'" for leak in self.leaks if leak.found)]
 
 
 class _Judge:
@@ -48,6 +48,8 @@ class _Judge:
         self.testbed = study.testbed()
         covariates = range(max(1, len(study.design.covariates)))
         self.shufflers = [Shuffler(study, raw, options, FREE, covariate) for covariate in covariates]
+        self.shufflers.append(Shuffler(study, raw, options, WITHIN))
+        self.glance = options.shuffles or int(np.ceil(_GLANCE * self.shufflers[0].count))
         self.contest = Contest(study, options.random_seed)
         self.contest.enter(UNCORRECTED, _untouched)
         self.entries = {UNCORRECTED: _Entry(_untouched, self.side_effects.measure(raw), [])}
@@ -62,8 +64,7 @@ class _Judge:
             times.append(time.perf_counter() - start)
             return values
 
-        first = self.shufflers[0]
-        leak = first.leak(timed, self.options.shuffles or int(np.ceil(_GLANCE * first.count)))
+        leak = self.shufflers[0].leak(timed, self.glance)
         entry = _Entry(correct, self.side_effects.measure(corrected), [leak])
         entry.measures["seconds"] = float(np.median(times))
         if self.raw.losses_to(corrected).get("samples emptied"):
@@ -78,7 +79,7 @@ class _Judge:
         self.entries[name] = entry
 
     def winners(self) -> list[str]:
-        """Those that tie for first place, with the one to use first. It has met every shuffle of every covariate."""
+        """Those that tie for first place, with the one to use first. That one has met every kind of shuffle."""
         while True:
             safe = [name for name, entry in self.entries.items() if not entry.faults]
             tied = self.contest.settle(sorted(safe, key=self._preference))
@@ -87,7 +88,7 @@ class _Judge:
             entry = self.entries[tied[0]]
             first, *others = self.shufflers
             entry.leaks = [first.leak(entry.correct, earlier=entry.leaks[0])]
-            entry.leaks += [shuffler.leak(entry.correct) for shuffler in others]
+            entry.leaks += [shuffler.leak(entry.correct, self.glance) for shuffler in others]
             if not entry.faults:
                 return tied
 

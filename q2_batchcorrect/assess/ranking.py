@@ -41,7 +41,7 @@ def recommendation(
     if row.get("detections invented", 0) > 0:
         sentences.append(f"It invents detections ({row['detections invented']:.1%} of those in the raw table).")
     kept = row.reindex(["strong effects kept", "weak effects kept"])
-    if (kept < thresholds.BIOLOGY_KEPT).any():
+    if (kept < thresholds.PLANTED_KEPT).any():
         sentences.append("It keeps about {:.0%} of a strong planted effect and {:.0%} of a weak one.".format(*kept))
     return True, " ".join(sentences)
 
@@ -54,7 +54,7 @@ def ranking_sections(
     remarks |= {name: f"Cannot win: {'; '.join(own)}" for name, own in faults.items()}
     beside = [name for name in (*_INVENTING, *_ERASING) if name in ranking]
     shown = ranking.reindex(columns=["error left", *beside, *_DESCRIBING])
-    shown["remark"] = [remarks.get(name, "") for name in ranking.index]
+    shown.insert(1, "remark", [remarks.get(name, "") for name in ranking.index])
     errors = ranking.filter(regex="^error left|^made-up").astype({"made-up studies": int})
     draw = partial(figures.bars, panels={"Error left (1 is no correction)": ranking[["error left"]]}, label="")
     parts: list[Part] = [
@@ -69,7 +69,7 @@ def ranking_sections(
         "are a share of the raw table's. Erasing: the share of a planted effect of the first covariate that survives; "
         "this is one quick round, and audit gives intervals. 'Batch removed' is the share of the R2 above chance, by "
         "the worst distance and batch column, or on shared features alone if no zero was changed. 'Biology "
-        "kept' is R2 after over before, for the worst covariate; it grows when batch is removed.",
+        "kept' is R2 after over before, for the first covariate; it grows when batch is removed.",
     ]
     if refusals:
         frame = pd.DataFrame(list(refusals.items()), columns=["method", "reason"])

@@ -34,10 +34,9 @@ class SideEffects:
     def measure(self, corrected: Profile) -> dict[str, float]:
         after = self._distances(corrected)
         identity = self.raw.identity_distance
-        ratios = self._biology(after) / np.where(self.biology_before > 0, self.biology_before, np.nan)
         measures = {
             "batch removed": self._batch_removed(after, self.raw.keeps_presence(corrected)),
-            "biology kept": min(ratios[~np.isnan(ratios)], default=np.nan),
+            "biology kept": self._biology(after) / self.biology_before if self.biology_before > 0 else np.nan,
             "distances kept": distances_kept(self.before[identity], after[identity], self._cells),
         }
         losses = self.raw.losses_to(corrected)
@@ -66,12 +65,14 @@ class SideEffects:
         sources = self.sampling.shuffles(column, permutations)
         return permanova(inners, column, sources, self.design.covariates, self.threads)
 
-    def _biology(self, distances: dict[str, np.ndarray]) -> np.ndarray:
-        """Each covariate's R2, given the batches."""
+    def _biology(self, distances: dict[str, np.ndarray]) -> float:
+        """The R2 of the variable of interest, given the batches and the other covariates."""
+        if not self.design.covariates:
+            return np.nan
+        interest, *others = self.design.covariates
         inners = [gower(distances[self.raw.biology_distance])]
-        given = self.design.batch_columns
-        tests = [permanova(inners, each, self.sampling.shuffles(each, 1), given)[0] for each in self.design.covariates]
-        return np.array([test.r2 for test in tests])
+        given = [*self.design.batch_columns, *others]
+        return permanova(inners, interest, self.sampling.shuffles(interest, 1), given)[0].r2
 
     def _distances(self, profile: Profile) -> dict[str, np.ndarray]:
         return profile.take(self.sampling.rows).distances(profile.judged)

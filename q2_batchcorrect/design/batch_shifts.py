@@ -6,6 +6,7 @@ import numpy as np
 
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.stats.evidence import effect_probability
+from q2_batchcorrect.stats.linear_model import fill_with_batch_means
 
 
 @dataclass(frozen=True)
@@ -13,19 +14,28 @@ class BatchShifts:
     by_sample: np.ndarray  # Samples by features.
     chances: np.ndarray  # That each feature has a batch effect.
 
+    def or_larger(self, other: "BatchShifts") -> "BatchShifts":
+        """For each feature, whichever shifts it more."""
+        larger = self.by_sample.var(axis=0) >= other.by_sample.var(axis=0)
+        return BatchShifts(np.where(larger, self.by_sample, other.by_sample), np.maximum(self.chances, other.chances))
+
 
 def batch_shifts(logs: np.ndarray, design: Design) -> list[BatchShifts]:
-    """For each batch column in turn, given the covariates. `logs` is samples by features, with nothing missing.
+    """For each batch column in turn, given the covariates. `logs` is samples by features, and NaN is missing.
 
     Estimates are larger than the effects, by their own noise, so they are shrunk.
     """
     found = []
+    n_missing = np.isnan(logs).sum(axis=0)
     for column in design.batch_columns:
         own = Design(column, design.covariates)
+        filled = fill_with_batch_means(logs.T, column.values).T
         covariates = own.matrix - own.matrix.mean(axis=0)
-        slopes = np.linalg.pinv(own.within_batches(covariates)) @ logs
-        rest = logs - logs.mean(axis=0) - covariates @ slopes
-        statistics = own.tests.f_statistics(logs)
+        slopes = np.linalg.pinv(own.within_batches(covariates)) @ filled
+        rest = filled - filled.mean(axis=0) - covariates @ slopes
+        # A filled value adds nothing to its batch's mean, and no degree of freedom to the noise.
+        informative = (1 - n_missing / len(logs)) * (1 - n_missing / max(own.tests.spare, 1)).clip(0)
+        statistics = own.tests.f_statistics(filled) * informative
         chances = effect_probability(own.tests.tail(statistics)[:1])[0]
         estimates = rest - own.within_batches(rest)
         shifts = estimates * _weights((estimates**2).sum(axis=0), statistics[0], chances)

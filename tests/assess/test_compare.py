@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+import q2_batchcorrect as q2
 from q2_batchcorrect import compare
+from q2_batchcorrect.data.counts.known_batches import CountTruth
 from q2_batchcorrect.data.opening import open_study
 from q2_batchcorrect.methods.counts import limma, mmuphin
 from q2_batchcorrect.methods.registry import method_options
 from q2_batchcorrect.spec.assessments import CompareOptions
 from tests.assess.confounded import DESIGN, confounded_study
+from tests.studies import small_study
 
 
 def compared(kind="counts", batch_effect=1.0, size=40, **options):
@@ -93,3 +96,24 @@ def test_a_method_for_one_batch_column_says_so(tmp_path):
     report = compare(table, metadata, **DESIGN, other_batch_columns=["kit"], methods=["correct", "limma"], shuffles=4)
     assert report.verdict.startswith("Use correct") and measure(report, "error left")["correct"] < 0.4
     assert "limma corrects one batch column only" in report.save(tmp_path).read_text()
+
+
+def test_a_method_that_leaks_a_confounded_label_cannot_win():
+    table, metadata, _ = confounded_study("betas")
+    report = compare(table, metadata, **DESIGN, methods=["combat_m"], as_published=True, shuffles=4)
+    assert measure(report, "error left")["combat_m"] < 0.9
+    assert not report.passed and "each one leaks" in report.verdict
+
+
+def test_the_made_up_studies_foretell_the_error_on_a_simulated_one():
+    def distance(table):
+        return CountTruth.error(sparse.csc_matrix(table), truth.div(truth.sum(axis=1), axis=0).to_numpy())
+
+    table, metadata = small_study(90, 60)
+    truth, _ = small_study(90, 60, batch_effect=0)
+    foretold = measure(
+        compare(table, metadata, **DESIGN, methods=["mmuphin", "conqur"], shuffles=1), "error left, bias"
+    )
+    for name in foretold.index:
+        left = distance(getattr(q2, name)(table, metadata, **DESIGN).table) / distance(table)
+        assert foretold[name] == pytest.approx(left, abs=0.12)  # Both are single draws of a study of 90.

@@ -36,8 +36,15 @@ class CountTruth:
 
     @cached_property
     def _shifts(self) -> list[BatchShifts]:
+        """Zeros show a bias where they come from too few reads, and hide it where the feature is truly absent.
+
+        So each feature's bias is measured with them and without, and the clearer of the two is taken.
+        """
+        design = self.testbed.study.design
         logs = np.log(self._shares * self.testbed.table.typical_depth + _PSEUDOCOUNT)
-        return batch_shifts(logs - logs.mean(axis=1, keepdims=True), self.testbed.study.design)
+        with_zeros = batch_shifts(logs - logs.mean(axis=1, keepdims=True), design)
+        without = batch_shifts(np.where(self._shares > 0, logs, np.nan), design)
+        return [first.or_larger(second) for first, second in zip(with_zeros, without, strict=True)]
 
     def trial(self, kind: str, sources: np.ndarray, rng: np.random.Generator) -> tuple[Study, np.ndarray]:
         factors = [np.exp(each.by_sample) for each in self._shifts]
@@ -66,7 +73,8 @@ class CountTruth:
             shares[cells] = np.take_along_axis(real, (places[rows] * len(rows)).astype(int), axis=0)
         return np.where(shares.any(axis=1, keepdims=True), shares, truth)
 
-    def error(self, values: sparse.csc_matrix, truth: np.ndarray) -> float:
+    @staticmethod
+    def error(values: sparse.csc_matrix, truth: np.ndarray) -> float:
         shares = _closed(values.toarray())
         for _ in range(_FITTING_STEPS):
             means = shares.mean(axis=0)

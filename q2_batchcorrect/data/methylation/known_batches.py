@@ -33,7 +33,7 @@ class MethylationTruth:
 
     @cached_property
     def _shifts(self) -> list[BatchShifts]:
-        return batch_shifts(self._filled, self.testbed.study.design)
+        return batch_shifts(self.testbed.logits.T, self.testbed.study.design)
 
     @cached_property
     def _noise(self) -> np.ndarray:
