@@ -1,15 +1,14 @@
-"""Write the tables of docs/choosing.md: every count method on the five studies, as `compare` scores it."""
+"""Write the tables of docs/choosing.md: the quick count methods on the five studies, as `compare` scores it."""
 
 from pathlib import Path
 
 import pandas as pd
 
 import q2_batchcorrect as q2
-from q2_batchcorrect.spec.methods import JUDGED, METHODS
-from q2_batchcorrect.spec.ports import ABUNDANCES, COUNTS
+from q2_batchcorrect.spec.methods import usual_methods
+from q2_batchcorrect.spec.ports import COUNTS
 from tests.studies import DESIGNS, real_study
 
-COUNT_METHODS = [name for name in JUDGED if METHODS[name].takes in (COUNTS, ABUNDANCES)]
 PAGE = Path(__file__).parents[1] / "docs/choosing.md"
 MARK = "<!-- The rest is written by benchmarks/side_by_side.py. -->"
 TITLES = {
@@ -33,10 +32,7 @@ def recommendation(verdict):
 
 
 if __name__ == "__main__":
-    reports = {
-        name: q2.compare(*real_study(name), **design, methods=COUNT_METHODS, threads=1)
-        for name, design in DESIGNS.items()
-    }
+    reports = {name: q2.compare(*real_study(name), **design, threads=1) for name, design in DESIGNS.items()}
     metrics = pd.concat([report.metrics.assign(study=name) for name, report in reports.items()])
     parts = [
         "### What `compare` recommends",
@@ -44,7 +40,7 @@ if __name__ == "__main__":
     ]
     for measure, title in TITLES.items():
         frame = metrics[metrics["metric"] == measure].pivot(index="table", columns="study", values="value")
-        frame = frame.loc[COUNT_METHODS, list(DESIGNS)]
+        frame = frame.loc[usual_methods(COUNTS), list(DESIGNS)]
         parts += [f"### {measure.capitalize()}", title]
         if measure.startswith("detections"):
             parts[-1] += " Methods that are not listed have none."

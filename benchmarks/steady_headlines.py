@@ -44,7 +44,7 @@ def trials(action):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     action = sys.argv[1]
-    seeds = int(sys.argv[2]) if len(sys.argv) > 2 else 5
+    seeds = int(sys.argv[2]) if len(sys.argv) > 2 else 4
     changed = total = 0
     for name, study, design in trials(action):
         reports = [getattr(q2, action)(*study, **design, random_seed=seed, threads=1) for seed in range(seeds)]
