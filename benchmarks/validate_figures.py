@@ -14,7 +14,7 @@ import numpy as np
 import q2_batchcorrect as q2
 from tests.studies import DESIGNS, real_study, small_study
 
-SEEDS = range(8)
+SEEDS = range(6)
 
 
 def weak_study(n_samples, n_batches, batch_effect, share_mislabelled, seed):
@@ -46,8 +46,9 @@ def real():
 
 def simulated():
     design = {"batch_column": "run", "covariates": ["group"]}
-    settings = product((60, 160), (2, 4), (0.5, 2), (0, 0.1, 0.2, 0.3, 0.5))
-    steadiness({each: (weak_study(*each, seed), design) for seed, each in enumerate(settings)})
+    settings = product((60, 160), (2, 4), (0.5, 2), (0, 0.1, 0.2, 0.3, 0.5), (1, 2))
+    # The last setting only numbers the two studies of each kind.
+    steadiness({each: (weak_study(*each[:-1], seed), design) for seed, each in enumerate(settings)})
 
 
 def null():

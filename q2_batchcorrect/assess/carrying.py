@@ -10,7 +10,7 @@ from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.held_out import FOREST, PARTS, WITHIN, HeldOut
 from q2_batchcorrect.metrics.skill import Estimate, Skill, mean_skill
 
-_SEED_ERRORS = 2  # A conclusion is steady if this many of the forest's own standard errors leave it as it is.
+_SEED_ERRORS = 2.5  # A conclusion is steady if this many of the forest's own standard errors leave it as it is.
 
 
 class Carry(Enum):

@@ -19,8 +19,8 @@ from q2_batchcorrect.spec.actions import ACTIONS
 from q2_batchcorrect.spec.options import ReportOptions
 from q2_batchcorrect.stats.variables import Variable
 
-_TREES = 300
-_TREES_FOR_CLOSE_CALL = 1200
+_TREES = (300, 1200, 4800)  # A close call gets the next size of forest.
+_MOST_FOR_LARGEST = 3000  # Samples times batches. Past it, the largest forest takes too long.
 _METRIC_PREFIXES = {FOREST: "", LINEAR: "linear "}
 _CARRIES = {
     Carry.YES: "{who} carries to a new batch",
@@ -48,11 +48,11 @@ def validate(study: Study, options: ReportOptions, hold_out: HoldOut) -> Report:
     if not study.design.covariates:
         raise InputError("validate needs something to predict. Name it as the first of the covariates.")
     target = study.design.covariates[0]
-    trees = _TREES
-    batches, skipped = leave_batches_out(study, options, hold_out, trees)
-    if not is_steady(batches, [Evidence.of(batches, LINEAR)]):
-        trees = _TREES_FOR_CLOSE_CALL
+    is_small = len(target.values) * len(study.design.batch_labels) <= _MOST_FOR_LARGEST
+    for trees in _TREES if is_small else _TREES[:-1]:
         batches, skipped = leave_batches_out(study, options, hold_out, trees)
+        if is_steady(batches, [Evidence.of(batches, LINEAR)]):
+            break
 
     evidence = {model: Evidence.of(batches, model) for model in MODELS}
     scores = {model: _scores(batches, model) for model in MODELS}
