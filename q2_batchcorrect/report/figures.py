@@ -148,7 +148,7 @@ def draws(figure: Any, groups: dict[str, np.ndarray], limits: dict[str, float], 
         points = axes.scatter(values, place + np.linspace(-0.2, 0.2, len(values)), s=16, color=COLOURS[0], alpha=0.7)
         mean = _uprights(axes, pd.Series(values).mean(), place, 0.35, color="black", linewidth=2)
         limit = _uprights(axes, limits.get(name, np.nan), place, 0.45, color=COLOURS[5], linestyle="dashed")
-    axes.set_yticks(range(len(groups)), list(groups))
+    axes.set_yticks(range(len(groups)), short_names(groups, 48))
     axes.set_xlabel(label)
     axes.invert_yaxis()
     side_legend(axes, [points, mean, limit], ["one shuffle", "mean", "limit for the mean"])
