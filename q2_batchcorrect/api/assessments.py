@@ -59,8 +59,8 @@ def evaluate(
 
     study = study.with_notes(*design_cautions(study.design))
     study, raw = _profiled(study, options.distances_on == "counts", phylogeny)
-    corrected = raw.like(study.matching(corrected_table))
-    return evaluate(study, raw, corrected, options, (distances, corrected_distances), taxonomy)
+    raw, corrected, notes = study.matching(raw, corrected_table)
+    return evaluate(study.with_notes(*notes), raw, corrected, options, (distances, corrected_distances), taxonomy)
 
 
 @action

@@ -6,26 +6,23 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.comparison import Comparison
 from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sample_plots
 from q2_batchcorrect.assess.features import term_q_values
-from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_detection, judge_samples, verdict
+from q2_batchcorrect.assess.judging import Row
 from q2_batchcorrect.assess.sampling import Sampling
-from q2_batchcorrect.assess.variation import Variation, judged_distances, own_distances
 from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts
 from q2_batchcorrect.assess.writeup import methods_section
 from q2_batchcorrect.data.protocols import Profile, Study
 from q2_batchcorrect.data.results import Correction
-from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.metrics import mixing
-from q2_batchcorrect.metrics.identity import distances_kept, replicate_ratio
+from q2_batchcorrect.metrics.identity import replicate_ratio
 from q2_batchcorrect.metrics.permanova import gower, principal_coordinates
 from q2_batchcorrect.metrics.prediction import forest_score
-from q2_batchcorrect.parallel.threads import in_threads, thread_count
+from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report.parts import Numbers, Part, Section, tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.assessments import EvaluateOptions
-
-Row = tuple[str, str, str, str, float]
 
 ADVICE = (
     "To test differential abundance, use the raw table with batch as a term in the model. Corrected values "
@@ -44,32 +41,20 @@ def evaluate(
 ) -> Report:
     """`given` holds the user's own distances, before and after. `correction` made the table, if it ran here."""
     study.design.require_several_batches()
-    presence_kept = raw.keeps_presence(corrected)
-    if presence_kept:
-        raw = raw.sharing(study.design)
-        corrected = raw.like(corrected.values)
-    sampling, profiles = Sampling.of(study, options), {"raw": raw, "corrected": corrected}
-    own = [own_distances(each, sampling.ids) for each in given]
-    if list(own[0]) != list(own[1]):
-        raise InputError("Give distances and corrected_distances in pairs: one of each, in the same order.")
+    names = feature_names(raw.feature_ids, taxonomy)
+    comparison = Comparison.of(study, raw, corrected, options, given, names)
+    variation = comparison.variation
+    distances = comparison.distances
+    sampling = variation.sampling
+    batch = sampling.design.batch
+    profiles = {"raw": raw, "corrected": corrected}
     sampled = {table: profile.take(sampling.rows) for table, profile in profiles.items()}
-    measured = in_threads(lambda profile: profile.distances(), sampled.values(), thread_count(options))
-    distances = {table: usual | extra for table, usual, extra in zip(profiles, measured, own, strict=True)}
-    variation = Variation.measure(distances, sampling, options.permutations, thread_count(options))
 
-    batch, losses = sampling.design.batch, raw.losses_to(corrected)
-    kept = distances_kept(
-        distances["raw"][raw.identity_distance], distances["corrected"][raw.identity_distance], batch.values
-    )
-    judgements = (
-        judge_batch(variation, "corrected", judged_distances(variation, raw.judged), presence_kept),
-        judge_biology(variation, "corrected", raw.biology_distance),
-        judge_samples(kept, losses.get("samples emptied", 0), raw.identity_distance),
-        *([judge_detection(variation, "corrected")] if presence_kept else []),
-    )
     feature_rows, feature_parts = _features(study, profiles, sampling, options, taxonomy)
+    kept = comparison.by_distances.value
     rows: list[Row] = [("corrected", batch.name, "within-batch distances kept", raw.identity_distance, kept)]
-    rows += [("corrected", "", name, "", count) for name, count in losses.items()] + feature_rows
+    rows += [row for each in comparison.judgements for row in each.rows]
+    rows += [("corrected", "", name, "", count) for name, count in comparison.losses.items()] + feature_rows
     for table, profile in sampled.items():
         rows += [(table, "", f"median {name}", "", np.median(each)) for name, each in profile.sample_measures().items()]
         rows += [(table, *row) for row in _scores(profile, distances[table], sampling, options)]
@@ -79,22 +64,30 @@ def evaluate(
         "A forest's AUC is 0.5 by chance. kBET, iLISI, batch ASW and batch ARI rise as batches mix, but noise "
         "scores best on them, so the verdict does not use them. A lower replicate ratio is better."
     )
-    results = [each.finding.answer for each in judgements[:3] if each.finding.passed is not None]
+    quoted = (comparison.batch, comparison.biology, comparison.by_distances)
+    results = [each.finding.answer for each in quoted if each.finding.passed is not None]
+    changed = Numbers(
+        "samples-changed",
+        comparison.fidelity.samples.set_axis(study.sample_ids.rename("sample-id"), axis=0).sort_values("likeness"),
+        "The samples that changed most. Likeness is a sample's correlation with its raw self, in what sets it apart "
+        "from its batch and its covariates.",
+        10,
+    )
     sections = [
         Section("Ordination", ordination_plots(variation, raw.axis)),
         Section("Variation explained", variation_parts(variation)),
         Section("Other measures", [Numbers("measures", _side_by_side(rows), caption, 60)]),
-        Section("Samples by batch", sample_plots(profiles, sampling)),
+        Section("Samples by batch", [*sample_plots(profiles, sampling), changed]),
         Section("Features", feature_parts),
         methods_section(study, variation, results, options, correction),
     ]
-    changes = "; ".join(f"{name}: {count:,}" for name, count in losses.items()).capitalize()
-    notes = [*study.notes, *([f"{changes}."] if losses else []), *sampling.notes, *variation.notes, ADVICE]
+    scope = filter(None, [comparison.fidelity.paired.note])
+    notes = [*study.notes, *sampling.notes, *scope, *variation.notes, ADVICE]
     if any(test.r2 < 0 for test in variation.adjusted[batch.name].values()):
         notes.insert(0, "An R2 just below zero means none. It can happen with any distance that is not Euclidean.")
-    findings = [each.finding for each in judgements]
+    findings = [each.finding for each in comparison.judgements]
     metrics = tidy(variation.metrics() + rows)
-    return Report(*verdict(*judgements), "Did the batch correction work?", metrics, findings, notes, sections)
+    return Report(*comparison.verdict, "Did the batch correction work?", metrics, findings, notes, sections)
 
 
 def _scores(

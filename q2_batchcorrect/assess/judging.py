@@ -1,14 +1,20 @@
-"""The three questions asked of a correction, and the verdict that follows."""
+"""The questions asked of a correction, and the verdict that follows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.variation import Variation, explained
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.errors import counted
 from q2_batchcorrect.metrics.distances import SHARED
 from q2_batchcorrect.metrics.permanova import Permanova
-from q2_batchcorrect.report.parts import Finding
+from q2_batchcorrect.report.parts import CANNOT_TELL, Finding
+from q2_batchcorrect.stats.bases import orthonormal_basis
+from q2_batchcorrect.stats.shuffles import is_constant_within
+
+Row = tuple[str, str, str, str, float]  # Of a report's metrics.
 
 DETECTION = (
     "The batches still differ in which features they detect, and so in richness, presence/absence and "
@@ -25,23 +31,44 @@ class Judgement:
     shortfall: str = ""  # A clause, if it is better but not enough.
     remark: str = ""  # A sentence for the verdict, which does not decide it.
     subject: str = ""  # What was judged.
+    cost: str = ""  # A clause, if the table is better but has lost something that matters.
+    doubt: str = ""  # A clause, if the study cannot answer.
+    rows: tuple[Row, ...] = ()
 
 
 def share_removed(before: Permanova, after: Permanova) -> float:
     """Of the batch R2 above chance; NaN if there was none to speak of."""
-    if not before.p_value <= thresholds.SIGNIFICANT:
+    if not before.p_value <= thresholds.EFFECT_P:
         return np.nan
     return 1 - (after.r2 - after.chance) / (before.r2 - before.chance)
 
 
 def judge_batch(variation: Variation, table: str, distances: list[str], presence_kept: bool = False) -> Judgement:
     """A table whose presence is untouched must be rid of the batch in abundance, and no worse by any distance."""
-    tests = variation.adjusted[variation.sampling.design.batch.name]
+    names = [each.name for each in variation.batch_columns]
+    columns = [_judge_column(variation, name, table, distances, presence_kept) for name in names]
+    if len(columns) == 1:
+        return columns[0]
+    answer = " ".join(f"For '{name}': {each.finding.answer}" for name, each in zip(names, columns, strict=True))
+    return replace(
+        columns[0],
+        finding=replace(columns[0].finding, passed=all(each.finding.passed for each in columns), answer=answer),
+        value=min((each.value for each in columns if not np.isnan(each.value)), default=np.nan),
+        harm="; ".join(each.harm for each in columns if each.harm),
+        shortfall="; ".join(each.shortfall for each in columns if each.shortfall),
+    )
+
+
+def _judge_column(
+    variation: Variation, column: str, table: str, distances: list[str], presence_kept: bool
+) -> Judgement:
+    tests = variation.adjusted[column]
+    whose = f" of '{column}'" if len(variation.batch_columns) > 1 else ""
     pairs = {name: (tests["raw", name], tests[table, name]) for name in distances}
     judged = [SHARED] if presence_kept else [name for name in distances if name != SHARED]
     needed = thresholds.ABUNDANCE_REMOVED if presence_kept else thresholds.BATCH_REMOVED
     removed = {name: share_removed(*pairs[name]) for name in judged}
-    real = [name for name, (_, after) in pairs.items() if after.p_value <= thresholds.SIGNIFICANT]
+    real = [name for name, (_, after) in pairs.items() if after.p_value <= thresholds.EFFECT_P]
     grown = [name for name in real if pairs[name][1].r2 > thresholds.BATCH_WORSE * pairs[name][0].r2]
     grown = [name for name in grown if name != SHARED or "Bray-Curtis" not in grown]
     left = [name for name in judged if name in real and removed[name] < needed]
@@ -51,7 +78,7 @@ def judge_batch(variation: Variation, table: str, distances: list[str], presence
         not grown and not left,
         "Batch R2 went from " + "; ".join(f"{changes[name]} by {name}" for name in judged) + ".",
         f"By {explained(SHARED) if presence_kept else 'each distance'}, {needed:.0%} of the R2 above chance is gone, "
-        f"or what is left has p > {thresholds.SIGNIFICANT}. Worse if it grew by over {thresholds.BATCH_WORSE - 1:.0%}.",
+        f"or what is left has p > {thresholds.EFFECT_P}. Worse if it grew by over {thresholds.BATCH_WORSE - 1:.0%}.",
     )
     harm = "; by ".join(f"{explained(name)}, from R2 {changes[name]}" for name in grown)
     shortfall = "; by ".join(f"{explained(name)}, with {max(removed[name], 0):.0%} removed" for name in left)
@@ -59,8 +86,8 @@ def judge_batch(variation: Variation, table: str, distances: list[str], presence
     return Judgement(
         finding,
         least,
-        harm and f"the batch effect grew by {harm}",
-        shortfall and f"a batch effect remains by {shortfall}",
+        harm and f"the batch effect{whose} grew by {harm}",
+        shortfall and f"a batch effect{whose} remains by {shortfall}",
         subject="the batch effect on abundance" if presence_kept else "the batch effect",
     )
 
@@ -69,9 +96,7 @@ def judge_detection(variation: Variation, table: str) -> Judgement:
     """For a table whose presence is untouched. It cannot change this, so it does not fail on it."""
     test = variation.adjusted[variation.sampling.design.batch.name][table, "Jaccard"]
     alike = not test.p_value <= thresholds.SIGNIFICANT
-    answer = (
-        f"No zero was changed. Batch explains {test.r2:.1%} of presence/absence, where chance gives {test.chance:.1%}."
-    )
+    answer = f"Detection was not evened out. Batch explains {test.r2:.1%} of presence/absence, where chance gives {test.chance:.1%}."
     rule = f"Jaccard's batch R2 has p > {thresholds.SIGNIFICANT}. The verdict does not rest on this."
     return Judgement(
         Finding("Batches detect the same features?", alike, answer, rule), test.r2, remark="" if alike else DETECTION
@@ -109,15 +134,41 @@ def judge_samples(correlation: float, emptied: int, distance: str) -> Judgement:
     return Judgement(Finding("Samples still themselves?", not harm, answer, rule), correlation, harm)
 
 
-def verdict(batch: Judgement, biology: Judgement, samples: Judgement, *others: Judgement) -> tuple[bool, str]:
-    harms = [each.harm for each in (batch, biology, samples) if each.harm]
+def judge_size(design: Design) -> str:
+    """A clause, if the study is too small for any test to show a fault."""
+    n_samples = len(design.batch.values)
+    subjects = design.roles.subjects
+    fitted = np.hstack([np.ones((n_samples, 1)), design.matrix, *(each.matrix() for each in design.batch_columns)])
+    spare = n_samples - orthonormal_basis(fitted).shape[1]
+    is_by_subject = subjects is not None and is_constant_within(design.batch.values, subjects.values)
+    if subjects is not None and is_by_subject and len(subjects.sizes) < thresholds.FEWEST_UNITS:
+        return f"the study has only {counted(len(subjects.sizes), 'subject')}, too few to judge"
+    if n_samples < thresholds.FEWEST_UNITS or spare < thresholds.FEWEST_SPARE:
+        batches = counted(len(design.batch.sizes), "batch")
+        return f"the study has only {counted(n_samples, 'sample')} in {batches}, too few to judge"
+    return ""
+
+
+def verdict(batch: Judgement, biology: Judgement, *others: Judgement, too_small: str = "") -> tuple[bool, str]:
+    judgements = (batch, biology, *others)
+    harms = "; ".join(each.harm for each in judgements if each.harm)
+    costs = "; ".join(each.cost for each in judgements if each.cost)
+    doubts = "; ".join(each.doubt for each in judgements if each.doubt)
+    if too_small:
+        signs = harms and f" There are signs of harm: {harms}."
+        return False, f"{CANNOT_TELL} whether the correction worked: {too_small}.{signs}"
     if harms:
-        return False, f"The corrected table is worse than the raw one: {'; '.join(harms)}. Do not use it."
-    kept, remarks = "biology is kept, and " if biology.finding.passed else "", [each.remark for each in others]
-    if batch.shortfall:
-        sentence = f"The correction is incomplete: {batch.shortfall}. Otherwise, {kept}"
+        return False, f"The corrected table is worse than the raw one: {harms}. Do not use it."
+    rest = ("biology is kept, and " if biology.finding.passed else "and ") + "samples are still themselves."
+    if doubts:
+        sentence = f"{CANNOT_TELL} whether the correction worked: {doubts}."
+    elif costs:
+        sentence = f"The correction lost biology: {costs}." + (batch.shortfall and f" Also, {batch.shortfall}.")
+    elif batch.shortfall:
+        sentence = f"The correction is incomplete: {batch.shortfall}. Otherwise, {rest.removeprefix('and ')}"
     elif np.isnan(batch.value):
-        sentence = f"The correction did no harm: there was {batch.subject.replace('the', 'no', 1)} to remove, {kept}"
+        sentence = f"The correction did no harm: there was {batch.subject.replace('the', 'no', 1)} to remove, {rest}"
     else:
-        sentence = f"The correction worked: {batch.subject} is removed, {kept or 'and '}"
-    return not batch.shortfall, " ".join(filter(None, [f"{sentence}samples are still themselves.", *remarks]))
+        sentence = f"The correction worked: {batch.subject} is removed, {rest}"
+    remarks = [each.remark for each in judgements if each.remark]
+    return not (doubts or costs or batch.shortfall), " ".join([sentence, *remarks])

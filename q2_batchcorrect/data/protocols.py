@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from q2_batchcorrect.data.paired import Coverage, Paired
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.spec.options import ThreadOptions
 from q2_batchcorrect.spec.ports import Method
@@ -82,6 +83,14 @@ class Profile(Protocol):
     def losses_to(self: Self, other: Self) -> dict[str, int]:
         """How many values appeared or vanished, by the way that they did."""
 
+    def coverage_in(self: Self, other: Self, design: Design) -> Coverage | None:
+        """The same, against what a sound correction can do. None if every cell always holds a value."""
+
+    def masked_alike(self: Self, other: Self) -> tuple[Self, Self]:
+        """Both tables, without the cells in which this one has no measurement to compare."""
+
+    def paired_with(self: Self, other: Self, design: Design) -> Paired: ...
+
 
 class Samples(Protocol):
     """Samples sorted by ID, without the excluded ones, and what the metadata says of them."""
@@ -138,8 +147,8 @@ class Study(Samples, Protocol):
     def profile_notes(self) -> list[str]:
         """What a report on the profile must say of it."""
 
-    def matching(self, corrected: Any) -> Values:
-        """A user's corrected table, as values for the profile's `like`."""
+    def matching(self, raw: Profile, corrected: Any) -> tuple[Profile, Profile, list[str]]:
+        """This study's profile and that of a user's corrected table, in a form that both can take, and notes."""
 
 
 class Testbed(Protocol):

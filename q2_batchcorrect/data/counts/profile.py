@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from q2_batchcorrect.data.counts.pairing import detections, is_rarefied, pair_counts
 from q2_batchcorrect.data.counts.table import Table
+from q2_batchcorrect.data.paired import Coverage, Paired
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.metrics.distances import NAMES, SHARED, table_distances, unifrac
 from q2_batchcorrect.metrics.prediction import MOST_FOREST_FEATURES, Predictors
@@ -57,8 +59,18 @@ class CountProfile:
         return replace(self, shared=n_batches >= max(fewest, 2))
 
     def keeps_presence(self, other: "CountProfile") -> bool:
+        """Rarefying loses detections too, but blindly: it does nothing to even them out between batches."""
         losses = self.losses_to(other)
-        return not (losses["zeros filled"] or losses["non-zeros zeroed"])
+        return not losses["zeros filled"] and (not losses["non-zeros zeroed"] or is_rarefied(self.values, other.values))
+
+    def masked_alike(self, other: "CountProfile") -> tuple["CountProfile", "CountProfile"]:
+        return self, other
+
+    def paired_with(self, other: "CountProfile", design: Design) -> Paired:
+        return pair_counts(self.values, other.values, self.depth)
+
+    def coverage_in(self, other: "CountProfile", design: Design) -> Coverage:
+        return detections(self.values, other.values, design)
 
     def like(self, values: sparse.csc_matrix) -> "CountProfile":
         return replace(self, values=values)

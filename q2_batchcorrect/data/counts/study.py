@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from q2_batchcorrect.data.counts.known_batches import CountTruth
 from q2_batchcorrect.data.counts.planting import CountTestbed
 from q2_batchcorrect.data.counts.private import private_features
+from q2_batchcorrect.data.counts.signed import SignedTable, has_negatives
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.data.ids import require_same_ids
 from q2_batchcorrect.data.protocols import Profile, UserTable
@@ -91,10 +92,16 @@ class CountStudy:
     def profile_notes(self) -> list[str]:
         return []
 
-    def matching(self, corrected: UserTable) -> sparse.csc_matrix:
+    def matching(self, raw: Profile, corrected: UserTable) -> tuple[Profile, Profile, list[str]]:
+        if has_negatives(corrected):
+            from q2_batchcorrect.data.counts.ratios import ratio_profiles  # It loads Numba.
+
+            ratios = SignedTable(corrected).like(self.table)
+            before, after, note = ratio_profiles(self.table.values.toarray(), ratios, raw.feature_ids, self.design)
+            return before, after, [note]
         table = Table.from_user(corrected)
         require_same_ids(self.table.whole or self.table, table)
-        return table.take(table.sample_ids.get_indexer(self.sample_ids)).values
+        return raw, raw.like(table.take(table.sample_ids.get_indexer(self.sample_ids)).values), []
 
     def overlap_note(self) -> str:
         return f"Reads in features that another batch has too: {self.reads_shared.min():.1%} in the worst batch."

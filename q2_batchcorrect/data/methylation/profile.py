@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.special import expit
 
 from q2_batchcorrect.data.methylation.probes import Probes
+from q2_batchcorrect.data.paired import Coverage, Logs, Paired
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.metrics.distances import euclidean
 from q2_batchcorrect.metrics.prediction import MOST_FOREST_FEATURES, Predictors
@@ -20,6 +21,7 @@ from q2_batchcorrect.stats.variables import Variable
 
 DISTANCE = "M-values"
 _BINS = 50
+_VALUES_KEPT = 0.95  # A correction has no reason to mask more than a few values.
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,52 @@ class BetaProfile:
 
     @cached_property
     def logits(self) -> np.ndarray:
-        return self.probes.logits(self.scale)
+        """An exact 0 or 1 has no logit. It counts as its probe's most extreme other value, and so as no outlier."""
+        logits = self.probes.logits(self.scale)
+        if not self._exact.any():
+            return logits
+        inner = np.where(self._exact, np.nan, logits)
+        bounded = logits.clip(np.fmin.reduce(inner, axis=1)[:, None], np.fmax.reduce(inner, axis=1)[:, None])
+        return np.where(np.isnan(bounded), logits, bounded)
+
+    @cached_property
+    def _exact(self) -> np.ndarray:
+        whole = {"beta": 1, "percent": 100}.get(self.scale)
+        if whole is None:
+            return np.zeros(self.values.shape, bool)
+        return (self.values == 0) | (self.values == whole)
+
+    def masked_alike(self, other: "BetaProfile") -> tuple["BetaProfile", "BetaProfile"]:
+        """Tools treat an exact 0 or 1 each in their own way, so those are left out too."""
+        unknown = np.isnan(self.logits) | self._exact
+        if not unknown.any():
+            return self, other
+        return self.like(np.where(unknown, np.nan, self.values)), other.like(np.where(unknown, np.nan, other.values))
+
+    def paired_with(self, other: "BetaProfile", design: Design) -> Paired:
+        return Paired.of_dense(self._logs, other._logs, design.batch.values)
+
+    @property
+    def _logs(self) -> Logs:
+        if self.probes.coverage is None:
+            return Logs(self.logits.T, np.zeros(self.logits.T.shape, np.float32))
+        noise = 1 / (self.values + 1) + 1 / (self.probes.coverage - self.values + 1)
+        return Logs(self.logits.T, noise.T)
+
+    def coverage_in(self, other: "BetaProfile", design: Design) -> Coverage:
+        """Filling a missing value is imputation, which is stated but is no fault."""
+        before = ~np.isnan(self.logits)
+        after = ~np.isnan(other.logits)
+        return Coverage(
+            noun="measured value",
+            before=int(before.sum()),
+            lost=int((before & ~after).sum()),
+            invented=int((after & ~before).sum()),
+            fewest=_VALUES_KEPT * before.sum() + (after & ~before).sum(),
+            most=np.inf,
+            erased=np.flatnonzero(before.any(axis=1) & ~after.any(axis=1)),
+            spread=np.empty(0, int),
+        )
 
     @cached_property
     def centred(self) -> np.ndarray:
@@ -68,7 +115,17 @@ class BetaProfile:
         return np.nan_to_num(self.logits.T - means)
 
     def distances(self, names: Sequence[str] = judged) -> dict[str, np.ndarray]:
-        return dict.fromkeys(names, euclidean(self.centred @ self.centred.T))
+        """Over the probes that both samples have, scaled up to all. A filled value would draw samples together."""
+        products = self.centred @ self.centred.T
+        known = (~np.isnan(self.logits.T)).astype(float)
+        if known.all():
+            return dict.fromkeys(names, euclidean(products))
+        squares = self.centred**2 @ known.T
+        in_both = known @ known.T
+        means = (squares + squares.T - 2 * products).clip(0) / in_both.clip(1)
+        means[in_both == 0] = means[in_both > 0].mean() if in_both.any() else 0
+        np.fill_diagonal(means, 0)
+        return dict.fromkeys(names, np.sqrt(means * len(self.probes)))
 
     def mixing_space(self) -> tuple[np.ndarray, np.ndarray | None]:
         return self.distances()[DISTANCE], None
@@ -92,7 +149,11 @@ class BetaProfile:
 
     def losses_to(self, other: "BetaProfile") -> dict[str, int]:
         before, after = np.isnan(self.logits), np.isnan(other.logits)
-        return {"missing values filled": int((before & ~after).sum()), "values lost": int((after & ~before).sum())}
+        return {
+            "missing values filled": int((before & ~after).sum()),
+            "values lost": int((after & ~before).sum()),
+            "samples emptied": int((after.all(axis=0) & ~before.all(axis=0)).sum()),
+        }
 
     def densities(self, batch: Variable) -> pd.DataFrame:
         """A column for each batch."""

@@ -169,7 +169,10 @@ class MethylationStudy:
         drawn, count = len(self.table.drawn), self.table.n_probes
         return [f"This report uses a random {drawn:,} of the {count:,} probes."] if drawn < count else []
 
-    def matching(self, corrected: object) -> np.ndarray:
+    def matching(self, raw: Profile, corrected: object) -> tuple[Profile, Profile, list[str]]:
+        return raw, raw.like(self._drawn_from(corrected)), []
+
+    def _drawn_from(self, corrected: object) -> np.ndarray:
         raw = self.table
         source = as_source(corrected).oriented(raw.sample_ids)
         ids = pd.Index(source.sample_ids)

@@ -1,0 +1,174 @@
+"""Whether each covariate's effect is kept at its own size, and whether any was invented."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.judging import Judgement, Row
+from q2_batchcorrect.data.paired import Paired
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.errors import counted, listed
+from q2_batchcorrect.metrics.effects import Effects, Share, decorrelating, unit_means
+from q2_batchcorrect.report.parts import Finding
+from q2_batchcorrect.stats.bases import orthonormal_basis
+
+_FEWEST_MEASURED = 5  # Samples in which a feature is seen in both tables,
+_LEAST_MEASURED = 0.05  # and their share. A rarer feature's effect is far from normal.
+_NEW_EFFECT = 3  # Standard errors: an invented effect was under this, and grew by more than this,
+_BEYOND_NOISE = 6  # and by more than this many standard deviations of what the correction added to the feature.
+_QUESTION = "Biology kept?"
+_RULE = (
+    "Each covariate's effects in the corrected table, against the raw table's effects within batches. Lost if under "
+    f"{thresholds.EFFECT_KEPT:.0%} is kept and the interval ends below {thresholds.BIOLOGY_KEPT:.0%}. Invented if "
+    f"features gain an effect, or the effects grow by over {thresholds.EFFECT_INFLATED - 1:.0%} against their noise."
+)
+_PROTECT = 'Name the covariate when correcting, and set protect to "always".'
+
+
+@dataclass(frozen=True)
+class _Covariate:
+    """One covariate, or several that nearly determine each other."""
+
+    name: str
+    answer: str
+    kept: Share | None = None
+    harm: str = ""
+    cost: str = ""
+    doubt: str = ""
+    rows: tuple[Row, ...] = ()
+
+
+def judge_effects(paired: Paired, design: Design, names: pd.Series) -> Judgement:
+    if not design.covariates:
+        return Judgement(Finding(_QUESTION, None, "No covariate was named, so this was not checked.", _RULE), np.nan)
+    fewest = max(_FEWEST_MEASURED, _LEAST_MEASURED * len(paired.measured))
+    usable = paired.measured.sum(axis=0) >= min(fewest, paired.measured.sum(axis=0).max())
+    before = paired.before.values[:, usable]
+    after = paired.after.values[:, usable]
+    intercept = np.ones((len(before), 1))
+    batches = np.hstack([column.matrix() for column in design.batch_columns])
+    pieces = [covariate.matrix() for covariate in design.covariates]
+    units = _units(design)
+    if units is not None:
+        model = orthonormal_basis(np.hstack([intercept, batches, *pieces])).astype(np.float32)
+        shares = decorrelating(units, before - model @ (model.T @ before))[:, None]
+        before, after, intercept, batches, *pieces = (
+            each - shares.astype(each.dtype) * unit_means(units, each)
+            for each in (before, after, intercept, batches, *pieces)
+        )
+    judged = []
+    for family in np.unique(design.families):
+        members = design.families == family
+        tested = np.hstack([pieces[index] for index in np.flatnonzero(members)])
+        others = np.hstack([intercept, *(pieces[index] for index in np.flatnonzero(~members))])
+        name = " + ".join(design.covariates[index].name for index in np.flatnonzero(members))
+        effects = Effects.of(before, after, tested, others, batches)
+        judged.append(_judge(name, effects, names.to_numpy()[paired.features[usable]]))
+    return _together(judged)
+
+
+def _units(design: Design) -> np.ndarray | None:
+    """Codes for the subjects or, failing those, for the specimens."""
+    if design.roles.subjects is not None:
+        return design.roles.subjects.values
+    if design.roles.replicates is None:
+        return None
+    codes = design.roles.replicates.values
+    return np.unique(np.where(codes < 0, -1 - np.arange(len(codes)), codes), return_inverse=True)[1]
+
+
+def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covariate:
+    if effects is None:
+        doubt = f"the batches leave no comparison of '{name}' within them, so its effect may have gone with theirs"
+        return _Covariate(name, f"The effect of '{name}' cannot be told from that of the batches.", doubt=doubt)
+    invented = _invention(name, effects, features)
+    everything = np.ones(len(features), bool)
+    strong = effects.strong
+    stands_out = effects.p_values.min() * len(features) <= thresholds.EFFECT_P
+    if not stands_out and effects.evidence(everything) > thresholds.EFFECT_P:
+        answer = f"'{name}' showed no clear effect within the raw batches, so there was none to keep."
+        between = 1 - effects.overlaps.min()
+        if between > 1 - thresholds.BIOLOGY_KEPT:
+            answer += f" Of an effect too weak to show, up to {between:.0%} lies between batches and may be lost."
+        return _Covariate(name, answer + _sentence(invented), harm=invented)
+
+    overall = effects.kept(everything, overall=True)
+    within = effects.kept(everything, overall=False)
+    shares = {"effect kept": overall, "effect kept within batches": within}
+    answer = f"Of the effect of '{name}', {overall} is kept; within batches, {within.estimate:.0%}."
+    lost = within if _is_lost(within) else None
+    scope = "its effect"
+    if strong.any() and not strong.all() and effects.evidence(~strong) <= thresholds.EFFECT_P:
+        for kind, chosen in (("strong", strong), ("weak", ~strong)):
+            shares[f"{kind} effects kept"] = effects.kept(chosen, overall=True)
+            part = effects.kept(chosen, overall=False)
+            if lost is None and part.high < thresholds.EFFECT_RUINED:
+                lost = part
+                scope = f"its {kind} effects"
+        answer += (
+            f" That is {shares['strong effects kept']} for the {counted(strong.sum(), 'feature')} with a clear effect, "
+            f"and {shares['weak effects kept']} for the weak effects of the rest."
+        )
+    harm = invented
+    cost = ""
+    if lost is not None:
+        harm = f"biology was lost (for '{name}', {lost.estimate:.0%} of {scope} within batches is left)"
+    elif within.low > thresholds.EFFECT_INFLATED:
+        harm = f"biology was inflated (the effect of '{name}' is {within.estimate:.0%} of what it was)"
+    elif _is_lost(overall):
+        cost = f"only {overall} of the effect of '{name}' is kept, because part of it lay between the batches"
+    rows = [
+        ("corrected", name, f"{metric}{end}", "", value)
+        for metric, share in shares.items()
+        for end, value in (("", share.estimate), (", low", share.low), (", high", share.high))
+    ]
+    return _Covariate(name, answer + _sentence(invented), overall, harm, cost, rows=tuple(rows))
+
+
+def _is_lost(share: Share) -> bool:
+    return share.estimate < thresholds.EFFECT_KEPT and share.high < thresholds.BIOLOGY_KEPT
+
+
+def _invention(name: str, effects: Effects, features: np.ndarray) -> str:
+    """A clause, if the covariate stands out more than it did: in single features, or in all of them together."""
+    before, after, variances = effects.sizes_against_noise()
+    gains = np.linalg.norm(after - before, axis=0)
+    sizes_before = np.linalg.norm(before, axis=0)
+    sizes_after = np.linalg.norm(after, axis=0)
+    is_clear = special.chdtrc(len(after), sizes_after**2) * len(features) <= thresholds.EFFECT_P
+    is_new = (sizes_after > 2 * sizes_before) & (gains > _NEW_EFFECT)
+    gained = is_clear & is_new & (gains**2 > _BEYOND_NOISE**2 * len(after) * variances)
+    if gained.any():
+        return f"biology was invented ({listed(features[gained], 3)} gained an effect of '{name}')"
+    growth = np.sqrt((after**2).sum() / ((before**2).sum() or 1))
+    if growth > thresholds.EFFECT_INFLATED and (gains**2).sum() > 2 * len(after) * variances.sum():
+        return (
+            f"biology was invented (against the noise, the effects of '{name}' are {growth:.1f} times what they were)"
+        )
+    return ""
+
+
+def _sentence(clause: str) -> str:
+    return clause and f" {clause[0].upper()}{clause[1:]}."
+
+
+def _together(judged: list[_Covariate]) -> Judgement:
+    harm = "; ".join(each.harm for each in judged if each.harm)
+    cost = "; ".join(each.cost for each in judged if each.cost)
+    doubt = "; ".join(each.doubt for each in judged if each.doubt)
+    measured = {each.name: each.kept for each in judged if each.kept is not None}
+    passed = False if harm or cost else True if measured and not doubt else None
+    finding = Finding(_QUESTION, passed, " ".join(each.answer for each in judged), _RULE)
+    rows = tuple(row for each in judged for row in each.rows)
+    if not measured:
+        return Judgement(finding, np.nan, harm, doubt=doubt, rows=rows)
+    name, least = min(measured.items(), key=lambda item: item[1].estimate)
+    remark = f"Of the effect of '{name}', {least} is kept" + (
+        ", the least of any covariate." if len(measured) > 1 else "."
+    )
+    return Judgement(
+        finding, least.estimate, harm, remark=_PROTECT if cost else remark, cost=cost, doubt=doubt, rows=rows
+    )

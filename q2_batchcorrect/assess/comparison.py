@@ -1,0 +1,90 @@
+"""A raw and a corrected table, measured and judged."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from q2_batchcorrect.assess.biology import judge_effects
+from q2_batchcorrect.assess.fidelity import Fidelity
+from q2_batchcorrect.assess.judging import Judgement, judge_batch, judge_detection, judge_samples, judge_size, verdict
+from q2_batchcorrect.assess.losses import judge_coverage, judge_replicates
+from q2_batchcorrect.assess.sampling import Sampling
+from q2_batchcorrect.assess.variation import Distances, Variation, judged_distances, own_distances
+from q2_batchcorrect.data.protocols import Profile, Study
+from q2_batchcorrect.errors import InputError
+from q2_batchcorrect.metrics.identity import distances_kept
+from q2_batchcorrect.parallel.threads import in_threads, thread_count
+from q2_batchcorrect.spec.assessments import EvaluateOptions
+
+
+@dataclass(frozen=True)
+class Comparison:
+    distances: dict[str, Distances]  # By table.
+    variation: Variation
+    fidelity: Fidelity
+    losses: dict[str, int]
+    batch: Judgement
+    biology: Judgement
+    by_distances: Judgement  # Of the samples, before each is looked at by itself.
+    others: list[Judgement]
+
+    @classmethod
+    def of(
+        cls,
+        study: Study,
+        raw: Profile,
+        corrected: Profile,
+        options: EvaluateOptions,
+        given: tuple[Any, Any],
+        names: pd.Series,
+    ) -> "Comparison":
+        """`given` holds the user's own distances, before and after, and `names` the features'."""
+        design = study.design
+        losses = raw.losses_to(corrected)
+        coverage = raw.coverage_in(corrected, design)
+        presence_kept = raw.keeps_presence(corrected)
+        raw, corrected = raw.masked_alike(corrected)
+        if presence_kept:
+            raw = raw.sharing(design)
+            corrected = raw.like(corrected.values)
+        sampling = Sampling.of(study, options)
+        distances = _distances({"raw": raw, "corrected": corrected}, given, sampling, thread_count(options))
+        variation = Variation.measure(distances, sampling, options.permutations, thread_count(options))
+        before = distances["raw"]
+        after = distances["corrected"]
+
+        paired = raw.paired_with(corrected, design)
+        fidelity = Fidelity(paired, design)
+        identity = raw.identity_distance
+        kept = distances_kept(before[identity], after[identity], sampling.design.batch.values)
+        by_distances = judge_samples(kept, losses.get("samples emptied", 0), identity)
+        others = [fidelity.judge_samples(by_distances, study.sample_ids), fidelity.judge_features(names)]
+        if design.roles.replicates is not None:
+            name = raw.biology_distance
+            others.append(judge_replicates(before[name], after[name], sampling.design, name))
+        if coverage is not None and (coverage.lost or coverage.invented):
+            others.append(judge_coverage(coverage, names.to_numpy()))
+        if presence_kept:
+            others.append(judge_detection(variation, "corrected"))
+        batch = judge_batch(variation, "corrected", judged_distances(variation, raw.judged), presence_kept)
+        biology = judge_effects(paired, design, names)
+        return cls(distances, variation, fidelity, losses, batch, biology, by_distances, others)
+
+    @property
+    def judgements(self) -> list[Judgement]:
+        return [self.batch, self.biology, *self.others]
+
+    @property
+    def verdict(self) -> tuple[bool, str]:
+        return verdict(*self.judgements, too_small=judge_size(self.fidelity.design))
+
+
+def _distances(
+    profiles: dict[str, Profile], given: tuple[Any, Any], sampling: Sampling, threads: int
+) -> dict[str, Distances]:
+    own = [own_distances(each, sampling.ids) for each in given]
+    if list(own[0]) != list(own[1]):
+        raise InputError("Give distances and corrected_distances in pairs: one of each, in the same order.")
+    measured = in_threads(lambda profile: profile.take(sampling.rows).distances(), profiles.values(), threads)
+    return {table: usual | extra for table, usual, extra in zip(profiles, measured, own, strict=True)}

@@ -1,0 +1,181 @@
+"""Whether each feature and each sample is still itself."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.judging import Judgement
+from q2_batchcorrect.data.paired import Paired
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.errors import counted, listed
+from q2_batchcorrect.metrics.agreement import Lines, Order, fit_lines, order_kept, unit_rows
+from q2_batchcorrect.report.parts import Finding
+from q2_batchcorrect.stats.bases import orthonormal_basis
+
+_MOST_NOISE = 0.25  # A well-measured cell has less counting variance in its two logs: 7 reads in each.
+_FEWEST_PAIRS = 30  # To judge a feature's order.
+_FEWEST_DEGREES = 15  # To judge a feature's or a sample's variation,
+_FEWEST_BATCH_DEGREES = 100  # and a batch's.
+_MOST_SUSPECTS = 200  # Samples that are compared with every other.
+_NAMED = 3
+_TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class Fidelity:
+    paired: Paired
+    design: Design
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """A code for each combination of the batch columns. A correction treats its samples alike."""
+        columns = np.column_stack([column.values for column in self.design.batch_columns])
+        return np.unique(columns, axis=0, return_inverse=True)[1].ravel()
+
+    @cached_property
+    def order(self) -> Order:
+        before, after = self.paired.before, self.paired.after
+        return order_kept(before.values, after.values, before.noise, after.noise, self.cells)
+
+    @cached_property
+    def lines(self) -> Lines:
+        noise = self.paired.before.noise + self.paired.after.noise
+        used = self.paired.measured & (noise < _MOST_NOISE)
+        return fit_lines(self.paired.before.values, self.paired.after.values, noise, used, self.cells)
+
+    @cached_property
+    def feature_order(self) -> np.ndarray:
+        return np.where(self.order.pairs >= _FEWEST_PAIRS, self.order.agreeing / self.order.total.clip(_TINY), np.nan)
+
+    def judge_features(self, names: pd.Series) -> Judgement:
+        order = self.order.agreeing.sum() / self.order.total.sum() if self.order.total.any() else np.nan
+        added = max(0, self.lines.added.sum() / max(self.lines.squares_after.sum(), _TINY))
+        strays, has_drifted = self._levels()
+        lost = names.iloc[self.paired.features[self._altered() | strays]]
+        harms = []
+        if len(lost):
+            verb = "is no longer itself" if len(lost) == 1 else "are no longer themselves"
+            harms.append(f"{counted(len(lost), 'feature')} {verb} ({listed(lost, _NAMED)})")
+        elif order < thresholds.ORDER_KEPT:
+            harms.append(f"features put the samples of a batch in another order (agreement {order:.2f})")
+        elif added > thresholds.NOISE_ADDED:
+            harms.append(f"noise was added ({added:.0%} of the variation within batches is new)")
+        if has_drifted and not len(lost):
+            harms.append("features were moved to levels that no batch had")
+        harms += self._batch_harms()
+        answer = (
+            f"Within batches, features kept their order of samples with an agreement of {order:.2f} (1 is perfect), "
+            f"and {added:.0%} of their variation is new."
+        )
+        rule = (
+            f"The agreement is at least {thresholds.ORDER_KEPT}, and at most {thresholds.NOISE_ADDED:.0%} is new. No "
+            "feature is reordered or flattened, and levels and spreads stay near the range that the raw batches had."
+        )
+        harm = "; ".join(harms)
+        batch = self.design.batch.name
+        rows = (("order kept", order), ("variation added", added), ("features no longer themselves", len(lost)))
+        finding = Finding("Features still themselves?", not harm, answer + (harm and f" But {harm}."), rule)
+        return Judgement(finding, order, harm, rows=tuple(("corrected", batch, name, "", each) for name, each in rows))
+
+    def _altered(self) -> np.ndarray:
+        """Features that were reordered, replaced or flattened."""
+        lines = self.lines
+        before = lines.squares_before.sum(axis=0)
+        after = lines.squares_after.sum(axis=0)
+        is_judged = (lines.degrees - 1).clip(0).sum(axis=0) >= _FEWEST_DEGREES
+        is_replaced = lines.added.sum(axis=0) > thresholds.MOSTLY_NEW * np.maximum(after, before / 4).clip(_TINY)
+        # A batch that scatters more than the others may be brought down to them.
+        calmest = np.where(lines.degrees > 1, lines.squares_before / lines.degrees.clip(1), np.inf).min(axis=0)
+        is_flat = after / lines.degrees.sum(axis=0).clip(1) < thresholds.FLATTENED**2 * calmest - _TINY
+        return (self.feature_order < thresholds.FEATURE_ORDER_KEPT) | (is_judged & (is_replaced | is_flat))
+
+    def _levels(self) -> tuple[np.ndarray, bool]:
+        """The features whose mean lies far outside their raw batches' means, and whether features typically do."""
+        if not self.paired.has_levels:
+            return np.zeros(len(self.paired.features), bool), False
+        means = np.array([self.paired.before.values[self.cells == cell].mean(axis=0) for cell in np.unique(self.cells)])
+        level = self.paired.after.values.mean(axis=0)
+        outside = np.maximum(level - means.max(axis=0), means.min(axis=0) - level).clip(0)
+        # The truth may lie outside too, by about as much as the batches differ.
+        offsets = means.std(axis=0)
+        strays = outside > thresholds.LEVEL_STRAYED + 4 * np.quantile(offsets, 0.9)
+        return strays, bool(_root_mean_square(outside) > thresholds.LEVELS_DRIFTED + _root_mean_square(offsets))
+
+    def _batch_harms(self) -> list[str]:
+        batch = self.design.batch
+        owners = batch.values[np.unique(self.cells, return_index=True)[1]]
+
+        def by_batch(values: np.ndarray) -> np.ndarray:
+            return np.bincount(owners, values.sum(axis=1), len(batch.sizes))
+
+        degrees = by_batch(self.lines.degrees)
+        judged = degrees >= _FEWEST_BATCH_DEGREES
+        if not judged.any():
+            return []
+        before = np.sqrt(by_batch(self.lines.squares_before) / degrees.clip(1))
+        after = np.sqrt(by_batch(self.lines.squares_after) / degrees.clip(1))
+        added = by_batch(self.lines.added) / by_batch(self.lines.squares_after).clip(_TINY)
+        faults = {
+            "variation was flattened": after < thresholds.SPREAD_KEPT * before[judged].min(),
+            "variation was stretched": after * thresholds.SPREAD_KEPT > before[judged].max(),
+            "much of the variation is new": added > thresholds.BATCH_NOISE_ADDED,
+        }
+        labels = np.array(self.design.batch_labels)
+        return [
+            f"{fault} in {listed(labels[judged & found], _NAMED)}"
+            for fault, found in faults.items()
+            if (judged & found).any()
+        ]
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """Each sample's likeness to its raw self, in what sets it apart from its batch and its covariates."""
+        columns = [np.ones((len(self.cells), 1)), self.design.matrix]
+        model = orthonormal_basis(np.hstack(columns + [each.matrix() for each in self.design.batch_columns]))
+        model = model.astype(np.float32)
+        before, after = (
+            each.values - model @ (model.T @ each.values) for each in (self.paired.before, self.paired.after)
+        )
+        is_judged = (before**2).mean(axis=1) > 1e-6  # The only sample of a batch has nothing of its own.
+        before = unit_rows(before)
+        after = unit_rows(after)
+        likeness = np.where(is_judged, np.einsum("ij,ij->i", before, after), np.nan)
+        suspects = np.argsort(likeness, kind="stable")[: min(_MOST_SUSPECTS, is_judged.sum())]
+        closest = np.full(len(likeness), np.nan)
+        closest[suspects] = (after[suspects] @ before.T).max(axis=1)
+
+        typical = np.median(likeness[is_judged]) if is_judged.any() else np.nan
+        is_another = (closest > likeness + thresholds.CLOSER_TO_ANOTHER) & (likeness < typical)
+        is_lost = is_another | (likeness < thresholds.SAMPLE_LIKENESS * typical)
+        variance = self.lines.squares_after.sum() / max(self.lines.degrees.sum(), 1)
+        is_noisy = (self.lines.sample_cells >= _FEWEST_DEGREES) & (self.lines.sample_added > variance)
+        is_enough = self.paired.measured.sum(axis=1) >= _FEWEST_DEGREES
+        is_enough |= (self.paired.before.values != 0).sum(axis=1) >= _FEWEST_DEGREES
+        return pd.DataFrame({"likeness": likeness, "still itself": ~(is_enough & (is_lost | is_noisy))})
+
+    def judge_samples(self, by_distances: Judgement, ids: pd.Index) -> Judgement:
+        """Adds each sample's own likeness to the judgement of the distances between samples."""
+        frame = self.samples.set_axis(ids, axis=0).sort_values("likeness", kind="stable")
+        lost = frame.index[~frame["still itself"]]
+        harm = by_distances.harm
+        if len(lost) and not harm:
+            verb = "no longer resembles itself" if len(lost) == 1 else "no longer resemble themselves"
+            harm = f"{counted(len(lost), 'sample')} {verb} ({listed(lost, _NAMED)})"
+        least = frame["likeness"].dropna().head(_NAMED)
+        changed = ", ".join(f"'{name}' ({value:.2f})" for name, value in least.items())
+        finding = replace(
+            by_distances.finding,
+            passed=not harm,
+            answer=by_distances.finding.answer
+            + (changed and f" Least like their raw selves, by correlation: {changed}."),
+            rule=f"{by_distances.finding.rule} No sample is closer to another raw sample, or far from its own.",
+        )
+        rows = (("corrected", "", "samples no longer themselves", "", len(lost)),)
+        return replace(by_distances, finding=finding, harm=harm, rows=rows)
+
+
+def _root_mean_square(values: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(values**2)))

@@ -1,0 +1,169 @@
+"""How much of a covariate's effect a corrected table keeps. Tables are samples by features, on a log scale.
+
+The raw table's effects within batches owe nothing to the batches, so they are the yardstick. Against them stand the
+corrected table's effects within batches, and its effects over all samples, which is what its user will see.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from q2_batchcorrect.stats.bases import added_basis, orthonormal_basis
+from q2_batchcorrect.stats.evidence import effect_probability
+from q2_batchcorrect.stats.fdr import q_values
+
+_ESTIMABLE = 1e-9  # The least share of a contrast that must lie within batches.
+_PRIOR_DEGREES = 4  # Each feature's variance is drawn this far to the typical one.
+_MOST_ROWS = 200  # Of residuals, to learn how far features vary together.
+_NORMAL_95 = 1.96
+_STRONG_Q = 0.05
+_TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class Share:
+    estimate: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        estimate, low, high = (round(100 * each) for each in (self.estimate, self.low, self.high))
+        return f"{estimate}% (95% interval {low}% to {high}%)"
+
+
+@dataclass(frozen=True)
+class Effects:
+    """The first three are contrasts by features, in standard errors of the raw effect."""
+
+    raw: np.ndarray
+    within: np.ndarray
+    overall: np.ndarray
+    overlaps: np.ndarray  # Each contrast's share that lies within batches.
+    residuals_before: np.ndarray  # On the same scale.
+    residuals_after: np.ndarray
+    spare: int
+
+    @classmethod
+    def of(
+        cls, before: np.ndarray, after: np.ndarray, tested: np.ndarray, others: np.ndarray, batches: np.ndarray
+    ) -> "Effects | None":
+        """From model columns; `others` has the intercept. None if the batches leave nothing to compare."""
+        given = orthonormal_basis(others)
+        contrasts = added_basis(tested, given)
+        fixed = np.hstack([given, added_basis(batches, given)])
+        if not contrasts.shape[1]:
+            return None
+        within, sizes, rotation = np.linalg.svd(contrasts - fixed @ (fixed.T @ contrasts), full_matrices=False)
+        estimable = sizes**2 > _ESTIMABLE
+        overall = (contrasts @ rotation.T * sizes)[:, estimable].astype(np.float32)
+        within = within[:, estimable].astype(np.float32)
+        model = np.hstack([fixed, within]).astype(np.float32)
+        spare = len(model) - model.shape[1]
+        if not estimable.any() or spare < 2:
+            return None
+        residuals_before = before - model @ (model.T @ before)
+        residuals_after = after - model @ (model.T @ after)
+        scale = np.sqrt(_moderated(_column_products(residuals_before, residuals_before) / spare, spare))
+        return cls(
+            raw=(within.T @ before / scale).astype(float),
+            within=(within.T @ after / scale).astype(float),
+            overall=(overall.T @ after / scale).astype(float),
+            overlaps=sizes[estimable] ** 2,
+            residuals_before=residuals_before / scale,
+            residuals_after=residuals_after / scale,
+            spare=spare,
+        )
+
+    @property
+    def p_values(self) -> np.ndarray:
+        """Of each feature's raw effect."""
+        return special.fdtrc(len(self.raw), self.spare + _PRIOR_DEGREES, (self.raw**2).mean(axis=0))
+
+    @property
+    def strong(self) -> np.ndarray:
+        """The features whose effect shows by itself."""
+        return q_values(self.p_values) <= _STRONG_Q
+
+    def evidence(self, chosen: np.ndarray) -> float:
+        """The p-value of these features' raw effects taken together, by Satterthwaite's chi-squared."""
+        rows = self.residuals_before[:: max(1, len(self.residuals_before) // _MOST_ROWS)][:, chosen].astype(float)
+        products = rows @ rows.T * len(self.residuals_before) / self.spare
+        mean = np.trace(products) / len(rows)
+        if mean < _TINY:
+            return 1.0
+        crossed = (products**2).sum() - (np.diag(products) ** 2).sum()
+        degrees = mean**2 / max(crossed / len(rows) / (len(rows) - 1), _TINY)
+        degrees = min(degrees, chosen.sum())
+        ratio = (self.raw[:, chosen] ** 2).sum() / len(self.raw) / mean
+        return float(special.fdtrc(degrees * len(self.raw), degrees * self.spare, ratio))
+
+    def kept(self, chosen: np.ndarray, overall: bool) -> Share:
+        """The share of the chosen features' effects that is kept, within batches or over all samples.
+
+        It is sum(m * after) / sum(m * raw), where m is each raw effect times the probability that it is real. That
+        is right for a table made from the raw one. A table that knew more, such as the true one, would be blamed
+        for dropping the raw effects' noise. So the interval also covers the ratio with that noise taken out.
+        """
+        raw = self.raw[:, chosen]
+        after = (self.overall if overall else self.within)[:, chosen]
+        before_rows = self.residuals_before[:, chosen]
+        after_rows = self.residuals_after[:, chosen]
+        overlaps = self.overlaps.clip(max=1) if overall else np.ones(len(raw))
+        weights = raw * effect_probability(self.p_values[None])[0, chosen]
+        size = (weights * raw).sum() or np.nan
+        estimate = (weights * after).sum() / size
+
+        along_before = before_rows @ weights.T.astype(np.float32)
+        along_after = after_rows @ weights.T.astype(np.float32)
+        slope = (along_before * along_after).sum() / ((along_before**2).sum() or 1)
+        # What the correction added within batches, and the luck of which samples each batch got.
+        squares = overlaps**2 * (along_after - slope * along_before) ** 2 + overlaps * (1 - overlaps) * along_after**2
+        variance = squares.sum()
+        margin = _NORMAL_95 * np.sqrt(variance / self.spare) / size
+
+        shared_noise = overlaps.sum() * _column_products(before_rows, after_rows).sum() / self.spare
+        signal = (raw**2).sum() - len(raw) * _column_products(before_rows, before_rows).sum() / self.spare
+        noiseless = ((raw * after).sum() - shared_noise) / signal if signal > 0 else 1
+        # Noise in the ratio itself is no reason to doubt the estimate in the other direction.
+        doubt = np.clip(noiseless, *sorted([estimate, 1]))
+        return Share(estimate, min(estimate, doubt) - margin, max(estimate, doubt) + margin)
+
+    def sizes_against_noise(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each effect within batches in its own table's standard errors, and the variance of their difference."""
+        before = _column_products(self.residuals_before, self.residuals_before) / self.spare
+        after = _column_products(self.residuals_after, self.residuals_after) / self.spare
+        shared = _column_products(self.residuals_before, self.residuals_after) / self.spare
+        correlation = shared / np.sqrt(before * after).clip(_TINY)
+        scale = np.sqrt((after + _TINY) / (before + _TINY)).clip(0.1)
+        return self.raw, self.within / scale, 2 * (1 - correlation).clip(0)
+
+
+def decorrelating(units: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """For each sample, the share of its unit's mean to subtract, so that a unit's samples count as independent.
+
+    This is the transform of a random intercept, with one correlation within units for all features.
+    """
+    sizes = np.bincount(units)
+    pairs = (sizes * (sizes - 1)).sum()
+    squares = float((residuals**2).sum())
+    if not pairs or not squares:
+        return np.zeros(len(units))
+    sums = unit_means(units, residuals) * np.sqrt(sizes[units, None])
+    correlation = np.clip((float((sums**2).sum()) - squares) / pairs / (squares / len(units)), 0, 0.95)
+    return (1 - np.sqrt((1 - correlation) / (1 - correlation + sizes * correlation)))[units]
+
+
+def unit_means(units: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each sample, the mean of its unit's rows."""
+    sizes = np.bincount(units)
+    sums = np.add.reduceat(values[np.argsort(units, kind="stable")], np.cumsum(sizes) - sizes)
+    return (sums / sizes[:, None].astype(values.dtype))[units]
+
+
+def _column_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", first, second)
+
+
+def _moderated(variances: np.ndarray, spare: int) -> np.ndarray:
+    return ((spare * variances + _PRIOR_DEGREES * np.median(variances)) / (spare + _PRIOR_DEGREES)).clip(_TINY)
