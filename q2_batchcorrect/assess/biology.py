@@ -25,7 +25,7 @@ _RULE = (
     f"{thresholds.EFFECT_KEPT:.0%} is kept and the interval ends below {thresholds.BIOLOGY_KEPT:.0%}. Invented if "
     f"features gain an effect, or the effects grow by over {thresholds.EFFECT_INFLATED - 1:.0%} against their noise."
 )
-_PROTECT = 'Name the covariate when correcting, and set protect to "always".'
+_PROTECT = 'to keep it whole, name the covariate when correcting and set protect to "always"'
 
 
 @dataclass(frozen=True)
@@ -114,12 +114,14 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
         )
     harm = invented
     cost = ""
-    if lost is not None:
+    if lost is not None and lost.estimate < thresholds.EFFECT_RUINED:
         harm = f"biology was lost (for '{name}', {lost.estimate:.0%} of {scope} within batches is left)"
+    elif lost is not None:
+        cost = f"only {within} of the effect of '{name}' is kept, even within batches"
     elif within.low > thresholds.EFFECT_INFLATED:
         harm = f"biology was inflated (the effect of '{name}' is {within.estimate:.0%} of what it was)"
     elif _is_lost(overall):
-        cost = f"only {overall} of the effect of '{name}' is kept, because part of it lay between the batches"
+        cost = f"only {overall} of the effect of '{name}' is kept, as part of it lay between the batches ({_PROTECT})"
     rows = [
         ("corrected", name, f"{metric}{end}", "", value)
         for metric, share in shares.items()
@@ -169,6 +171,4 @@ def _together(judged: list[_Covariate]) -> Judgement:
     remark = f"Of the effect of '{name}', {least} is kept" + (
         ", the least of any covariate." if len(measured) > 1 else "."
     )
-    return Judgement(
-        finding, least.estimate, harm, remark=_PROTECT if cost else remark, cost=cost, doubt=doubt, rows=rows
-    )
+    return Judgement(finding, least.estimate, harm, remark="" if cost else remark, cost=cost, doubt=doubt, rows=rows)

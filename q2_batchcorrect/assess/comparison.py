@@ -9,6 +9,7 @@ from q2_batchcorrect.assess.biology import judge_effects
 from q2_batchcorrect.assess.fidelity import Fidelity
 from q2_batchcorrect.assess.judging import Judgement, judge_batch, judge_detection, judge_samples, judge_size, verdict
 from q2_batchcorrect.assess.losses import judge_coverage, judge_replicates
+from q2_batchcorrect.assess.samples import judge_each_sample, sample_likeness
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Distances, Variation, judged_distances, own_distances
 from q2_batchcorrect.data.protocols import Profile, Study
@@ -23,6 +24,7 @@ class Comparison:
     distances: dict[str, Distances]  # By table.
     variation: Variation
     fidelity: Fidelity
+    samples: pd.DataFrame
     losses: dict[str, int]
     batch: Judgement
     biology: Judgement
@@ -59,7 +61,8 @@ class Comparison:
         identity = raw.identity_distance
         kept = distances_kept(before[identity], after[identity], sampling.design.batch.values)
         by_distances = judge_samples(kept, losses.get("samples emptied", 0), identity)
-        others = [fidelity.judge_samples(by_distances, study.sample_ids), fidelity.judge_features(names)]
+        samples = sample_likeness(fidelity, study.sample_ids)
+        others = [judge_each_sample(samples, by_distances), fidelity.judge_features(names)]
         if design.roles.replicates is not None:
             name = raw.biology_distance
             others.append(judge_replicates(before[name], after[name], sampling.design, name))
@@ -69,7 +72,7 @@ class Comparison:
             others.append(judge_detection(variation, "corrected"))
         batch = judge_batch(variation, "corrected", judged_distances(variation, raw.judged), presence_kept)
         biology = judge_effects(paired, design, names)
-        return cls(distances, variation, fidelity, losses, batch, biology, by_distances, others)
+        return cls(distances, variation, fidelity, samples, losses, batch, biology, by_distances, others)
 
     @property
     def judgements(self) -> list[Judgement]:

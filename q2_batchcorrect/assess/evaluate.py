@@ -68,7 +68,7 @@ def evaluate(
     results = [each.finding.answer for each in quoted if each.finding.passed is not None]
     changed = Numbers(
         "samples-changed",
-        comparison.fidelity.samples.set_axis(study.sample_ids.rename("sample-id"), axis=0).sort_values("likeness"),
+        comparison.samples,
         "The samples that changed most. Likeness is a sample's correlation with its raw self, in what sets it apart "
         "from its batch and its covariates.",
         10,

@@ -1,6 +1,6 @@
-"""Whether each feature and each sample is still itself."""
+"""Whether each feature is still itself."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,16 +11,14 @@ from q2_batchcorrect.assess.judging import Judgement
 from q2_batchcorrect.data.paired import Paired
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import counted, listed
-from q2_batchcorrect.metrics.agreement import Lines, Order, fit_lines, order_kept, unit_rows
+from q2_batchcorrect.metrics.agreement import Lines, Order, fit_lines, order_kept
 from q2_batchcorrect.report.parts import Finding
-from q2_batchcorrect.stats.bases import orthonormal_basis
 
 _MOST_NOISE = 0.25  # A well-measured cell has less counting variance in its two logs: 7 reads in each.
 _FEWEST_PAIRS = 30  # To judge a feature's order.
-_FEWEST_DEGREES = 15  # To judge a feature's or a sample's variation,
+FEWEST_DEGREES = 15  # To judge a feature's or a sample's variation,
 _FEWEST_BATCH_DEGREES = 100  # and a batch's.
-_MOST_SUSPECTS = 200  # Samples that are compared with every other.
-_NAMED = 3
+NAMED = 3
 _TINY = 1e-9
 
 
@@ -58,7 +56,7 @@ class Fidelity:
         harms = []
         if len(lost):
             verb = "is no longer itself" if len(lost) == 1 else "are no longer themselves"
-            harms.append(f"{counted(len(lost), 'feature')} {verb} ({listed(lost, _NAMED)})")
+            harms.append(f"{counted(len(lost), 'feature')} {verb} ({listed(lost, NAMED)})")
         elif order < thresholds.ORDER_KEPT:
             harms.append(f"features put the samples of a batch in another order (agreement {order:.2f})")
         elif added > thresholds.NOISE_ADDED:
@@ -85,7 +83,7 @@ class Fidelity:
         lines = self.lines
         before = lines.squares_before.sum(axis=0)
         after = lines.squares_after.sum(axis=0)
-        is_judged = (lines.degrees - 1).clip(0).sum(axis=0) >= _FEWEST_DEGREES
+        is_judged = (lines.degrees - 1).clip(0).sum(axis=0) >= FEWEST_DEGREES
         is_replaced = lines.added.sum(axis=0) > thresholds.MOSTLY_NEW * np.maximum(after, before / 4).clip(_TINY)
         # A batch that scatters more than the others may be brought down to them.
         calmest = np.where(lines.degrees > 1, lines.squares_before / lines.degrees.clip(1), np.inf).min(axis=0)
@@ -125,56 +123,10 @@ class Fidelity:
         }
         labels = np.array(self.design.batch_labels)
         return [
-            f"{fault} in {listed(labels[judged & found], _NAMED)}"
+            f"{fault} in {listed(labels[judged & found], NAMED)}"
             for fault, found in faults.items()
             if (judged & found).any()
         ]
-
-    @cached_property
-    def samples(self) -> pd.DataFrame:
-        """Each sample's likeness to its raw self, in what sets it apart from its batch and its covariates."""
-        columns = [np.ones((len(self.cells), 1)), self.design.matrix]
-        model = orthonormal_basis(np.hstack(columns + [each.matrix() for each in self.design.batch_columns]))
-        model = model.astype(np.float32)
-        before, after = (
-            each.values - model @ (model.T @ each.values) for each in (self.paired.before, self.paired.after)
-        )
-        is_judged = (before**2).mean(axis=1) > 1e-6  # The only sample of a batch has nothing of its own.
-        before = unit_rows(before)
-        after = unit_rows(after)
-        likeness = np.where(is_judged, np.einsum("ij,ij->i", before, after), np.nan)
-        suspects = np.argsort(likeness, kind="stable")[: min(_MOST_SUSPECTS, is_judged.sum())]
-        closest = np.full(len(likeness), np.nan)
-        closest[suspects] = (after[suspects] @ before.T).max(axis=1)
-
-        typical = np.median(likeness[is_judged]) if is_judged.any() else np.nan
-        is_another = (closest > likeness + thresholds.CLOSER_TO_ANOTHER) & (likeness < typical)
-        is_lost = is_another | (likeness < thresholds.SAMPLE_LIKENESS * typical)
-        variance = self.lines.squares_after.sum() / max(self.lines.degrees.sum(), 1)
-        is_noisy = (self.lines.sample_cells >= _FEWEST_DEGREES) & (self.lines.sample_added > variance)
-        is_enough = self.paired.measured.sum(axis=1) >= _FEWEST_DEGREES
-        is_enough |= (self.paired.before.values != 0).sum(axis=1) >= _FEWEST_DEGREES
-        return pd.DataFrame({"likeness": likeness, "still itself": ~(is_enough & (is_lost | is_noisy))})
-
-    def judge_samples(self, by_distances: Judgement, ids: pd.Index) -> Judgement:
-        """Adds each sample's own likeness to the judgement of the distances between samples."""
-        frame = self.samples.set_axis(ids, axis=0).sort_values("likeness", kind="stable")
-        lost = frame.index[~frame["still itself"]]
-        harm = by_distances.harm
-        if len(lost) and not harm:
-            verb = "no longer resembles itself" if len(lost) == 1 else "no longer resemble themselves"
-            harm = f"{counted(len(lost), 'sample')} {verb} ({listed(lost, _NAMED)})"
-        least = frame["likeness"].dropna().head(_NAMED)
-        changed = ", ".join(f"'{name}' ({value:.2f})" for name, value in least.items())
-        finding = replace(
-            by_distances.finding,
-            passed=not harm,
-            answer=by_distances.finding.answer
-            + (changed and f" Least like their raw selves, by correlation: {changed}."),
-            rule=f"{by_distances.finding.rule} No sample is closer to another raw sample, or far from its own.",
-        )
-        rows = (("corrected", "", "samples no longer themselves", "", len(lost)),)
-        return replace(by_distances, finding=finding, harm=harm, rows=rows)
 
 
 def _root_mean_square(values: np.ndarray) -> float:

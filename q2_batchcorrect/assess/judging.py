@@ -71,14 +71,17 @@ def _judge_column(
     real = [name for name, (_, after) in pairs.items() if after.p_value <= thresholds.EFFECT_P]
     grown = [name for name in real if pairs[name][1].r2 > thresholds.BATCH_WORSE * pairs[name][0].r2]
     grown = [name for name in grown if name != SHARED or "Bray-Curtis" not in grown]
-    left = [name for name in judged if name in real and removed[name] < needed]
+    # A remainder that is only suggestive still counts where most of the effect is left.
+    suggestive = [name for name in judged if pairs[name][1].p_value <= thresholds.SIGNIFICANT]
+    left = [name for name in suggestive if removed[name] < (needed if name in real else thresholds.WORTHWHILE)]
     changes = {name: f"{before.r2:.3f} to {after.r2:.3f}" for name, (before, after) in pairs.items()}
     finding = Finding(
         "Batch effect on abundance removed?" if presence_kept else "Batch effect removed?",
         not grown and not left,
         "Batch R2 went from " + "; ".join(f"{changes[name]} by {name}" for name in judged) + ".",
         f"By {explained(SHARED) if presence_kept else 'each distance'}, {needed:.0%} of the R2 above chance is gone, "
-        f"or what is left has p > {thresholds.EFFECT_P}. Worse if it grew by over {thresholds.BATCH_WORSE - 1:.0%}.",
+        f"or what is left has p > {thresholds.EFFECT_P} (p > {thresholds.SIGNIFICANT}, if over half is left). "
+        f"Worse if it grew by over {thresholds.BATCH_WORSE - 1:.0%}.",
     )
     harm = "; by ".join(f"{explained(name)}, from R2 {changes[name]}" for name in grown)
     shortfall = "; by ".join(f"{explained(name)}, with {max(removed[name], 0):.0%} removed" for name in left)

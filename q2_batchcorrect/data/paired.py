@@ -22,7 +22,8 @@ class Paired:
     features: np.ndarray  # Their places in the whole table.
     before: Logs
     after: Logs
-    measured: np.ndarray  # The cells that hold a measurement in both tables: no zero count, and no missing value.
+    in_before: np.ndarray  # The cells that hold a measurement, so no zero count and no missing value: in the raw table,
+    measured: np.ndarray  # and in both.
     has_levels: bool = True  # Log-ratios may come without their features' means.
     note: str = ""
 
@@ -35,7 +36,8 @@ class Paired:
             values = fill_with_batch_means(np.where(measured, logs.values, np.nan).T, batch).T
             return Logs(np.ascontiguousarray(values, np.float32), np.nan_to_num(logs.noise).astype(np.float32))
 
-        return cls(np.arange(measured.shape[1]), filled(before), filled(after), measured, has_levels)
+        features = np.arange(measured.shape[1])
+        return cls(features, filled(before), filled(after), ~np.isnan(before.values), measured, has_levels)
 
 
 @dataclass(frozen=True)

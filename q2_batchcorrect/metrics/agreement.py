@@ -62,16 +62,11 @@ class Lines:
 
 def fit_lines(before: np.ndarray, after: np.ndarray, noise: np.ndarray, used: np.ndarray, groups: np.ndarray) -> Lines:
     """Through the `used` cells. A line may not fall: a reversed feature has only added variation."""
-    summing = sparse.csr_matrix((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
+    summing = _summing(groups)
     weights = used.astype(np.float32)
     sizes = summing @ weights
-
-    def centred(values: np.ndarray) -> np.ndarray:
-        means = summing @ (values * weights) / sizes.clip(1)
-        return (values - means[groups]) * weights
-
-    before = centred(before)
-    after = centred(after)
+    before = centred_in_groups(before, weights, groups)
+    after = centred_in_groups(after, weights, groups)
     squares_before = summing @ before**2
     slopes = (summing @ (before * after) / squares_before.clip(_ROUNDING**2)).clip(0)
     left_by_line = (sizes - 2).clip(0) / sizes.clip(1)
@@ -91,3 +86,14 @@ def unit_rows(values: np.ndarray) -> np.ndarray:
     """So that the product of two rows is their correlation."""
     centred = values - values.mean(axis=1, keepdims=True)
     return centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(_ROUNDING)
+
+
+def centred_in_groups(values: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Less the group's mean of the cells whose weight is 1. The others become 0."""
+    summing = _summing(groups)
+    means = summing @ (values * weights) / (summing @ weights).clip(1)
+    return (values - means[groups]) * weights
+
+
+def _summing(groups: np.ndarray) -> sparse.csr_matrix:
+    return sparse.csr_matrix((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))

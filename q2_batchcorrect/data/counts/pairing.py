@@ -37,7 +37,9 @@ def pair_counts(before: sparse.csc_matrix, after: sparse.csc_matrix, depth: floa
         scaled = shares * (common_depth / PSEUDOCOUNT / _size_factors(shares, measured))[:, None].astype(np.float32)
         return Logs(np.log1p(scaled), 1 / (reads + 1))
 
-    return Paired(features, logs(shares_before, depths_before), logs(shares_after, depths_after), measured, note=note)
+    logs_before = logs(shares_before, depths_before)
+    logs_after = logs(shares_after, depths_after)
+    return Paired(features, logs_before, logs_after, shares_before > 0, measured, note=note)
 
 
 def is_rarefied(before: sparse.csc_matrix, after: sparse.csc_matrix) -> bool:
@@ -74,17 +76,16 @@ def detections(before: sparse.csc_matrix, after: sparse.csc_matrix, design: Desi
     by_batch = sparse.csr_matrix(design.indicators @ seen_before)
     rates = sparse.diags(1 / design.batch.sizes) @ by_batch
     n_samples = before.shape[0]
-    fewest = (
-        n_samples * rates.min(axis=0).sum() * (_KEPT_BY_RAREFYING if is_rarefied(before, after) else _KEPT_OF_WORST)
-    )
-    by_batch_after = sparse.csr_matrix(design.indicators @ seen_after)
-    newly_seen = (by_batch_after > 0).getnnz(axis=0) - by_batch_after.multiply(by_batch > 0).astype(bool).sum(axis=0).A1
+    tolerance = _KEPT_BY_RAREFYING if is_rarefied(before, after) else _KEPT_OF_WORST
+    in_batch_before = by_batch > 0
+    in_batch_after = (design.indicators @ seen_after) > 0
+    newly_seen = (in_batch_after > in_batch_before).getnnz(axis=0)
     return Coverage(
         noun="detection",
         before=seen_before.nnz,
         lost=seen_before.nnz - kept,
         invented=seen_after.nnz - kept,
-        fewest=fewest,
+        fewest=n_samples * rates.min(axis=0).sum() * tolerance,
         most=n_samples * rates.max(axis=0).sum() * _BEYOND_BEST,
         erased=np.flatnonzero((seen_before.getnnz(axis=0) > 0) & (seen_after.getnnz(axis=0) == 0)),
         spread=np.flatnonzero(newly_seen),
