@@ -38,6 +38,7 @@ class _Covariate:
     harm: str = ""
     cost: str = ""
     doubt: str = ""
+    caution: str = ""
     rows: tuple[Row, ...] = ()
 
 
@@ -90,10 +91,13 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
     stands_out = effects.p_values.min() * len(features) <= thresholds.EFFECT_P
     if not stands_out and effects.evidence(everything) > thresholds.EFFECT_P:
         answer = f"'{name}' showed no clear effect within the raw batches, so there was none to keep."
-        between = 1 - effects.overlaps.min()
-        if between > 1 - thresholds.BIOLOGY_KEPT:
-            answer += f" Of an effect too weak to show, up to {between:.0%} lies between batches and may be lost."
-        return _Covariate(name, answer + _sentence(invented), harm=invented)
+        surviving = (effects.raw * effects.overall).sum() / ((effects.raw**2).sum() or np.nan)
+        caution = ""
+        if surviving < thresholds.EFFECT_KEPT:
+            caution = (
+                f"If '{name}' has an effect too weak to show, as little as {max(surviving, 0):.0%} of it may be kept."
+            )
+        return _Covariate(name, f"{answer} {caution}".strip() + _sentence(invented), harm=invented, caution=caution)
 
     overall = effects.kept(everything, overall=True)
     within = effects.kept(everything, overall=False)
@@ -114,6 +118,7 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
         )
     harm = invented
     cost = ""
+    doubt = ""
     if lost is not None and lost.estimate < thresholds.EFFECT_RUINED:
         harm = f"biology was lost (for '{name}', {lost.estimate:.0%} of {scope} within batches is left)"
     elif lost is not None:
@@ -122,12 +127,14 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
         harm = f"biology was inflated (the effect of '{name}' is {within.estimate:.0%} of what it was)"
     elif _is_lost(overall):
         cost = f"only {overall} of the effect of '{name}' is kept, as part of it lay between the batches ({_PROTECT})"
+    elif overall.estimate < thresholds.EFFECT_RUINED:
+        doubt = f"the effect of '{name}' may be largely lost, as {overall} of it is kept"
     rows = [
         ("corrected", name, f"{metric}{end}", "", value)
         for metric, share in shares.items()
         for end, value in (("", share.estimate), (", low", share.low), (", high", share.high))
     ]
-    return _Covariate(name, answer + _sentence(invented), overall, harm, cost, rows=tuple(rows))
+    return _Covariate(name, answer + _sentence(invented), overall, harm, cost, doubt, rows=tuple(rows))
 
 
 def _is_lost(share: Share) -> bool:
@@ -162,13 +169,17 @@ def _together(judged: list[_Covariate]) -> Judgement:
     cost = "; ".join(each.cost for each in judged if each.cost)
     doubt = "; ".join(each.doubt for each in judged if each.doubt)
     measured = {each.name: each.kept for each in judged if each.kept is not None}
-    passed = False if harm or cost else True if measured and not doubt else None
+    least = min((share.estimate for share in measured.values()), default=np.nan)
+    passed = None
+    if harm or cost:
+        passed = False
+    elif least >= thresholds.EFFECT_KEPT and not doubt:
+        passed = True
+    remarks = [each.caution for each in judged if each.caution]
+    if measured and not (cost or doubt):
+        name = min(measured, key=lambda name: measured[name].estimate)
+        rank = ", the least of any covariate" if len(measured) > 1 else ""
+        remarks.insert(0, f"Of the effect of '{name}', {measured[name]} is kept{rank}.")
     finding = Finding(_QUESTION, passed, " ".join(each.answer for each in judged), _RULE)
     rows = tuple(row for each in judged for row in each.rows)
-    if not measured:
-        return Judgement(finding, np.nan, harm, doubt=doubt, rows=rows)
-    name, least = min(measured.items(), key=lambda item: item[1].estimate)
-    remark = f"Of the effect of '{name}', {least} is kept" + (
-        ", the least of any covariate." if len(measured) > 1 else "."
-    )
-    return Judgement(finding, least.estimate, harm, remark="" if cost else remark, cost=cost, doubt=doubt, rows=rows)
+    return Judgement(finding, least, harm, remark=" ".join(remarks), cost=cost, doubt=doubt, rows=rows)

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.biology import judge_effects
 from q2_batchcorrect.assess.fidelity import Fidelity
 from q2_batchcorrect.assess.judging import Judgement, judge_batch, judge_detection, judge_samples, judge_size, verdict
@@ -59,8 +60,9 @@ class Comparison:
         paired = raw.paired_with(corrected, design)
         fidelity = Fidelity(paired, design)
         identity = raw.identity_distance
-        kept = distances_kept(before[identity], after[identity], sampling.design.batch.values)
-        by_distances = judge_samples(kept, losses.get("samples emptied", 0), identity)
+        kept = distances_kept(before[identity], after[identity], fidelity.cells[sampling.rows])
+        limit = thresholds.DISTANCES_KEPT_IF_FAITHFUL if fidelity.is_faithful else thresholds.DISTANCES_KEPT
+        by_distances = judge_samples(kept, losses.get("samples emptied", 0), identity, limit)
         samples = sample_likeness(fidelity, study.sample_ids)
         others = [judge_each_sample(samples, by_distances), fidelity.judge_features(names)]
         if design.roles.replicates is not None:

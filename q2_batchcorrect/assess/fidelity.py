@@ -18,6 +18,7 @@ _MOST_NOISE = 0.25  # A well-measured cell has less counting variance in its two
 _FEWEST_PAIRS = 30  # To judge a feature's order.
 FEWEST_DEGREES = 15  # To judge a feature's or a sample's variation,
 _FEWEST_BATCH_DEGREES = 100  # and a batch's.
+_COMMON = 0.25  # Of a batch's samples.
 NAMED = 3
 _TINY = 1e-9
 
@@ -48,11 +49,20 @@ class Fidelity:
     def feature_order(self) -> np.ndarray:
         return np.where(self.order.pairs >= _FEWEST_PAIRS, self.order.agreeing / self.order.total.clip(_TINY), np.nan)
 
+    @property
+    def added(self) -> float:
+        """The share of the variation within batches that is new."""
+        return max(0, self.lines.added.sum() / max(self.lines.squares_after.sum(), _TINY))
+
+    @property
+    def is_faithful(self) -> bool:
+        return self.lines.degrees.sum() >= _FEWEST_BATCH_DEGREES and self.added <= thresholds.FAITHFUL_NOISE
+
     def judge_features(self, names: pd.Series) -> Judgement:
         order = self.order.agreeing.sum() / self.order.total.sum() if self.order.total.any() else np.nan
-        added = max(0, self.lines.added.sum() / max(self.lines.squares_after.sum(), _TINY))
+        added = self.added
         strays, has_drifted = self._levels()
-        lost = names.iloc[self.paired.features[self._altered() | strays]]
+        lost = names.iloc[self.paired.features[self._altered() | self._erased() | strays]]
         harms = []
         if len(lost):
             verb = "is no longer itself" if len(lost) == 1 else "are no longer themselves"
@@ -89,6 +99,13 @@ class Fidelity:
         calmest = np.where(lines.degrees > 1, lines.squares_before / lines.degrees.clip(1), np.inf).min(axis=0)
         is_flat = after / lines.degrees.sum(axis=0).clip(1) < thresholds.FLATTENED**2 * calmest - _TINY
         return (self.feature_order < thresholds.FEATURE_ORDER_KEPT) | (is_judged & (is_replaced | is_flat))
+
+    def _erased(self) -> np.ndarray:
+        """Features with nothing left, though every batch had measured them well."""
+        is_clear = (self.paired.before.values != 0) & (self.paired.before.noise < _MOST_NOISE / 2)
+        rarest = np.min([is_clear[rows].mean(axis=0) for rows in self.design.members], axis=0)
+        is_common = (rarest >= _COMMON) & (is_clear.sum(axis=0) >= FEWEST_DEGREES)
+        return is_common & ~self.paired.after.values.any(axis=0)
 
     def _levels(self) -> tuple[np.ndarray, bool]:
         """The features whose mean lies far outside their raw batches' means, and whether features typically do."""

@@ -126,14 +126,14 @@ def judge_biology(variation: Variation, table: str, distance: str) -> Judgement:
     return Judgement(finding, ratio, "" if kept else f"biology was lost ({change})")
 
 
-def judge_samples(correlation: float, emptied: int, distance: str) -> Judgement:
+def judge_samples(
+    correlation: float, emptied: int, distance: str, limit: float = thresholds.DISTANCES_KEPT
+) -> Judgement:
     answer = f"Distances within batches correlate {correlation:.2f} with what they were."
-    harm = (
-        "" if correlation >= thresholds.DISTANCES_KEPT else f"samples no longer resemble themselves ({correlation:.2f})"
-    )
+    harm = "" if correlation >= limit else f"samples no longer resemble themselves ({correlation:.2f})"
     if emptied:
         answer, harm = f"{answer} Samples left with no reads: {emptied}.", f"samples were emptied ({emptied})"
-    rule = f"Spearman's correlation by {distance} is at least {thresholds.DISTANCES_KEPT}, and no sample is emptied."
+    rule = f"Spearman's correlation by {distance} is at least {limit}, and no sample is emptied."
     return Judgement(Finding("Samples still themselves?", not harm, answer, rule), correlation, harm)
 
 

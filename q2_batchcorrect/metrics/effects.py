@@ -18,6 +18,7 @@ _PRIOR_DEGREES = 4  # Each feature's variance is drawn this far to the typical o
 _MOST_ROWS = 200  # Of residuals, to learn how far features vary together.
 _NORMAL_95 = 1.96
 _STRONG_Q = 0.05
+_LEAST_LEFT = 0.05  # Of a sample's variance, once the model is fitted.
 _TINY = 1e-12
 
 
@@ -42,7 +43,9 @@ class Effects:
     overlaps: np.ndarray  # Each contrast's share that lies within batches.
     residuals_before: np.ndarray  # On the same scale.
     residuals_after: np.ndarray
+    model: np.ndarray  # An orthonormal basis.
     spare: int
+    p_values: np.ndarray  # Of each feature's raw effect.
 
     @classmethod
     def of(
@@ -65,20 +68,32 @@ class Effects:
         residuals_before = before - model @ (model.T @ before)
         residuals_after = after - model @ (model.T @ after)
         scale = np.sqrt(_moderated(_column_products(residuals_before, residuals_before) / spare, spare))
+        raw = (within.T @ before / scale).astype(float)
+        # Where an effect rests on a few samples, one outlier among them must not pass for it: a sandwich variance.
+        weights = (within**2).mean(axis=1) / (1 - (model**2).sum(axis=1)).clip(_LEAST_LEFT)
+        inflation = (weights @ residuals_before**2 / scale**2).clip(1)
         return cls(
-            raw=(within.T @ before / scale).astype(float),
+            raw=raw,
             within=(within.T @ after / scale).astype(float),
             overall=(overall.T @ after / scale).astype(float),
             overlaps=sizes[estimable] ** 2,
             residuals_before=residuals_before / scale,
             residuals_after=residuals_after / scale,
+            model=model,
             spare=spare,
+            p_values=special.fdtrc(len(raw), spare + _PRIOR_DEGREES, (raw**2).mean(axis=0) / inflation),
         )
 
     @property
-    def p_values(self) -> np.ndarray:
-        """Of each feature's raw effect."""
-        return special.fdtrc(len(self.raw), self.spare + _PRIOR_DEGREES, (self.raw**2).mean(axis=0))
+    def luck_kept(self) -> float:
+        """How much of the batches' chance differences along the covariate is left, up to 1.
+
+        The true table has them all. A correction made from the raw table cannot tell them from a batch effect.
+        """
+        overlaps = self.overlaps[:, None]
+        between = ((self.overall - overlaps * self.within) ** 2)[:, ~self.strong].sum()
+        by_chance = (overlaps * (1 - overlaps) * self.within**2)[:, ~self.strong].sum()
+        return min(between / by_chance, 1) if by_chance > _TINY else 1
 
     @property
     def strong(self) -> np.ndarray:
@@ -87,14 +102,16 @@ class Effects:
 
     def evidence(self, chosen: np.ndarray) -> float:
         """The p-value of these features' raw effects taken together, by Satterthwaite's chi-squared."""
-        rows = self.residuals_before[:: max(1, len(self.residuals_before) // _MOST_ROWS)][:, chosen].astype(float)
-        products = rows @ rows.T * len(self.residuals_before) / self.spare
-        mean = np.trace(products) / len(rows)
-        if mean < _TINY:
+        step = max(1, len(self.model) // _MOST_ROWS)
+        rows = self.residuals_before[::step, chosen].astype(float)
+        products = rows @ rows.T
+        # Residuals are tied to each other by the model. What is left of their products shows the features' ties.
+        expected = np.eye(len(rows)) - self.model[::step] @ self.model[::step].T
+        mean = np.trace(products) / np.trace(expected)
+        if not mean > _TINY:
             return 1.0
-        crossed = (products**2).sum() - (np.diag(products) ** 2).sum()
-        degrees = mean**2 / max(crossed / len(rows) / (len(rows) - 1), _TINY)
-        degrees = min(degrees, chosen.sum())
+        ties = ((products - mean * expected) ** 2).sum() / (np.trace(expected) ** 2 + (expected**2).sum())
+        degrees = min(mean**2 / max(ties, _TINY), chosen.sum())
         ratio = (self.raw[:, chosen] ** 2).sum() / len(self.raw) / mean
         return float(special.fdtrc(degrees * len(self.raw), degrees * self.spare, ratio))
 
@@ -127,6 +144,8 @@ class Effects:
         noiseless = ((raw * after).sum() - shared_noise) / signal if signal > 0 else 1
         # Noise in the ratio itself is no reason to doubt the estimate in the other direction.
         doubt = np.clip(noiseless, *sorted([estimate, 1]))
+        if overall:
+            doubt = estimate + (doubt - estimate) * self.luck_kept**2
         return Share(estimate, min(estimate, doubt) - margin, max(estimate, doubt) + margin)
 
     def sizes_against_noise(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
