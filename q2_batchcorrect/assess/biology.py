@@ -17,7 +17,7 @@ from q2_batchcorrect.stats.bases import orthonormal_basis
 
 _FEWEST_MEASURED = 5  # Samples in which a feature is seen in both tables,
 _LEAST_MEASURED = 0.05  # and their share. A rarer feature's effect is far from normal.
-_NEW_EFFECT = 3  # Standard errors: an invented effect was under this, and grew by more than this,
+_NEW_EFFECT = 3  # Standard errors: an invented effect grew by more than this,
 _BEYOND_NOISE = 6  # and by more than this many standard deviations of what the correction added to the feature.
 _QUESTION = "Biology kept?"
 _RULE = (
@@ -90,13 +90,11 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
     strong = effects.strong
     stands_out = effects.p_values.min() * len(features) <= thresholds.EFFECT_P
     if not stands_out and effects.evidence(everything) > thresholds.EFFECT_P:
-        answer = f"'{name}' showed no clear effect within the raw batches, so there was none to keep."
+        answer = f"'{name}' showed no clear effect within the raw batches, so the share kept could not be measured."
         surviving = (effects.raw * effects.overall).sum() / ((effects.raw**2).sum() or np.nan)
         caution = ""
         if surviving < thresholds.EFFECT_KEPT:
-            caution = (
-                f"If '{name}' has an effect too weak to show, as little as {max(surviving, 0):.0%} of it may be kept."
-            )
+            caution = f"Part of any effect of '{name}' lies between batches: as little as {max(surviving, 0):.0%} may be kept."
         return _Covariate(name, f"{answer} {caution}".strip() + _sentence(invented), harm=invented, caution=caution)
 
     overall = effects.kept(everything, overall=True)
@@ -148,7 +146,9 @@ def _invention(name: str, effects: Effects, features: np.ndarray) -> str:
     sizes_before = np.linalg.norm(before, axis=0)
     sizes_after = np.linalg.norm(after, axis=0)
     is_clear = special.chdtrc(len(after), sizes_after**2) * len(features) <= thresholds.EFFECT_P
-    is_new = (sizes_after > 2 * sizes_before) & (gains > _NEW_EFFECT)
+    # A feature whose noise was narrowed shows its old effect better, but has no new one.
+    has_moved = np.linalg.norm(effects.within - effects.raw, axis=0) > _NEW_EFFECT
+    is_new = (sizes_after > 2 * sizes_before) & (gains > _NEW_EFFECT) & has_moved
     gained = is_clear & is_new & (gains**2 > _BEYOND_NOISE**2 * len(after) * variances)
     if gained.any():
         return f"biology was invented ({listed(features[gained], 3)} gained an effect of '{name}')"
@@ -170,10 +170,11 @@ def _together(judged: list[_Covariate]) -> Judgement:
     doubt = "; ".join(each.doubt for each in judged if each.doubt)
     measured = {each.name: each.kept for each in judged if each.kept is not None}
     least = min((share.estimate for share in measured.values()), default=np.nan)
+    is_sure = all(share.low >= thresholds.EFFECT_RUINED for share in measured.values())
     passed = None
     if harm or cost:
         passed = False
-    elif least >= thresholds.EFFECT_KEPT and not doubt:
+    elif least >= thresholds.EFFECT_KEPT and is_sure and not doubt:
         passed = True
     remarks = [each.caution for each in judged if each.caution]
     if measured and not (cost or doubt):

@@ -13,6 +13,7 @@ from q2_batchcorrect.metrics.agreement import centred_in_groups, unit_rows
 from q2_batchcorrect.stats.bases import orthonormal_basis
 
 _MOST_SUSPECTS = 200  # Samples that are compared with every other.
+_UNTRIMMED = 0.8
 _ROUNDING = 1e-6
 
 
@@ -37,11 +38,13 @@ def sample_likeness(fidelity: Fidelity, ids: pd.Index) -> pd.DataFrame:
     n_before = paired.in_before.sum(axis=1)
     retained = pd.Series(n_measured / n_before.clip(1))
     usually_retained = retained.groupby(fidelity.cells).transform("median")
+    # Where a whole batch was trimmed, an unusual sample loses more than the rest by no fault of its own.
+    is_stripped = (retained < thresholds.SAMPLE_RETAINED) & (usually_retained > _UNTRIMMED)
     is_lost = (
         (closest > likeness + thresholds.CLOSER_TO_ANOTHER)
         | (likeness < thresholds.SAMPLE_LIKENESS * typical)
         | ((lines.sample_cells >= FEWEST_DEGREES) & (lines.sample_added > variance))
-        | ((n_before >= FEWEST_DEGREES) & (retained < thresholds.SAMPLE_RETAINED * usually_retained).to_numpy())
+        | ((n_before >= FEWEST_DEGREES) & is_stripped.to_numpy())
     )
     columns = {"likeness": likeness, "share of values kept": retained.to_numpy(), "still itself": ~is_lost}
     return pd.DataFrame(columns, ids.rename("sample-id")).sort_values(["still itself", "likeness"], kind="stable")

@@ -5,6 +5,7 @@ corrected table's effects within batches, and its effects over all samples, whic
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -19,6 +20,9 @@ _MOST_ROWS = 200  # Of residuals, to learn how far features vary together.
 _NORMAL_95 = 1.96
 _STRONG_Q = 0.05
 _LEAST_LEFT = 0.05  # Of a sample's variance, once the model is fitted.
+_UNLUCKY = 0.01  # The chance of more noise in the raw effects than the interval allows for.
+_CLEARLY_KEPT = 0.5  # Of the batches' chance differences.
+_LEAST_SCALE = 0.1
 _TINY = 1e-12
 
 
@@ -45,7 +49,7 @@ class Effects:
     residuals_after: np.ndarray
     model: np.ndarray  # An orthonormal basis.
     spare: int
-    p_values: np.ndarray  # Of each feature's raw effect.
+    inflations: np.ndarray  # Of each raw effect's variance, by outliers among the samples that it rests on.
 
     @classmethod
     def of(
@@ -71,20 +75,37 @@ class Effects:
         raw = (within.T @ before / scale).astype(float)
         # Where an effect rests on a few samples, one outlier among them must not pass for it: a sandwich variance.
         weights = (within**2).mean(axis=1) / (1 - (model**2).sum(axis=1)).clip(_LEAST_LEFT)
-        inflation = (weights @ residuals_before**2 / scale**2).clip(1)
         return cls(
             raw=raw,
             within=(within.T @ after / scale).astype(float),
             overall=(overall.T @ after / scale).astype(float),
-            overlaps=sizes[estimable] ** 2,
+            overlaps=sizes[estimable].clip(max=1) ** 2,
             residuals_before=residuals_before / scale,
             residuals_after=residuals_after / scale,
             model=model,
             spare=spare,
-            p_values=special.fdtrc(len(raw), spare + _PRIOR_DEGREES, (raw**2).mean(axis=0) / inflation),
+            inflations=(weights @ residuals_before**2 / scale**2).clip(1),
         )
 
-    @property
+    @cached_property
+    def variances(self) -> np.ndarray:
+        return _column_products(self.residuals_before, self.residuals_before) / self.spare
+
+    @cached_property
+    def variances_after(self) -> np.ndarray:
+        return _column_products(self.residuals_after, self.residuals_after) / self.spare
+
+    @cached_property
+    def covariances(self) -> np.ndarray:
+        return _column_products(self.residuals_before, self.residuals_after) / self.spare
+
+    @cached_property
+    def p_values(self) -> np.ndarray:
+        """Of each feature's raw effect."""
+        statistics = (self.raw**2).mean(axis=0) / self.inflations
+        return special.fdtrc(len(self.raw), self.spare + _PRIOR_DEGREES, statistics)
+
+    @cached_property
     def luck_kept(self) -> float:
         """How much of the batches' chance differences along the covariate is left, up to 1.
 
@@ -92,69 +113,75 @@ class Effects:
         """
         overlaps = self.overlaps[:, None]
         between = ((self.overall - overlaps * self.within) ** 2)[:, ~self.strong].sum()
-        by_chance = (overlaps * (1 - overlaps) * self.within**2)[:, ~self.strong].sum()
+        by_chance = (overlaps * (1 - overlaps) * self.variances_after)[:, ~self.strong].sum()
         return min(between / by_chance, 1) if by_chance > _TINY else 1
 
-    @property
+    @cached_property
     def strong(self) -> np.ndarray:
         """The features whose effect shows by itself."""
         return q_values(self.p_values) <= _STRONG_Q
 
     def evidence(self, chosen: np.ndarray) -> float:
         """The p-value of these features' raw effects taken together, by Satterthwaite's chi-squared."""
+        noise = len(self.raw) * self.variances[chosen].sum()
+        if noise < _TINY:
+            return 1.0
+        degrees = self._independent(chosen)
+        ratio = (self.raw[:, chosen] ** 2).sum() / noise
+        return float(special.fdtrc(degrees * len(self.raw), degrees * self.spare, ratio))
+
+    def _independent(self, chosen: np.ndarray) -> float:
+        """How many independent features these are worth: trace(C)^2 / trace(C^2), for their covariance C."""
         step = max(1, len(self.model) // _MOST_ROWS)
         rows = self.residuals_before[::step, chosen].astype(float)
         products = rows @ rows.T
         # Residuals are tied to each other by the model. What is left of their products shows the features' ties.
         expected = np.eye(len(rows)) - self.model[::step] @ self.model[::step].T
         mean = np.trace(products) / np.trace(expected)
-        if not mean > _TINY:
-            return 1.0
         ties = ((products - mean * expected) ** 2).sum() / (np.trace(expected) ** 2 + (expected**2).sum())
-        degrees = min(mean**2 / max(ties, _TINY), chosen.sum())
-        ratio = (self.raw[:, chosen] ** 2).sum() / len(self.raw) / mean
-        return float(special.fdtrc(degrees * len(self.raw), degrees * self.spare, ratio))
+        return float(np.clip(mean**2 / max(ties, _TINY), 1, chosen.sum()))
 
     def kept(self, chosen: np.ndarray, overall: bool) -> Share:
         """The share of the chosen features' effects that is kept, within batches or over all samples.
 
         It is sum(m * after) / sum(m * raw), where m is each raw effect times the probability that it is real. That
         is right for a table made from the raw one. A table that knew more, such as the true one, would be blamed
-        for dropping the raw effects' noise. So the interval also covers the ratio with that noise taken out.
+        for dropping the raw effects' noise. So the estimate moves toward the ratio with that noise taken out, as far
+        as the table shows such knowledge.
         """
         raw = self.raw[:, chosen]
         after = (self.overall if overall else self.within)[:, chosen]
-        before_rows = self.residuals_before[:, chosen]
-        after_rows = self.residuals_after[:, chosen]
-        overlaps = self.overlaps.clip(max=1) if overall else np.ones(len(raw))
+        overlaps = self.overlaps if overall else np.ones(len(raw))
         weights = raw * effect_probability(self.p_values[None])[0, chosen]
         size = (weights * raw).sum() or np.nan
-        estimate = (weights * after).sum() / size
+        plain = (weights * after).sum() / size
 
-        along_before = before_rows @ weights.T.astype(np.float32)
-        along_after = after_rows @ weights.T.astype(np.float32)
+        along_before = self.residuals_before[:, chosen] @ weights.T.astype(np.float32)
+        along_after = self.residuals_after[:, chosen] @ weights.T.astype(np.float32)
         slope = (along_before * along_after).sum() / ((along_before**2).sum() or 1)
         # What the correction added within batches, and the luck of which samples each batch got.
         squares = overlaps**2 * (along_after - slope * along_before) ** 2 + overlaps * (1 - overlaps) * along_after**2
-        variance = squares.sum()
-        margin = _NORMAL_95 * np.sqrt(variance / self.spare) / size
+        margin = _NORMAL_95 * np.sqrt(squares.sum() / self.spare) / size
 
-        shared_noise = overlaps.sum() * _column_products(before_rows, after_rows).sum() / self.spare
-        signal = (raw**2).sum() - len(raw) * _column_products(before_rows, before_rows).sum() / self.spare
-        noiseless = ((raw * after).sum() - shared_noise) / signal if signal > 0 else 1
-        # Noise in the ratio itself is no reason to doubt the estimate in the other direction.
-        doubt = np.clip(noiseless, *sorted([estimate, 1]))
-        if overall:
-            doubt = estimate + (doubt - estimate) * self.luck_kept**2
-        return Share(estimate, min(estimate, doubt) - margin, max(estimate, doubt) + margin)
+        def without_noise(times: float) -> float:
+            signal = (raw**2).sum() - times * len(raw) * self.variances[chosen].sum()
+            shared = (raw * after).sum() - times * overlaps.sum() * self.covariances[chosen].sum()
+            # Noise in this ratio is no reason to move away from 1.
+            return float(np.clip(shared / signal if signal > 0 else 1, *sorted([plain, 1])))
+
+        if not overall:
+            limit = without_noise(1)
+            return Share(plain, min(plain, limit) - margin, max(plain, limit) + margin)
+        degrees = self._independent(chosen) * len(raw)
+        most_noise = special.chdtri(degrees, _UNLUCKY) / degrees * self.inflations[chosen].mean()
+        estimate = plain + (without_noise(1) - plain) * self.luck_kept
+        limit = plain + (without_noise(most_noise) - plain) * min(1, self.luck_kept / _CLEARLY_KEPT)
+        return Share(estimate, min(plain, limit) - margin, max(plain, limit, estimate) + margin)
 
     def sizes_against_noise(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each effect within batches in its own table's standard errors, and the variance of their difference."""
-        before = _column_products(self.residuals_before, self.residuals_before) / self.spare
-        after = _column_products(self.residuals_after, self.residuals_after) / self.spare
-        shared = _column_products(self.residuals_before, self.residuals_after) / self.spare
-        correlation = shared / np.sqrt(before * after).clip(_TINY)
-        scale = np.sqrt((after + _TINY) / (before + _TINY)).clip(0.1)
+        correlation = self.covariances / np.sqrt(self.variances * self.variances_after).clip(_TINY)
+        scale = np.sqrt((self.variances_after + _TINY) / (self.variances + _TINY)).clip(_LEAST_SCALE)
         return self.raw, self.within / scale, 2 * (1 - correlation).clip(0)
 
 
