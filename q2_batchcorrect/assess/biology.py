@@ -90,11 +90,11 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
     strong = effects.strong
     stands_out = effects.p_values.min() * len(features) <= thresholds.EFFECT_P
     if not stands_out and effects.evidence(everything) > thresholds.EFFECT_P:
-        answer = f"'{name}' showed no clear effect within the raw batches, so the share kept could not be measured."
+        answer = f"'{name}' showed no clear effect within the raw batches, so the share kept is unknown."
         surviving = (effects.raw * effects.overall).sum() / ((effects.raw**2).sum() or np.nan)
         caution = ""
         if surviving < thresholds.EFFECT_KEPT:
-            caution = f"Part of any effect of '{name}' lies between batches: as little as {max(surviving, 0):.0%} may be kept."
+            caution = f"Of any effect of '{name}', as little as {max(surviving, 0):.0%} may be kept."
         return _Covariate(name, f"{answer} {caution}".strip() + _sentence(invented), harm=invented, caution=caution)
 
     overall = effects.kept(everything, overall=True)
@@ -121,7 +121,7 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
         harm = f"biology was lost (for '{name}', {lost.estimate:.0%} of {scope} within batches is left)"
     elif lost is not None:
         cost = f"only {within} of the effect of '{name}' is kept, even within batches"
-    elif within.low > thresholds.EFFECT_INFLATED:
+    elif within.low > thresholds.EFFECT_INFLATED * max(effects.stretch, 1):
         harm = f"biology was inflated (the effect of '{name}' is {within.estimate:.0%} of what it was)"
     elif _is_lost(overall):
         cost = f"only {overall} of the effect of '{name}' is kept, as part of it lay between the batches ({_PROTECT})"

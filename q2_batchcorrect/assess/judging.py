@@ -70,10 +70,12 @@ def _judge_column(
     removed = {name: share_removed(*pairs[name]) for name in judged}
     real = [name for name, (_, after) in pairs.items() if after.p_value <= thresholds.EFFECT_P]
     grown = [name for name in real if pairs[name][1].r2 > thresholds.BATCH_WORSE * pairs[name][0].r2]
+    if whose:  # One column's share grows when another's effect is removed, so it must grow against the noise too.
+        grown = [name for name in grown if pairs[name][1].pseudo_f > thresholds.BATCH_WORSE * pairs[name][0].pseudo_f]
     grown = [name for name in grown if name != SHARED or "Bray-Curtis" not in grown]
     # A remainder that is only suggestive still counts where most of the effect is left.
     suggestive = [name for name in judged if pairs[name][1].p_value <= thresholds.SIGNIFICANT]
-    left = [name for name in suggestive if removed[name] < (needed if name in real else thresholds.WORTHWHILE)]
+    left = [name for name in suggestive if removed[name] < (needed if name in real else thresholds.MOSTLY_REMOVED)]
     changes = {name: f"{before.r2:.3f} to {after.r2:.3f}" for name, (before, after) in pairs.items()}
     finding = Finding(
         "Batch effect on abundance removed?" if presence_kept else "Batch effect removed?",

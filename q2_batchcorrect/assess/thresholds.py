@@ -5,6 +5,7 @@ NEGLIGIBLE_EFFECT = 0.1  # Of the variation. `check` says "no need" only if a ba
 SIGNIFICANT = 0.05  # For biology, and as the false discovery rate.
 BATCH_REMOVED = 0.95  # Of the batch R2 above chance.
 ABUNDANCE_REMOVED = 0.9  # Of the same, where presence is untouched and so leaves some.
+MOSTLY_REMOVED = 0.5  # Of the same, where what is left is only suggestive.
 BATCH_WORSE = 1.1  # Batch R2, after over before.
 BIOLOGY_KEPT = 0.9  # Biology R2, after over before.
 EFFECT_KEPT = 0.8  # Of a covariate's own effect. Below this, with an interval below BIOLOGY_KEPT, biology is lost.

@@ -167,16 +167,22 @@ class Effects:
             signal = (raw**2).sum() - times * len(raw) * self.variances[chosen].sum()
             shared = (raw * after).sum() - times * overlaps.sum() * self.covariances[chosen].sum()
             # Noise in this ratio is no reason to move away from 1.
-            return float(np.clip(shared / signal if signal > 0 else 1, *sorted([plain, 1])))
+            return float(np.clip(shared / signal if signal > 0 else 1, min(plain, 1), max(plain, 1)))
 
         if not overall:
             limit = without_noise(1)
             return Share(plain, min(plain, limit) - margin, max(plain, limit) + margin)
         degrees = self._independent(chosen) * len(raw)
         most_noise = special.chdtri(degrees, _UNLUCKY) / degrees * self.inflations[chosen].mean()
-        estimate = plain + (without_noise(1) - plain) * self.luck_kept
+        estimate = plain + (without_noise(1) - plain) * self.luck_kept**2
         limit = plain + (without_noise(most_noise) - plain) * min(1, self.luck_kept / _CLEARLY_KEPT)
         return Share(estimate, min(plain, limit) - margin, max(plain, limit, estimate) + margin)
+
+    @property
+    def stretch(self) -> float:
+        """How far the noise of the affected features widened, as it does when low values become zeros."""
+        weights = (self.raw**4).sum(axis=0)
+        return float(np.sqrt(weights @ self.variances_after / max(weights @ self.variances, _TINY)))
 
     def sizes_against_noise(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each effect within batches in its own table's standard errors, and the variance of their difference."""

@@ -231,12 +231,12 @@ HARMS = {
 }
 HARMS_BY_KIND = {
     COUNTS: {
-        "a third of the values zeroed": lambda k, rng: k.truth * (rng.random(k.logs.shape) > 1 / 3),
         "a common feature erased": lambda k, rng: k.truth * (np.arange(k.logs.shape[1]) != commonest(k, 5)[-1]),
         "square roots": lambda k, rng: np.sqrt(k.truth),
         "presence alone": lambda k, rng: (k.truth > k.truth.median()).astype(int),
         "rarefied to 30 reads": lambda k, rng: rarefied(k.truth, 30, rng),
         "log-ratios under scrambled names": lambda k, rng: with_columns(clr(k.truth), rng.permutation(k.logs.shape[1])),
+        "a tenth of the values zeroed": lambda k, rng: k.truth * (rng.random(k.logs.shape) > 0.1),
         "log-ratios without an effect": lambda k, rng: clr(k.table(k.logs - k.group)),
     },
     BETAS: {
@@ -261,6 +261,7 @@ SOUND_BY_KIND = {
         "correct, to a reference": lambda k, rng: k.corrected(q2.correct, reference_batch="run0").table,
         "correct, as proportions": lambda k, rng: k.corrected(q2.correct).table.div(k.depths, axis=0),
         "correct, rarefied": rarefied_correction,
+        "the true log-ratios": lambda k, rng: clr(k.truth),
         "limma's log-ratios": lambda k, rng: k.corrected(q2.limma).log_ratios,
         "log2-ratios by least squares": lambda k, rng: regressed(k, clr(k.raw)) / np.log(2),
     },

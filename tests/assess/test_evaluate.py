@@ -17,7 +17,7 @@ RUINED = [
     (COUNTS, "two samples swapped", "2 samples no longer resemble themselves"),
     (COUNTS, "second covariate wiped", "biology was lost (for 'age'"),
     (COUNTS, "a label written into three features", "biology was invented"),
-    (COUNTS, "a third of the values zeroed", "detections were lost"),
+    (COUNTS, "rarefied to 30 reads", "detections were lost"),
     (COUNTS, "a common feature erased", "1 feature is no longer itself"),
     (COUNTS, "second batch column left", "incomplete: a batch effect of 'tube' remains"),
     (COUNTS, "log-ratios without an effect", "biology was lost (for 'group'"),

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.data.paired import Logs, Paired
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.metrics.distances import euclidean
@@ -25,6 +26,7 @@ _CELLS_TRIED = 500_000
 class RatioProfile:
     values: np.ndarray  # Samples by features, each sample centred.
     feature_ids: pd.Index
+    reads: np.ndarray  # The raw table's, for its counting noise.
 
     judged: ClassVar[tuple[str, ...]] = (DISTANCE,)
     biology_distance: ClassVar[str] = DISTANCE
@@ -38,7 +40,7 @@ class RatioProfile:
         return replace(self, values=values)
 
     def take(self, rows: np.ndarray) -> "RatioProfile":
-        return self.like(self.values[rows])
+        return replace(self, values=self.values[rows], reads=self.reads[rows])
 
     def sharing(self, design: Design) -> "RatioProfile":
         return self
@@ -83,20 +85,20 @@ class RatioProfile:
         return self, other
 
     def paired_with(self, other: "RatioProfile", design: Design) -> Paired:
-        no_noise = np.zeros(self.values.shape, np.float32)
-        before = Logs(self.values, no_noise)
-        after = Logs(other.values, no_noise)
+        change = other.values - self.values
+        before = Logs(self.values, 1 / (self.reads + 1))
+        # A value that fell would have had fewer reads.
+        after = Logs(other.values, 1 / (self.reads * np.exp((change - change.mean(axis=0)).clip(max=0)) + 1))
         return Paired.of_dense(before, after, design.batch.values, has_levels=False)
 
 
-def ratio_profiles(
-    abundances: np.ndarray, ratios: np.ndarray, feature_ids: pd.Index, design: Design
-) -> tuple[RatioProfile, RatioProfile, str]:
+def ratio_profiles(table: Table, ratios: np.ndarray, design: Design) -> tuple[RatioProfile, RatioProfile, str]:
     """The raw and the corrected profile, and a note.
 
     Tools differ in their pseudocount and their logarithm, and do not record them. Both are read from the table:
     they are those under which it best agrees with the raw one within batches.
     """
+    abundances = table.values.toarray()
     ratios = _centred(ratios)
     tried = slice(None, None, max(1, ratios.size // _CELLS_TRIED))
     after = design.within_batches(ratios[:, tried]).ravel()
@@ -116,7 +118,9 @@ def ratio_profiles(
         if abs(slope * factor - 1) < _SAME_BASE:
             ratios = ratios * factor
             note += f" Its logarithms were taken to be to base {base}."
-    return RatioProfile(_centred(np.log(values + pseudocount)), feature_ids), RatioProfile(ratios, feature_ids), note
+    reads = abundances if table.holds_counts else shares * table.typical_depth
+    raw = RatioProfile(_centred(np.log(values + pseudocount)), table.feature_ids, reads)
+    return raw, raw.like(ratios), note
 
 
 def _centred(logs: np.ndarray) -> np.ndarray:

@@ -97,7 +97,7 @@ class CountStudy:
             from q2_batchcorrect.data.counts.ratios import ratio_profiles  # It loads Numba.
 
             ratios = SignedTable(corrected).like(self.table)
-            before, after, note = ratio_profiles(self.table.values.toarray(), ratios, raw.feature_ids, self.design)
+            before, after, note = ratio_profiles(self.table, ratios, self.design)
             return before, after, [note]
         table = Table.from_user(corrected)
         require_same_ids(self.table.whole or self.table, table)
