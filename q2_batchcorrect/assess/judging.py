@@ -71,7 +71,7 @@ def _judge_column(
     real = [name for name, (_, after) in pairs.items() if after.p_value <= thresholds.EFFECT_P]
     grown = [name for name in real if pairs[name][1].r2 > thresholds.BATCH_WORSE * pairs[name][0].r2]
     if whose:  # One column's share grows when another's effect is removed, so it must grow against the noise too.
-        grown = [name for name in grown if pairs[name][1].pseudo_f > thresholds.BATCH_WORSE * pairs[name][0].pseudo_f]
+        grown = [name for name in grown if pairs[name][1].pseudo_f > thresholds.COLUMN_WORSE * pairs[name][0].pseudo_f]
     grown = [name for name in grown if name != SHARED or "Bray-Curtis" not in grown]
     # A remainder that is only suggestive still counts where most of the effect is left.
     suggestive = [name for name in judged if pairs[name][1].p_value <= thresholds.SIGNIFICANT]
@@ -101,7 +101,10 @@ def judge_detection(variation: Variation, table: str) -> Judgement:
     """For a table whose presence is untouched. It cannot change this, so it does not fail on it."""
     test = variation.adjusted[variation.sampling.design.batch.name][table, "Jaccard"]
     alike = not test.p_value <= thresholds.SIGNIFICANT
-    answer = f"Detection was not evened out. Batch explains {test.r2:.1%} of presence/absence, where chance gives {test.chance:.1%}."
+    answer = (
+        f"Detection was not evened out. Batch explains {test.r2:.1%} of presence/absence, where chance gives "
+        f"{test.chance:.1%}."
+    )
     rule = f"Jaccard's batch R2 has p > {thresholds.SIGNIFICANT}. The verdict does not rest on this."
     return Judgement(
         Finding("Batches detect the same features?", alike, answer, rule), test.r2, remark="" if alike else DETECTION

@@ -7,6 +7,7 @@ BATCH_REMOVED = 0.95  # Of the batch R2 above chance.
 ABUNDANCE_REMOVED = 0.9  # Of the same, where presence is untouched and so leaves some.
 MOSTLY_REMOVED = 0.5  # Of the same, where what is left is only suggestive.
 BATCH_WORSE = 1.1  # Batch R2, after over before.
+COLUMN_WORSE = 1.5  # Its pseudo-F too, if there are several batch columns.
 BIOLOGY_KEPT = 0.9  # Biology R2, after over before.
 EFFECT_KEPT = 0.8  # Of a covariate's own effect. Below this, with an interval below BIOLOGY_KEPT, biology is lost.
 EFFECT_RUINED = 0.7  # Below this within batches, the table is worse than the raw one. Also for strong or weak alone.
