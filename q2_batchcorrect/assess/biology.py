@@ -118,7 +118,7 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
     cost = ""
     doubt = ""
     if lost is not None and lost.estimate < thresholds.EFFECT_RUINED:
-        harm = f"biology was lost (for '{name}', {lost.estimate:.0%} of {scope} within batches is left)"
+        harm = f"biology was lost (for '{name}', {max(lost.estimate, 0):.0%} of {scope} within batches is left)"
     elif lost is not None:
         cost = f"only {within} of the effect of '{name}' is kept, even within batches"
     elif within.low > thresholds.EFFECT_INFLATED * max(effects.stretch, 1):

@@ -23,7 +23,9 @@ from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report.parts import Numbers, Part, Section, tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.assessments import EvaluateOptions
+from q2_batchcorrect.stats.keys import subsample
 
+_MOST_FOREST_SAMPLES = 600  # No verdict rests on the forests, and they are the slowest measure.
 ADVICE = (
     "To test differential abundance, use the raw table with batch as a term in the model. Corrected values "
     "understate their own uncertainty; they are for ordination, clustering, plots and prediction."
@@ -64,6 +66,8 @@ def evaluate(
         "A forest's AUC is 0.5 by chance. kBET, iLISI, batch ASW and batch ARI rise as batches mix, but noise "
         "scores best on them, so the verdict does not use them. A lower replicate ratio is better."
     )
+    if len(sampling.rows) > _MOST_FOREST_SAMPLES:
+        caption += f" The forests use {_MOST_FOREST_SAMPLES} random samples."
     quoted = (comparison.batch, comparison.biology, comparison.by_distances)
     results = [each.finding.answer for each in quoted if each.finding.passed is not None]
     changed = Numbers(
@@ -93,9 +97,13 @@ def evaluate(
 def _scores(
     profile: Profile, distances: dict[str, np.ndarray], sampling: Sampling, options: EvaluateOptions
 ) -> list[tuple[str, str, str, float]]:
-    design, predictors, rows = sampling.design, profile.predictors(), []
+    design = sampling.design
+    grown_on = subsample(sampling.ids, design.batch.values, _MOST_FOREST_SAMPLES, options.random_seed)
+    predictors = profile.take(grown_on).predictors()
+    subjects = None if sampling.subjects is None else sampling.subjects[grown_on]
+    rows = []
     for each in (design.batch, *design.covariates[:1]):
-        score = forest_score(predictors, each, sampling.subjects, options.random_seed, thread_count(options))
+        score = forest_score(predictors, each.take(grown_on), subjects, options.random_seed, thread_count(options))
         rows.append((each.name, "forest RMSE" if each.is_numeric else "forest AUC", "", score))
     batch = design.batch.values
     space, coordinates = profile.mixing_space()

@@ -35,6 +35,7 @@ def sample_likeness(fidelity: Fidelity, ids: pd.Index) -> pd.DataFrame:
 
     lines = fidelity.lines
     variance = lines.squares_after.sum() / max(lines.degrees.sum(), 1)
+    is_noisy = (lines.sample_cells >= FEWEST_DEGREES) & (lines.sample_added > variance)
     n_before = paired.in_before.sum(axis=1)
     retained = pd.Series(n_measured / n_before.clip(1))
     usually_retained = retained.groupby(fidelity.cells).transform("median")
@@ -43,7 +44,7 @@ def sample_likeness(fidelity: Fidelity, ids: pd.Index) -> pd.DataFrame:
     is_lost = (
         (closest > likeness + thresholds.CLOSER_TO_ANOTHER)
         | (likeness < thresholds.SAMPLE_LIKENESS * typical)
-        | ((lines.sample_cells >= FEWEST_DEGREES) & (lines.sample_added > variance))
+        | (is_noisy & (likeness < thresholds.NOISY_SAMPLE_LIKENESS))
         | ((n_before >= FEWEST_DEGREES) & is_stripped.to_numpy())
     )
     columns = {"likeness": likeness, "share of values kept": retained.to_numpy(), "still itself": ~is_lost}

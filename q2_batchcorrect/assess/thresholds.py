@@ -22,6 +22,7 @@ FLATTENED = 0.35  # The same for one feature.
 LEVEL_STRAYED = 1  # Natural logs outside the raw batches' range, beyond what their differences allow: one feature,
 LEVELS_DRIFTED = 0.2  # and the typical one.
 SAMPLE_LIKENESS = 0.5  # A sample's correlation with its raw self, against the typical sample's.
+NOISY_SAMPLE_LIKENESS = 0.75  # The correlation itself, for a sample that gained more variation than is typical in all.
 SAMPLE_RETAINED = 0.4  # The share of its values that a sample keeps, where the rest of its batch keeps most.
 CLOSER_TO_ANOTHER = 0.15  # In correlation.
 REPLICATES_APART = 0.1  # Growth of the replicate ratio.
