@@ -1,5 +1,6 @@
 """The fields of the Galaxy tools' forms."""
 
+from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement
 
 from q2_batchcorrect.interfaces.command import flag
@@ -46,7 +47,7 @@ def form(action: Action) -> Element:
     shared = _shared_options()
     for option in options_of(action):
         section = inputs if option.name in PROMINENT else advanced
-        section.append(Element("expand", macro=option.name) if option in shared else _parameter(option))
+        section.extend([Element("expand", macro=option.name)] if option in shared else _fields(option))
     if len(advanced):
         inputs.append(advanced)
     return inputs
@@ -56,9 +57,7 @@ def option_macros() -> list[Element]:
     macros = []
     for option in _shared_options():
         macro = Element("xml", name=option.name)
-        if option.name == "covariates":
-            macro.append(_variable_of_interest())
-        macro.append(_parameter(option))
+        macro.extend(_fields(option))
         macros.append(macro)
     return macros
 
@@ -81,18 +80,28 @@ def _dataset(port: Port) -> Element:
     return param
 
 
-def _variable_of_interest() -> Element:
-    help = "The biology that the study is about, such as disease. It is protected, and reports focus on it."
-    return Element(
-        "param", name="variable_of_interest", **_COLUMN, optional="true", label="Variable of interest", help=help
-    )
+def _fields(option: Option) -> list[Element]:
+    """A list of columns loses its order, so the first covariate has its own field."""
+    if option.name != "covariates":
+        return [_parameter(option)]
+    first = Element("param", name="variable_of_interest", **_COLUMN)
+    further = _parameter(replace(option, default=None))
+    help = "The biology that the study is about, such as disease."
+    if option.required:
+        further.attrib |= {"label": "Adjust for", "help": "Further metadata columns, such as age or sex."}
+    else:
+        first.set("optional", "true")
+        help += " It is protected, and reports focus on it."
+        further.set("help", "Further metadata columns to protect, such as age or sex.")
+    first.attrib |= {"label": "Variable of interest", "help": help}
+    return [first, further]
 
 
 def _parameter(option: Option) -> Element:
     param = Element("param", argument=flag(option.name))
     optional = {"optional": "true"} if option.default is None else {}
     multiple = {"multiple": "true"} if option.kind is list else {}
-    help = "Further metadata columns to protect, such as age or sex." if option.name == "covariates" else option.help
+    help = option.help
     if option.names_columns:
         param.attrib |= _COLUMN | optional | multiple
     elif option.choices:

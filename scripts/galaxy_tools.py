@@ -57,7 +57,11 @@ def tool_id(action: str) -> str:
 def outputs_of(action: Action) -> list[Output]:
     outputs = []
     for port in action.outputs:
-        outputs += _OUTPUTS.get("latent" if port.name == "latent" else port.kind, _TABLE_OUTPUT)
+        if port.is_keyed:
+            outputs.append(Output(port.name, f"{port.name}.tsv", "tabular", port.name))
+            outputs.append(Output(f"{port.name}_artifact", f"{port.name}.qza", "qza", f"{port.name} for QIIME 2"))
+        else:
+            outputs += _OUTPUTS.get("latent" if port.name == "latent" else port.kind, _TABLE_OUTPUT)
     return outputs
 
 

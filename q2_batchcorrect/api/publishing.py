@@ -19,9 +19,11 @@ def publish(declared: Action, function: Callable[..., Any]) -> None:
 
     def call(*args: Any, **kwargs: Any) -> Any:
         try:
-            given = dict(signature.bind(*args, **kwargs).arguments)
+            bound = signature.bind(*args, **kwargs)
         except TypeError as error:
             raise TypeError(f"{declared.name}() {error}") from None
+        bound.apply_defaults()
+        given = dict(bound.arguments)
         inputs = {port.name: given.pop(port.name, None) for port in declared.inputs}
         options = declared.options(**given)
         # A correction runs its own threads, and must not round differently with the number of BLAS's.

@@ -7,7 +7,7 @@ import pandas as pd
 
 from q2_batchcorrect.data.protocols import Samples
 from q2_batchcorrect.design.model_matrix import Design
-from q2_batchcorrect.spec.options import ReportOptions
+from q2_batchcorrect.spec.options import OptionalBatchReportOptions
 from q2_batchcorrect.stats.keys import subsample
 from q2_batchcorrect.stats.shuffles import is_constant_within, shuffles
 from q2_batchcorrect.stats.variables import Variable
@@ -25,7 +25,7 @@ class Sampling:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, study: Samples, options: ReportOptions, most: int = MOST_SAMPLES) -> "Sampling":
+    def of(cls, study: Samples, options: OptionalBatchReportOptions, most: int = MOST_SAMPLES) -> "Sampling":
         """A large study is sampled in proportion from each batch, by its IDs."""
         ids, notes = study.sample_ids, []
         rows = subsample(ids, study.design.batch.values, most, options.random_seed)

@@ -19,7 +19,7 @@ from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.corrections import ApplyOptions, CorrectDistancesOptions
 from q2_batchcorrect.spec.declaring import Options
 from q2_batchcorrect.spec.methods import METHODS
-from q2_batchcorrect.spec.options import DesignOptions
+from q2_batchcorrect.spec.options import DesignOptions, OptionalBatchOptions
 from q2_batchcorrect.spec.ports import ABUNDANCES, BETAS, READS
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def _is_methylation(table: AnyTable, options: Options) -> bool:
 def open_study(
     table: AnyTable,
     metadata: UserMetadata,
-    options: DesignOptions,
+    options: OptionalBatchOptions,
     coverage: AnyTable | None = None,
     expected: str = "",
 ) -> Study:

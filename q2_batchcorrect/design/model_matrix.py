@@ -13,7 +13,7 @@ from q2_batchcorrect.design.roles import Roles
 from q2_batchcorrect.errors import DesignError, InputError, listed
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.declaring import Options
-from q2_batchcorrect.spec.options import DesignOptions
+from q2_batchcorrect.spec.options import OptionalBatchOptions
 from q2_batchcorrect.stats.bases import orthonormal_basis, orthonormalise
 from q2_batchcorrect.stats.linear_model import TermTests
 from q2_batchcorrect.stats.variables import Variable
@@ -32,7 +32,7 @@ class Design:
     roles: Roles = field(default_factory=Roles)
 
     @classmethod
-    def read(cls, metadata: pd.DataFrame, options: DesignOptions) -> "Design":
+    def read(cls, metadata: pd.DataFrame, options: OptionalBatchOptions) -> "Design":
         names = options.covariates or []
         categorical = options.categorical_covariates or []
         stray = [name for name in categorical if name not in names]
@@ -58,7 +58,7 @@ class Design:
 
     def with_columns_of(self, metadata: pd.DataFrame, options: Options) -> "Design":
         """With the further batch columns that a method's own options name."""
-        others = _read_batches(metadata, options)[1:] if isinstance(options, DesignOptions) else []
+        others = _read_batches(metadata, options)[1:] if isinstance(options, OptionalBatchOptions) else []
         return replace(self, other_batches=tuple(others)) if others else self
 
     @property
@@ -198,7 +198,7 @@ class Design:
         return self.cross_table(covariate).to_string(max_rows=60, max_cols=15)
 
 
-def _read_batches(metadata: pd.DataFrame, options: DesignOptions) -> list[Variable]:
+def _read_batches(metadata: pd.DataFrame, options: OptionalBatchOptions) -> list[Variable]:
     names = [] if options.batch_column is None else [options.batch_column]
     names += getattr(options, "other_batch_columns", None) or []
     for name in names:

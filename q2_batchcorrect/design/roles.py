@@ -7,7 +7,7 @@ import pandas as pd
 
 from q2_batchcorrect.design.columns import find_column, is_blank, read_labels
 from q2_batchcorrect.design.labels import label_text
-from q2_batchcorrect.spec.options import DesignOptions
+from q2_batchcorrect.spec.options import OptionalBatchOptions
 from q2_batchcorrect.stats.variables import Variable
 
 
@@ -17,7 +17,7 @@ class Roles:
     replicates: Variable | None = None  # Its code is -1 for a sample that repeats no specimen.
 
     @classmethod
-    def read(cls, metadata: pd.DataFrame, options: DesignOptions) -> "Roles":
+    def read(cls, metadata: pd.DataFrame, options: OptionalBatchOptions) -> "Roles":
         """From whichever of these options an action has."""
         subject_column = getattr(options, "subject_column", None)
         replicate_column = getattr(options, "replicate_column", None)

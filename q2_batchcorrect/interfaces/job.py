@@ -13,11 +13,10 @@ from q2_batchcorrect.interfaces.inputs import Paths, read_inputs
 from q2_batchcorrect.io.cells import as_text
 from q2_batchcorrect.io.folders import output_folder
 from q2_batchcorrect.io.model import write_model
-from q2_batchcorrect.io.output import write_account, write_frame, write_numbers
+from q2_batchcorrect.io.output import keyed_table, write_account, write_frame, write_numbers
 from q2_batchcorrect.io.tables import TableFile
 from q2_batchcorrect.report.origin import inputs_named
 from q2_batchcorrect.report.report import Report
-from q2_batchcorrect.report.results import DistanceResult
 from q2_batchcorrect.spec.limits import LIMITS
 from q2_batchcorrect.spec.ports import Action, Port
 
@@ -47,7 +46,7 @@ def run_job(action: Action, paths: Paths, options: dict[str, Any], folder: Path,
         said = [] if isinstance(result, Report) else list(result.notes)
         for port in action.outputs:
             said += _write(port, result, inputs.layout, new)
-        if isinstance(result, Result | DistanceResult):
+        if hasattr(result, "methods"):
             (new / _METHODS).write_text(result.methods + "\n", encoding="utf-8")
         written = sorted(f"{path.name}/index.html" if path.name == "report" else path.name for path in new.iterdir())
     return "\n".join([*said, f"Wrote {', '.join(written)} in {folder}"])
@@ -81,6 +80,8 @@ def _write(port: Port, result: Any, layout: TableFile | None, folder: Path) -> l
         return [report.verdict]
     if port.kind == "model":
         write_model(getattr(result, "model", result), path.parent)
+    elif port.is_keyed:
+        write_frame(keyed_table(result, port), path)
     elif port.kind == "ordination":
         getattr(result, port.name).write(str(path))
     elif port.kind == "distance_matrix":

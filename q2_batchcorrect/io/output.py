@@ -9,6 +9,7 @@ import pandas as pd
 
 from q2_batchcorrect.data.results import Result
 from q2_batchcorrect.io.cells import as_text, number_cells, quoted, read_text
+from q2_batchcorrect.spec.ports import ID_HEADINGS, Port
 
 
 def write_rows(path: Path, header: Iterable[str], rows: Iterable[tuple[str, np.ndarray, Sequence[str]]]) -> None:
@@ -38,6 +39,21 @@ def read_frame(path: Path) -> pd.DataFrame:
     """What `write_frame` wrote, indexed by its first column."""
     frame = pd.read_csv(path, sep="\t", converters={0: read_text}, keep_default_na=False)
     return frame.set_index(frame.columns[0])
+
+
+def keyed_table(result: object, port: Port) -> pd.DataFrame:
+    """An output by sample or by feature, with its IDs under the heading that makes it QIIME 2 metadata."""
+    frame = getattr(result, port.name)
+    return frame.set_axis(frame.index.map(str).rename(ID_HEADINGS[port.kind]), axis=0)
+
+
+def read_keyed_table(path: Path) -> pd.DataFrame:
+    """As `read_frame`, but only an empty cell is missing."""
+    frame = pd.read_csv(path, sep="\t", converters={0: read_text}, keep_default_na=False, na_values=[""])
+    frame = frame.set_index(frame.columns[0]).rename(columns=read_text)
+    for name in frame.select_dtypes(object):
+        frame[name] = frame[name].map(lambda cell: read_text(str(cell)), na_action="ignore")
+    return frame
 
 
 def write_account(result: Result, folder: Path) -> None:

@@ -36,6 +36,8 @@ class Option:
         """The value in this option's type."""
         if value is None and self.default is None:
             return None
+        if self.required and self.kind is list and (value is None or not self._converted(value)):
+            raise InputError(f"Give {self.name}. {self.help}")
         value = self._converted(value)
         if self.choices and self.kind is list:
             value = list(dict.fromkeys(map(self._chosen, value)))

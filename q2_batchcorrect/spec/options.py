@@ -7,13 +7,16 @@ from dataclasses import dataclass
 
 from q2_batchcorrect.spec.declaring import Options, option
 
+_BATCH_HELP = (
+    "The metadata column that names each sample's batch (sequencing run, plate, study). "
+    "Its values are always labels, even if they are digits."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
-class DesignOptions(Options):
-    batch_column: str = option(
-        "The metadata column that names each sample's batch (sequencing run, plate, study). "
-        "Its values are always labels, even if they are digits.",
-        names_columns=True,
+class OptionalBatchOptions(Options):
+    batch_column: str | None = option(
+        f"{_BATCH_HELP} Leave it out if no batch was recorded.", default=None, names_columns=True
     )
     covariates: list[str] | None = option(
         "Metadata columns that hold the biology to keep, with the variable of interest first.",
@@ -34,6 +37,11 @@ class DesignOptions(Options):
     exclude_values: list[str] | None = option(
         "The values of exclude_column that mark those samples, such as blank and mock.", default=None
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DesignOptions(OptionalBatchOptions):
+    batch_column: str = option(_BATCH_HELP, names_columns=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,8 +137,13 @@ class SubjectOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReportOptions(RunOptions, SubjectOptions, DesignOptions):
+class OptionalBatchReportOptions(RunOptions, SubjectOptions, OptionalBatchOptions):
     pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportOptions(OptionalBatchReportOptions, DesignOptions):
+    batch_column: str = option(_BATCH_HELP, names_columns=True)  # Again, since the first base's would win.
 
 
 @dataclass(frozen=True, kw_only=True)

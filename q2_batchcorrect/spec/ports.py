@@ -12,6 +12,11 @@ ABUNDANCES = "abundances"
 BETAS = "betas"
 READS = "reads"
 
+# The kinds of output that are a plain DataFrame: the result's attribute of the port's name, indexed by ID.
+BY_SAMPLE = "by_sample"
+BY_FEATURE = "by_feature"
+ID_HEADINGS = {BY_SAMPLE: "sample-id", BY_FEATURE: "feature-id"}
+
 
 @dataclass(frozen=True)
 class Port:
@@ -22,6 +27,11 @@ class Port:
     help: str
     optional: bool = False
     in_qiime: bool = True
+    type_name: str = ""  # For a table by sample or by feature: X in QIIME 2's SampleData[X] or FeatureData[X].
+
+    @property
+    def is_keyed(self) -> bool:
+        return self.kind in ID_HEADINGS
 
     @property
     def is_list(self) -> bool:

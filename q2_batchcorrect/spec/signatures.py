@@ -5,7 +5,7 @@ from inspect import Parameter, Signature
 from typing import Any
 
 from q2_batchcorrect.spec.declaring import describe
-from q2_batchcorrect.spec.options import DesignOptions
+from q2_batchcorrect.spec.options import OptionalBatchOptions
 from q2_batchcorrect.spec.ports import Action
 
 _RETURNS = {
@@ -32,22 +32,26 @@ EXAMPLE_DESIGN: dict[str, Any] = {"batch_column": "batch", "covariates": ["group
 
 
 def action_signature(action: Action, in_qiime: bool = False) -> Signature:
-    """Required inputs and options, and the covariates, may be given by position. QIIME 2 takes all so."""
+    """What is required, the batch column and the covariates may be given by position. QIIME 2 takes all so."""
     ports = [port for port in action.inputs if port.in_qiime or not in_qiime]
     options = [option for option in describe(action.options) if option.in_qiime or not in_qiime]
     by_position = Parameter.POSITIONAL_OR_KEYWORD
     by_name = by_position if in_qiime else Parameter.KEYWORD_ONLY
     parameters = [Parameter(port.name, by_position) for port in ports if not port.optional]
+    if not in_qiime:
+        options.sort(key=lambda option: option.name != "batch_column")
     for option in options:
-        passed = by_position if option.required or option.name == "covariates" else by_name
+        passed = by_position if option.required or option.name in ("batch_column", "covariates") else by_name
         default = Parameter.empty if option.required else option.default
+        if option.required and parameters and parameters[-1].default is not Parameter.empty:
+            default = None  # It follows an optional batch column. The option itself refuses None.
         parameters.append(Parameter(option.name, passed, default=default, annotation=option.kind))
     parameters += [Parameter(port.name, by_name, default=None) for port in ports if port.optional]
     return Signature(parameters)
 
 
 def example_options(action: Action) -> dict[str, Any]:
-    return (EXAMPLE_DESIGN if issubclass(action.options, DesignOptions) else {}) | action.example
+    return (EXAMPLE_DESIGN if issubclass(action.options, OptionalBatchOptions) else {}) | action.example
 
 
 def docstring(action: Action) -> str:

@@ -22,7 +22,7 @@ from q2_batchcorrect.design.joining import UserMetadata, as_frame, excluded_samp
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, InputError, counted, listed
 from q2_batchcorrect.parallel.threads import thread_count
-from q2_batchcorrect.spec.options import DesignOptions, ScaleOptions
+from q2_batchcorrect.spec.options import OptionalBatchOptions, ScaleOptions
 from q2_batchcorrect.spec.ports import ABUNDANCES, COUNTS, Method
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class CountStudy:
     notes: tuple[str, ...]
 
     @classmethod
-    def read(cls, table: UserTable, metadata: UserMetadata, options: DesignOptions) -> "CountStudy":
+    def read(cls, table: UserTable, metadata: UserMetadata, options: OptionalBatchOptions) -> "CountStudy":
         """Join and validate. The design may still be one that cannot be corrected."""
         values, joined, notes = read_samples(table, metadata, options, options.exclude_column, options.exclude_values)
         design = Design.read(joined, options)

@@ -91,6 +91,9 @@ def _save(output: "qiime2.sdk.Result", port: Port) -> None:
         output.export_data(OUT / "report")
     elif port.kind == "status":
         output.export_data(OUT)
+    elif port.is_keyed:
+        output.export_data(OUT)
+        (OUT / "values.tsv").rename(OUT / f"{port.name}.tsv")
     elif port.kind == "ordination":
         output.export_data(OUT)
         (OUT / "ordination.txt").rename(OUT / f"{port.name}.txt")
@@ -145,10 +148,15 @@ def _run_plain(action: Action, options: dict[str, Any], inputs: Datasets) -> str
         _imported("BatchModel", OUT / "model").save(str(OUT / "model.qza"))
     if (OUT / "report").exists():
         _actions()["view_report"](_imported("SavedReport", OUT / "report")).visualization.save(str(OUT / "report.qzv"))
-    if action.outputs[0].kind == "distance_matrix":
-        _imported("DistanceMatrix", OUT / "distances.tsv").save(str(OUT / "corrected_distances.qza"))
-    if action.outputs[0].name == "corrected_table":
-        _write_as(inputs["table"][0], percentiles=action.outputs[0].kind == "percentiles")
+    for port in action.outputs:
+        artifact = str(OUT / f"{port.name}.qza")
+        if port.kind == "distance_matrix":
+            _imported("DistanceMatrix", OUT / "distances.tsv").save(artifact)
+        elif port.is_keyed:
+            semantic_type = _actions()[action.name].signature.outputs[port.name].qiime_type
+            _imported(semantic_type, OUT / f"{port.name}.tsv").save(artifact)
+        elif port.name == "corrected_table":
+            _write_as(inputs["table"][0], percentiles=port.kind == "percentiles")
     return said
 
 

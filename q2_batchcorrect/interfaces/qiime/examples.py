@@ -10,7 +10,7 @@ import qiime2
 import q2_batchcorrect
 from q2_batchcorrect.interfaces.qiime.wrappers import output_name
 from q2_batchcorrect.spec.actions import ACTIONS
-from q2_batchcorrect.spec.options import DesignOptions
+from q2_batchcorrect.spec.options import OptionalBatchOptions
 from q2_batchcorrect.spec.ports import Action
 from q2_batchcorrect.spec.signatures import EXAMPLE_DESIGN, example_options
 
@@ -84,7 +84,7 @@ def examples_for(action: Action) -> dict[str, Callable[[Any], None]]:
                 make = _METHYLATION_INPUTS[port.kind] if action.is_for_methylation else _INPUTS[port.name]
                 start = use.init_metadata if port.kind == "metadata" else use.init_artifact
                 inputs[port.name] = start(port.name, make)
-        if issubclass(action.options, DesignOptions):
+        if issubclass(action.options, OptionalBatchOptions):
             use.comment("In this simulated study, `batch` is the sequencing run and `group` is the biology to keep.")
         use.action(
             use.UsageAction("batchcorrect", action.name),

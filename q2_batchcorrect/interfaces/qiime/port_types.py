@@ -16,11 +16,12 @@ from q2_types.sample_data import SampleData
 from q2_types.tree import Phylogeny, Rooted
 from qiime2.plugin import Choices, List, Metadata, Str, TypeMap, TypeMatch, Visualization
 
-from q2_batchcorrect.interfaces.qiime import types
+from q2_batchcorrect.interfaces.qiime import keyed_tables, types
 from q2_batchcorrect.interfaces.qiime.methylation import Beta, Coverage, Methylated, MethylationTable, MValue
 from q2_batchcorrect.interfaces.qiime.table_view import TableView
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.spec.declaring import describe
+from q2_batchcorrect.spec.ports import Port
 from q2_batchcorrect.spec.simulations import SimulateOptions
 
 
@@ -65,7 +66,7 @@ SCENARIO, _SIMULATED = TypeMap(
     }
 )
 
-PORT_TYPES = {
+_PORT_TYPES = {
     "abundances": PortType(FeatureTable[TypeMatch([Frequency, RelativeFrequency])], TableView, _table),
     "model": PortType(types.BatchModel, BatchModel, _model),
     "report": PortType(Visualization, types.SavedReportDirectoryFormat, _report),
@@ -89,3 +90,15 @@ PORT_TYPES = {
     "simulated_metadata": PortType(SampleData[types.SimulatedDesign], pd.DataFrame),
     "simulated_truth": PortType(FeatureData[types.SimulatedTruth], pd.DataFrame),
 }
+
+
+def port_type(port: Port) -> PortType:
+    if not port.is_keyed:
+        return _PORT_TYPES[port.kind]
+
+    def output(result: Any, name: str) -> pd.DataFrame:
+        from q2_batchcorrect.io.output import keyed_table
+
+        return keyed_table(result, port)
+
+    return PortType(keyed_tables.SEMANTIC_TYPES[port.type_name], pd.DataFrame, output)

@@ -20,7 +20,7 @@ from qiime2.plugin import Bool, Choices, CitationRecord, Float, Int, List, Metad
 import q2_batchcorrect
 from q2_batchcorrect.errors import DesignWarning
 from q2_batchcorrect.interfaces.qiime.methylation import BetaFormat
-from q2_batchcorrect.interfaces.qiime.port_types import PORT_TYPES, SCENARIO
+from q2_batchcorrect.interfaces.qiime.port_types import SCENARIO, port_type
 from q2_batchcorrect.interfaces.qiime.table_view import TableView
 from q2_batchcorrect.interfaces.qiime.types import SavedReport, SavedReportDirectoryFormat
 from q2_batchcorrect.report.origin import inputs_named
@@ -39,7 +39,7 @@ def register(
     parameters = {port.name: Metadata for port in metadata} | {option.name: _primitive(option) for option in options}
     descriptions = {port.name: port.help for port in metadata} | {option.name: option.help for option in options}
     details: dict[str, Any] = {
-        "inputs": {port.name: PORT_TYPES[port.kind].semantic_type for port in artifacts},
+        "inputs": {port.name: port_type(port).semantic_type for port in artifacts},
         "parameters": parameters,
         "input_descriptions": {port.name: port.help for port in artifacts},
         "parameter_descriptions": descriptions,
@@ -51,7 +51,7 @@ def register(
     if action.only_reports:
         plugin.visualizers.register_function(function=_visualizer(action), **details)
         return
-    details["outputs"] = [(output_name(port), PORT_TYPES[port.kind].semantic_type) for port in action.outputs]
+    details["outputs"] = [(output_name(port), port_type(port).semantic_type) for port in action.outputs]
     details["output_descriptions"] = {output_name(port): port.help for port in action.outputs}
     if any(port.kind == "report" for port in action.outputs):  # A method cannot return a visualization.
         plugin.pipelines.register_function(function=_pipeline(action), **details)
@@ -105,9 +105,9 @@ def _visible_warning() -> type[Warning]:
 def _method(action: Action) -> Callable[..., Any]:
     def run(**arguments: Any) -> tuple[Any, ...]:
         result = _run(action, arguments)
-        return tuple(PORT_TYPES[port.kind].output(result, port.name) for port in action.outputs)
+        return tuple(port_type(port).output(result, port.name) for port in action.outputs)
 
-    return _signed(run, action, [], tuple(PORT_TYPES[port.kind].view for port in action.outputs))
+    return _signed(run, action, [], tuple(port_type(port).view for port in action.outputs))
 
 
 def _visualizer(action: Action) -> Callable[..., Any]:
@@ -127,19 +127,19 @@ def _pipeline(action: Action) -> Callable[..., Any]:
         for port in action.inputs:
             if port.kind != "metadata" and arguments.get(port.name) is not None:
                 names[port.name] = f"artifact {arguments[port.name].uuid}"
-                arguments[port.name] = arguments[port.name].view(PORT_TYPES[port.kind].view)
+                arguments[port.name] = arguments[port.name].view(port_type(port).view)
         with inputs_named(names):
             result = _run(action, arguments)
         outputs: list[Any] = []
         for port in action.outputs:
-            port_type = PORT_TYPES[port.kind]
-            view = port_type.output(result, port.name)
+            held_as = port_type(port)
+            view = held_as.output(result, port.name)
             if port.kind == "report":
-                saved = ctx.make_artifact(SavedReport, view, port_type.view)
+                saved = ctx.make_artifact(SavedReport, view, held_as.view)
                 outputs += ctx.get_action("batchcorrect", "view_report")(saved)
             else:
-                semantic_type = table_type.get(port.kind, port_type.semantic_type)
-                outputs.append(ctx.make_artifact(semantic_type, view, port_type.view))
+                semantic_type = table_type.get(port.kind, held_as.semantic_type)
+                outputs.append(ctx.make_artifact(semantic_type, view, held_as.view))
         return tuple(outputs)
 
     pipeline = _signed(run, action, [Parameter("ctx", Parameter.POSITIONAL_OR_KEYWORD)], None)
@@ -149,7 +149,7 @@ def _pipeline(action: Action) -> Callable[..., Any]:
 
 def _signed(run: Callable[..., Any], action: Action, first: list[Parameter], returns: object) -> Callable[..., Any]:
     """`run`, with the action's parameters after the `first` ones."""
-    views = {port.name: PORT_TYPES[port.kind].view for port in action.inputs}
+    views = {port.name: port_type(port).view for port in action.inputs}
     parameters = [*first, *action_signature(action, in_qiime=True).parameters.values()]
     annotations = {parameter.name: views.get(parameter.name, parameter.annotation) for parameter in parameters}
     defaults = tuple(parameter.default for parameter in parameters if parameter.default is not Parameter.empty)
