@@ -37,7 +37,7 @@ metadata $metadata.element_identifier
         <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="The uncorrected table: counts, relative abundances or methylation values."/>
         <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
         <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
-        <expand macro="batch_column"/>
+        <param argument="--batch-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Batch column" help="The metadata column that names each sample's batch (sequencing run, plate, study). Its values are always labels, even if they are digits. Leave it out if no batch was recorded."/>
         <expand macro="covariates"/>
         <expand macro="subject_column"/>
         <expand macro="scale"/>
@@ -92,7 +92,7 @@ metadata $metadata.element_identifier
     <help><![CDATA[
 **What it does**
 
-Run this first. It shows the batches' sizes and depths, how they cross the covariates, what they share, and how much of the variation they explain. It forecasts how much of a real effect a correction would keep. The verdict is: no need, go ahead, cannot tell, or cannot be corrected.
+Run this first. It shows the batches' sizes and depths, how they cross the covariates, what they share, and how much of the variation they explain. It forecasts how much of a real effect a correction would keep. The verdict is: no need, go ahead, cannot tell, or cannot be corrected. With no batch column, it ranks all columns of the metadata instead, and looks for batches that nobody recorded.
 
 If the verdict is *No need*, leave the table as it is. If it is *Go ahead*, run ``correct``.
 

@@ -25,7 +25,7 @@ from q2_batchcorrect.interfaces.scikit_learn import BatchCorrector as BatchCorre
 def check(
     table: UserTable,
     metadata: Any,
-    batch_column: str,
+    batch_column: str | None = None,
     covariates: Sequence[str] | None = None,
     *,
     categorical_covariates: Sequence[str] | None = None,
@@ -48,7 +48,8 @@ def check(
 
     Run this first. It shows the batches' sizes and depths, how they cross the covariates, what they share, and
     how much of the variation they explain. It forecasts how much of a real effect a correction would keep. The
-    verdict is: no need, go ahead, cannot tell, or cannot be corrected.
+    verdict is: no need, go ahead, cannot tell, or cannot be corrected. With no batch column, it ranks all columns
+    of the metadata instead, and looks for batches that nobody recorded.
     """
 
 def correct(

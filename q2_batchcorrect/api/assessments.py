@@ -14,7 +14,7 @@ from q2_batchcorrect.design.cautions import design_cautions
 from q2_batchcorrect.design.joining import UserMetadata
 from q2_batchcorrect.methods.registry import method_options, method_values
 from q2_batchcorrect.report.report import Report
-from q2_batchcorrect.spec.assessments import AuditOptions, CompareOptions, DistanceOptions, EvaluateOptions
+from q2_batchcorrect.spec.assessments import AuditOptions, CheckOptions, CompareOptions, EvaluateOptions
 from q2_batchcorrect.spec.corrections import CorrectOptions
 from q2_batchcorrect.spec.methods import METHODS, usual_methods
 
@@ -34,12 +34,16 @@ def check(
     phylogeny: "TreeNode | None",
     taxonomy: pd.Series | pd.DataFrame | None,
     distances: list[UserDistances] | None,
-    options: DistanceOptions,
+    options: CheckOptions,
 ) -> Report:
     study = open_study(table, metadata, options, coverage)
     from q2_batchcorrect.assess.check import check
+    from q2_batchcorrect.assess.survey import survey
 
-    return check(*_profiled(study, options.distances_on == "counts", phylogeny), options, distances, taxonomy)
+    study, profile = _profiled(study, options.distances_on == "counts", phylogeny)
+    if not study.design.batch_columns:
+        return survey(study, profile, options, distances)
+    return check(study, profile, options, distances, taxonomy)
 
 
 @action

@@ -21,13 +21,13 @@ from q2_batchcorrect.errors import DesignError, listed
 from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report.parts import Finding, Numbers, Part, Quote, Section, tidy
 from q2_batchcorrect.report.report import Report
-from q2_batchcorrect.spec.assessments import DistanceOptions
+from q2_batchcorrect.spec.assessments import CheckOptions
 from q2_batchcorrect.stats.variables import Variable
 
 _MOST_FOLLOWERS_SHOWN = 3
 
 
-def check(study: Study, profile: Profile, options: DistanceOptions, distances: Any, taxonomy: Any) -> Report:
+def check(study: Study, profile: Profile, options: CheckOptions, distances: Any, taxonomy: Any) -> Report:
     sampling = Sampling.of(study, options)
     design = study.design
     matrices = profile.take(sampling.rows).distances() | own_distances(distances, sampling.ids)
@@ -131,7 +131,7 @@ def _design_parts(study: Study, profile: Profile, messages: list[str], followers
 
 
 def _features(
-    study: Study, profile: Profile, sampling: Sampling, options: DistanceOptions, taxonomy: Any
+    study: Study, profile: Profile, sampling: Sampling, options: CheckOptions, taxonomy: Any
 ) -> tuple[int, list[Part]]:
     """How many features differ between batches, and the section on them."""
     q_values = term_q_values(profile, study.design, 0, study.design.roles.subject_codes, options)

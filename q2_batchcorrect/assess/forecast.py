@@ -9,7 +9,7 @@ from q2_batchcorrect.data.protocols import Study
 from q2_batchcorrect.methods.registry import method_options, method_values
 from q2_batchcorrect.report.parts import Finding
 from q2_batchcorrect.spec.actions import ACTIONS
-from q2_batchcorrect.spec.assessments import DistanceOptions
+from q2_batchcorrect.spec.assessments import CheckOptions
 from q2_batchcorrect.spec.methods import usual_methods
 from q2_batchcorrect.spec.options import OtherBatchOptions
 
@@ -24,7 +24,7 @@ class Forecast:
     metrics: list[tuple[str, str, str, str, float]]
 
 
-def forecast(study: Study, options: DistanceOptions) -> Forecast | None:
+def forecast(study: Study, options: CheckOptions) -> Forecast | None:
     """For the variable of interest. None if there is none, or too few features to plant in."""
     method = usual_methods(study.holds)[0]
     if not issubclass(ACTIONS[method].options, OtherBatchOptions):

@@ -18,7 +18,12 @@ _SHARE_OF_DEGREES = 0.5  # That the columns of the joint model may use up.
 
 
 def tests_of(
-    columns: list[Column], given: list[Column], inners: dict[str, np.ndarray], sampling: Sampling, most: int, threads: int
+    columns: list[Column],
+    given: list[Column],
+    inners: dict[str, np.ndarray],
+    sampling: Sampling,
+    most: int,
+    threads: int,
 ) -> pd.DataFrame:
     """PERMANOVA of each column, given those of `given` that are not itself. Indexed by column and distance."""
     width = sum(column.variable.matrix().shape[1] if given else 1 for column in columns)

@@ -6,7 +6,13 @@ from q2_batchcorrect.spec import citations
 from q2_batchcorrect.spec.corrections import CorrectOptions
 from q2_batchcorrect.spec.declaring import Options, option
 from q2_batchcorrect.spec.methods import JUDGED
-from q2_batchcorrect.spec.options import OtherBatchOptions, PublishedOptions, ReportOptions, ScaleOptions
+from q2_batchcorrect.spec.options import (
+    OptionalBatchReportOptions,
+    OtherBatchOptions,
+    PublishedOptions,
+    ReportOptions,
+    ScaleOptions,
+)
 from q2_batchcorrect.spec.ports import (
     ANY_ABUNDANCES,
     ANY_TABLE,
@@ -33,12 +39,12 @@ class PermutationOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DistanceOptions(ScaleOptions, PermutationOptions, OtherBatchOptions, ReportOptions):
+class CheckOptions(ScaleOptions, PermutationOptions, OtherBatchOptions, OptionalBatchReportOptions):
     pass
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateOptions(DistanceOptions):
+class EvaluateOptions(ScaleOptions, PermutationOptions, OtherBatchOptions, ReportOptions):
     replicate_column: str | None = option(
         "The metadata column that gives technical replicates the same value. It may be blank for other samples.",
         default=None,
@@ -93,9 +99,10 @@ ACTIONS = (
         description=(
             "Run this first. It shows the batches' sizes and depths, how they cross the covariates, what they "
             "share, and how much of the variation they explain. It forecasts how much of a real effect a "
-            "correction would keep. The verdict is: no need, go ahead, cannot tell, or cannot be corrected."
+            "correction would keep. The verdict is: no need, go ahead, cannot tell, or cannot be corrected. With "
+            "no batch column, it ranks all columns of the metadata instead, and looks for batches that nobody recorded."
         ),
-        options=DistanceOptions,
+        options=CheckOptions,
         inputs=(ANY_TABLE, METADATA, COVERAGE, PHYLOGENY, TAXONOMY, DISTANCES),
         outputs=(REPORT,),
         citations=(citations.ANDERSON_2001,),
