@@ -12,6 +12,7 @@ CLASSES = {
     **dict.fromkeys(("InputError", "DesignError", "DesignWarning"), "errors"),
     **dict.fromkeys(("Result", "RatioResult"), "data.results"),
     **dict.fromkeys(("ReportedResult", "ModelResult", "LatentResult", "DistanceResult"), "report.results"),
+    "DifferentialResult": "report.results",
     "Report": "report.report",
     "Simulated": "simulation.simulated",
     "BatchModel": "io.model",

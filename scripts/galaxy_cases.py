@@ -49,6 +49,18 @@ _CASES = {
             },
         )
     ],
+    "differential": [
+        Case(
+            _STUDY,
+            {"effects": r"tabular::feature01\t\w+ vs \w+\t-?\d", "report": "at a false discovery rate of 5%"},
+        ),
+        Case(
+            {"table": "table.qza", "metadata": "metadata.tsv", "variable_of_interest": "3"},
+            {"effects_artifact": "qza::metadata.yaml has DifferentialEffects", "report": "No batch variable"},
+        ),
+        Case(_BETAS, {"effects": r"feature01\t\w+ vs \w+\t-?0\.", "report": "The inflation factor was"}),
+        Case(_STUDY | {"variable_of_interest": "4"}, error="'site' is confounded with 'batch'"),
+    ],
     "evaluate": [Case(_STUDY | {"corrected_table": "table.qza"}, {"report": "a batch effect remains"})],
     "audit": [Case(_STUDY | {"shuffles": "8"}, {"report": "No leak found: correct"})],
     "compare": [Case(_STUDY | {"methods": "correct,combat_m", "shuffles": "8"}, {"report": "Use correct"})],

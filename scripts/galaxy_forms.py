@@ -11,7 +11,7 @@ from q2_batchcorrect.spec.ports import Action, Port
 # Every other option and optional input is under "Advanced options".
 PROMINENT = {
     *("batch_column", "variable_of_interest", "covariates", "subject_column", "control_column", "control_level"),
-    *("method", "methods", "metric", "scale", "reference_batch", "use_covariates", "coverage"),
+    *("method", "methods", "metric", "scale", "reference_batch", "use_covariates", "coverage", "baseline"),
     *("scenario", "template", "n_samples", "n_features"),
 }
 _SET_BY_GALAXY = {"threads", "scheduler"}  # The server decides where a job runs.

@@ -32,7 +32,7 @@ def _option_type(option: Option) -> str:
     # A method or a metric may be spelled in several ways.
     is_exact = option.choices and option.name not in ("method", "methods", "metric")
     one = f"Literal[{', '.join(map(repr, option.choices))}]" if is_exact else "str"
-    if option.name == "reference_batch":
+    if option.name in ("reference_batch", "baseline"):
         return "str | int"
     return {str: one, list: f"Sequence[{one}]"}.get(option.kind, option.kind.__name__)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from q2_batchcorrect.data.marks import mark_corrected
 from q2_batchcorrect.parallel.blas import blas_threads
 from q2_batchcorrect.report.origin import Origin
 from q2_batchcorrect.report.report import with_origin
@@ -29,7 +30,10 @@ def publish(declared: Action, function: Callable[..., Any]) -> None:
         # A correction runs its own threads, and must not round differently with the number of BLAS's.
         threads = (getattr(options, "threads", 0) or None) if declared.only_reports else 1
         with blas_threads(threads):
-            return with_origin(function(**inputs, options=options), Origin.of(inputs))
+            result = function(**inputs, options=options)
+        if any(port.name == "corrected_table" for port in declared.outputs):
+            mark_corrected(result.table)
+        return with_origin(result, Origin.of(inputs))
 
     call.__name__ = call.__qualname__ = declared.name
     call.__module__ = __package__

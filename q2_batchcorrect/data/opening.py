@@ -1,5 +1,6 @@
 """The one place that tells the kinds of table apart."""
 
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from q2_batchcorrect.data.methylation.study import MethylationStudy, is_source
 from q2_batchcorrect.data.protocols import Study, UserTable
 from q2_batchcorrect.data.recognising import plainly_betas
 from q2_batchcorrect.design.cautions import warn_of
-from q2_batchcorrect.design.joining import UserMetadata
+from q2_batchcorrect.design.joining import UserMetadata, excluded_samples
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.corrections import ApplyOptions, CorrectDistancesOptions
@@ -88,7 +89,8 @@ def open_new_samples(
     """For a stored model. They need no design, and may lack the kinds of sample that it excludes."""
     if _is_methylation(table, options):
         raise InputError("The table looks like methylation values, and this model is for abundances.")
-    return read_samples(table, metadata, options, exclude_column, exclude_values, strict=False)
+    left_out = partial(excluded_samples, column=exclude_column, values=exclude_values, strict=False)
+    return read_samples(table, metadata, options, left_out)
 
 
 def correctable(study: AnyStudy) -> AnyStudy:

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.design.columns import is_blank, read_labels
+from q2_batchcorrect.design.labels import MISSING_LABELS
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignWarning, InputError, counted, listed
 from q2_batchcorrect.stats.variables import Variable
 
 # Warn when comparisons within batches carry less than this share of the information on a covariate.
 THIN_OVERLAP = 0.3
-_MISSING_LABELS = ("na", "n/a", "#n/a", "nan")
 
 
 def design_cautions(design: Design) -> list[str]:
@@ -100,5 +100,5 @@ def _missing_labels(variable: Variable) -> list[str]:
         f"'{label}' in column '{variable.name}' was taken as a group of {counted(variable.sizes[code], 'sample')}. "
         "If it marks a missing value, fill it in or filter those samples out."
         for code, label in enumerate(variable.levels or ())
-        if label.casefold() in _MISSING_LABELS
+        if label.casefold() in MISSING_LABELS
     ]

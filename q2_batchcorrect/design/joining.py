@@ -8,8 +8,10 @@ from typing import Protocol, TypeAlias
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.design.columns import has_column, marked
+from q2_batchcorrect.design.columns import find_column, has_column, is_blank, marked
+from q2_batchcorrect.design.labels import MISSING_LABELS
 from q2_batchcorrect.errors import InputError, counted, listed
+from q2_batchcorrect.spec.options import OptionalBatchOptions
 
 _FILE_ENDINGS = re.compile(r"([._](profiled?|metaphlan\d?|bracken|kraken\d?|k?report|txt|tsv))+$")
 
@@ -79,9 +81,30 @@ def excluded_samples(
         return np.zeros(len(metadata), bool), []
     excluded = marked(metadata, column, values, strict)
     if excluded.all():
-        raise InputError(f"Every sample is excluded by '{column}', so there is nothing to correct.")
+        raise InputError(f"Every sample is excluded by '{column}', so none is left.")
     note = f"Left as they were: {counted(excluded.sum(), 'sample')}, {listed(metadata.index[excluded])}."
     return excluded, [note] if excluded.any() else []
+
+
+def unusable_samples(metadata: pd.DataFrame, options: OptionalBatchOptions) -> tuple[np.ndarray, list[str]]:
+    """The excluded samples, and those with no value in a column that the action needs."""
+    left_out, notes = excluded_samples(metadata, options.exclude_column, options.exclude_values)
+    if options.needed_columns and left_out.any():
+        notes = [f"Excluded: {counted(left_out.sum(), 'sample')}, {listed(metadata.index[left_out])}."]
+    for name in options.needed_columns:
+        column = find_column(metadata, name)
+        spelled = column.astype(str).str.strip().str.casefold().isin(MISSING_LABELS).to_numpy() & ~is_blank(column)
+        missing = (is_blank(column) | spelled) & ~left_out
+        left_out = left_out | missing
+        if left_out.all():
+            raise InputError(f"No sample is left once those with no value for '{name}' are set aside. Fill it in.")
+        if missing.any():
+            note = f"Left out, with no value for '{name}': {counted(missing.sum(), 'sample')}, "
+            note += f"{listed(metadata.index[missing])}."
+            if (spelled & missing).any():
+                note += f" {listed(column[spelled].unique())} counts as no value. If it is a group, rename it."
+            notes.append(note)
+    return left_out, notes
 
 
 def spelling_advice(labels: Collection[str], sample_ids: Collection[str]) -> str:

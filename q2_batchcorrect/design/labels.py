@@ -20,6 +20,7 @@ _ROUNDED_ID = re.compile(r"\d([.,]\d+)?e\+\d\d")
 _LONG_ID = re.compile(r"\d{11,}")
 _KEPT_DIGITS = 6  # A spreadsheet shows a long ID with at most this many digits.
 _LARGEST_EXACT_FLOAT = 2**53
+MISSING_LABELS = ("na", "n/a", "#n/a", "nan")
 
 
 class Spelled(float):

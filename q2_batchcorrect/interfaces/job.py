@@ -7,11 +7,13 @@ from typing import Any
 import pandas as pd
 
 from q2_batchcorrect import api
+from q2_batchcorrect.data.marks import known_corrected
 from q2_batchcorrect.data.results import RatioResult, Result
 from q2_batchcorrect.errors import counted, listed
 from q2_batchcorrect.interfaces.inputs import Paths, read_inputs
 from q2_batchcorrect.io.cells import as_text
 from q2_batchcorrect.io.folders import output_folder
+from q2_batchcorrect.io.history import is_corrected_file
 from q2_batchcorrect.io.model import write_model
 from q2_batchcorrect.io.output import keyed_table, write_account, write_frame, write_numbers
 from q2_batchcorrect.io.tables import TableFile
@@ -35,11 +37,12 @@ def run_job(action: Action, paths: Paths, options: dict[str, Any], folder: Path,
     for path in paths.values():
         given += path if isinstance(path, list) else [path]
     expected = [name for port in action.outputs for name in _files(port)]
-    if any(port.name.startswith("corrected_") for port in action.outputs):
+    if any(port.name.startswith("corrected_") or port.is_keyed for port in action.outputs):
         expected.append(_METHODS)
     with output_folder(folder, overwrite, given, expected) as new:
         inputs = read_inputs(action, paths, checked, new.with_name("inputs"), new / "table.tsv")
-        with inputs_named({name: path.name for name, path in paths.items() if isinstance(path, Path)}):
+        names = {name: path.name for name, path in paths.items() if isinstance(path, Path)}
+        with inputs_named(names), known_corrected(action.needs_raw_table and is_corrected_file(paths["table"])):
             result = api.FUNCTIONS[action.name](**inputs.values, **options)
         if isinstance(result, Result):
             result = replace(result, notes=(*result.notes, *_respelling_notes(result)))

@@ -6,6 +6,7 @@ from pathlib import Path
 import biom
 import h5py
 
+from q2_batchcorrect.data.marks import generator_of
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.unreadable import reading
 
@@ -35,5 +36,5 @@ def write_hdf5(table: biom.Table, path: Path) -> None:
     """By way of memory, since HDF5 crashes the process if the disk fills."""
     buffer = io.BytesIO()
     with h5py.File(buffer, "w") as file:
-        table.to_hdf5(file, "q2-batchcorrect")
+        table.to_hdf5(file, generator_of(table))
     path.write_bytes(buffer.getbuffer())

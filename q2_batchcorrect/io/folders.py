@@ -53,6 +53,16 @@ def output_folder(
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def written_beside(path: Path) -> list[str]:
+    """Every file of the run that wrote this one, or none if this program did not write it as it now is."""
+    path = path.resolve()
+    try:
+        recorded = _record(path.parent)
+    except InputError:
+        return []
+    return list(recorded) if path.name in recorded and recorded[path.name] == _checksum(path) else []
+
+
 def _plan(
     folder: Path, names: list[str], overwrite: bool, inputs: Collection[Path]
 ) -> tuple[list[str], dict[str, int]]:
@@ -83,18 +93,21 @@ def _plan(
     return [], earlier
 
 
-def _earlier_files(folder: Path) -> dict[str, int]:
-    """Those that are still as they were written."""
+def _record(folder: Path) -> dict[str, int]:
     if not os.path.lexists(folder / RECORD):
         return {}
     try:
-        recorded = dict(json.loads((folder / RECORD).read_text(encoding="utf-8")))
+        return dict(json.loads((folder / RECORD).read_text(encoding="utf-8")))
     except (OSError, ValueError, TypeError):
         raise InputError(
             f"{folder / RECORD} is damaged. Choose another folder, or delete the earlier results."
         ) from None
+
+
+def _earlier_files(folder: Path) -> dict[str, int]:
+    """Those that are still as they were written."""
     unchanged = {}
-    for name, checksum in recorded.items():
+    for name, checksum in _record(folder).items():
         path = folder / name
         is_inside = path.resolve() == path and folder in path.parents
         if is_inside and path.is_file() and _checksum(path) == checksum:

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from q2_batchcorrect.data.counts.nesting import refuse_totals
 from q2_batchcorrect.data.ids import sorted_ids
+from q2_batchcorrect.data.marks import generator_of
 from q2_batchcorrect.design.joining import folded
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.io.biom_files import is_biom, read_biom, write_hdf5
@@ -84,7 +85,7 @@ class TableFile:
         if self.is_hdf5:
             write_hdf5(table, folder / f"{name}.biom")
         elif self.original is not None:  # JSON can hold metadata that HDF5 cannot.
-            (folder / f"{name}.biom").write_text(table.to_json("q2-batchcorrect"), encoding="utf-8")
+            (folder / f"{name}.biom").write_text(table.to_json(generator_of(table)), encoding="utf-8")
 
     def holding(self, table: biom.Table) -> "TableFile":
         """This layout with another table's values, for the same IDs or some of them."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from q2_batchcorrect.data.results import Result
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.report.report import Report
@@ -28,6 +30,26 @@ class ModelResult(ReportedResult):
 @dataclass(frozen=True)
 class LatentResult(ReportedResult):
     latent: Any = field(repr=False)  # A scikit-bio OrdinationResults.
+
+
+@dataclass(frozen=True)
+class DifferentialResult:
+    """Which features differ. `effects` has a row for each feature and contrast, in the table's order."""
+
+    effects: pd.DataFrame = field(repr=False)
+    notes: tuple[str, ...]
+    methods: str = field(repr=False)  # A paragraph for a paper, and its references.
+    make_by_batch: Callable[[], pd.DataFrame] = field(repr=False)
+    make_report: Callable[[], Report] = field(repr=False)
+
+    @cached_property
+    def by_batch(self) -> pd.DataFrame:
+        """A row for each feature, contrast and batch that has an estimate. Made when first asked for."""
+        return self.make_by_batch()
+
+    @cached_property
+    def report(self) -> Report:
+        return self.make_report()
 
 
 @dataclass(frozen=True)

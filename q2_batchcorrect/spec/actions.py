@@ -1,11 +1,12 @@
 """Every action, in the order that users meet them."""
 
-from q2_batchcorrect.spec import assessments, corrections, count_methods, methylation_methods, simulations
+from q2_batchcorrect.spec import assessments, corrections, count_methods, differential, methylation_methods, simulations
 
 _CHECK, *_OTHER_ASSESSMENTS = assessments.ACTIONS
 _ALL = (
     _CHECK,
     *corrections.ACTIONS,
+    *differential.ACTIONS,
     *_OTHER_ASSESSMENTS,
     *count_methods.ACTIONS,
     *methylation_methods.ACTIONS,

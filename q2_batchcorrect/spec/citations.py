@@ -55,6 +55,26 @@ ANDERSON_2001 = Citation(
     year="2001",
     doi="10.1111/j.1442-9993.2001.01070.pp.x",
 )
+BENJAMINI_1995 = Citation(
+    key="benjamini1995fdr",
+    author="Benjamini, Yoav and Hochberg, Yosef",
+    title="Controlling the false discovery rate: a practical and powerful approach to multiple testing",
+    journal="Journal of the Royal Statistical Society, Series B",
+    volume="57",
+    pages="289--300",
+    year="1995",
+    doi="10.1111/j.2517-6161.1995.tb02031.x",
+)
+HIGGINS_2002 = Citation(
+    key="higgins2002heterogeneity",
+    author="Higgins, Julian P. T. and Thompson, Simon G.",
+    title="Quantifying heterogeneity in a meta-analysis",
+    journal="Statistics in Medicine",
+    volume="21",
+    pages="1539--1558",
+    year="2002",
+    doi="10.1002/sim.1186",
+)
 NYGAARD_2016 = Citation(
     key="nygaard2016batch",
     author="Nygaard, Vegard and Rødland, Einar Andreas and Hovig, Eivind",

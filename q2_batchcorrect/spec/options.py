@@ -38,6 +38,11 @@ class OptionalBatchOptions(Options):
         "The values of exclude_column that mark those samples, such as blank and mock.", default=None
     )
 
+    @property
+    def needed_columns(self) -> list[str]:
+        """Those for which a sample with no value is left out. A correction must return every sample, so has none."""
+        return []
+
 
 @dataclass(frozen=True, kw_only=True)
 class DesignOptions(OptionalBatchOptions):

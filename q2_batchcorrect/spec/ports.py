@@ -61,6 +61,7 @@ class Action:
     returns: str = "Result"  # The class that Python gets.
     example: dict[str, Any] = field(default_factory=dict)  # The options of its examples and tests, beside the design.
     method: Method | None = None
+    needs_raw_table: bool = False  # It warns of a corrected one, so each way in looks into the table's past.
 
     @property
     def command(self) -> str:

@@ -15,6 +15,7 @@ _RETURNS = {
     "ModelResult": "A `Result`, with `.model` and `.report` too.",
     "LatentResult": "A `Result`, with `.latent` and `.report` too.",
     "DistanceResult": "`.distances`, in the form that they came in; `.ordination`; `.report`; and `.notes`.",
+    "DifferentialResult": "`.effects`, by feature and contrast; `.by_batch`; `.report`; `.notes`; and `.methods`.",
     "Report": "`.passed`, `.verdict`, `.metrics` and `.save(folder)`.",
     "BatchModel": "For `apply`. It has `.save(folder)`.",
     "Simulated": "`.table`, `.metadata`, `.truth` and `.batch_free_table`.",

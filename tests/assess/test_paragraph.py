@@ -22,7 +22,9 @@ from tests.studies import small_study
 DESIGN = {"batch_column": "run", "covariates": ["group"]}
 # Every action that gives more than a report, but for those that have tests of their own or no result to describe.
 CORRECTIONS = [
-    name for name, action in ACTIONS.items() if not action.only_reports and name not in ("fit", "apply", "simulate")
+    name
+    for name, action in ACTIONS.items()
+    if not action.only_reports and name not in ("fit", "apply", "simulate", "differential")
 ]
 BLANKS = {"exclude_column": "kind", "exclude_values": ["blank"]}
 # Other values for the options that are neither a choice nor a switch.

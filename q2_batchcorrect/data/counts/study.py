@@ -1,7 +1,8 @@
 """A table and its metadata, validated and joined by sample ID."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from q2_batchcorrect.data.ids import require_same_ids
 from q2_batchcorrect.data.protocols import Profile, UserTable
 from q2_batchcorrect.data.recognising import require_abundances
 from q2_batchcorrect.design.cautions import design_cautions
-from q2_batchcorrect.design.joining import UserMetadata, as_frame, excluded_samples, join_metadata
+from q2_batchcorrect.design.joining import UserMetadata, as_frame, join_metadata, unusable_samples
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, InputError, counted, listed
 from q2_batchcorrect.parallel.threads import thread_count
@@ -43,7 +44,7 @@ class CountStudy:
     @classmethod
     def read(cls, table: UserTable, metadata: UserMetadata, options: OptionalBatchOptions) -> "CountStudy":
         """Join and validate. The design may still be one that cannot be corrected."""
-        values, joined, notes = read_samples(table, metadata, options, options.exclude_column, options.exclude_values)
+        values, joined, notes = read_samples(table, metadata, options, partial(unusable_samples, options=options))
         design = Design.read(joined, options)
         return cls(values, joined, design, (*design.notes, *notes))
 
@@ -156,16 +157,14 @@ def read_samples(
     table: UserTable,
     metadata: UserMetadata,
     options: Any,  # Those of a correction, a report or `apply`.
-    exclude_column: str | None,
-    exclude_values: list[str] | None,
-    strict: bool = True,
+    left_out: Callable[[pd.DataFrame], tuple[np.ndarray, list[str]]],  # From the joined metadata, with notes.
 ) -> tuple[Table, pd.DataFrame, list[str]]:
     """The table and its metadata without the excluded samples, and notes."""
     values = Table.from_user(table, thread_count(options))
     if isinstance(options, ScaleOptions) and options.scale is None:  # An action without the option takes only counts.
         require_abundances(values.values)
     joined, matching = join_metadata(as_frame(metadata), values.sample_ids, values.feature_ids)
-    excluded, notes = excluded_samples(joined, exclude_column, exclude_values, strict)
+    excluded, notes = left_out(joined)
     if excluded.any():
         values = values.take(np.flatnonzero(~excluded))
         joined = joined[~excluded]

@@ -16,7 +16,7 @@ from q2_batchcorrect.data.methylation.planting import MethylationTestbed
 from q2_batchcorrect.data.methylation.probes import FrameSource, Probes, Source, with_coverage
 from q2_batchcorrect.data.protocols import Profile
 from q2_batchcorrect.design.cautions import design_cautions
-from q2_batchcorrect.design.joining import UserMetadata, as_frame, excluded_samples, join_metadata
+from q2_batchcorrect.design.joining import UserMetadata, as_frame, join_metadata, unusable_samples
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, InputError, listed
 from q2_batchcorrect.spec import limits
@@ -108,7 +108,7 @@ class MethylationStudy:
             raise InputError(f"Samples {differing} are in only one of the table and the coverage. Filter both alike.")
         if source.scale == READS and reads is None:
             raise InputError("The table holds methylated reads. Give their coverage too.")
-        excluded, notes = excluded_samples(joined, options.exclude_column, options.exclude_values)
+        excluded, notes = unusable_samples(joined, options)
         stated = getattr(options, "scale", None)
         if stated == ABUNDANCES:
             raise InputError("scale says that the table holds abundances, but it was given as methylation.")

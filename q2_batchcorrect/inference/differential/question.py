@@ -78,6 +78,13 @@ class Question:
     def adjusting_for(self, *variables: Variable) -> "Question":
         return replace(self, design=replace(self.design, covariates=(*self.design.covariates, *variables)))
 
+    def take(self, rows: np.ndarray) -> "Question":
+        """For some of the samples. If they lack the baseline, their first level stands in."""
+        design = self.design.take(rows)
+        levels = design.covariates[0].levels or ()
+        baseline = self.variable.levels and self.variable.levels[self.baseline]
+        return replace(self, design=design, baseline=levels.index(baseline) if baseline in levels else 0)
+
     def shuffled(self, rng: np.random.Generator) -> "Question":
         """With the variable shuffled within batches, keeping subjects together."""
         source = shuffles(self.variable.values, 1, rng, self.subjects, self.batch)[0]

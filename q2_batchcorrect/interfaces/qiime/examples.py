@@ -85,7 +85,7 @@ def examples_for(action: Action) -> dict[str, Callable[[Any], None]]:
                 start = use.init_metadata if port.kind == "metadata" else use.init_artifact
                 inputs[port.name] = start(port.name, make)
         if issubclass(action.options, OptionalBatchOptions):
-            use.comment("In this simulated study, `batch` is the sequencing run and `group` is the biology to keep.")
+            use.comment("In this simulated study, `batch` is the sequencing run and `group` is the biology.")
         use.action(
             use.UsageAction("batchcorrect", action.name),
             use.UsageInputs(**inputs | example_options(action)),

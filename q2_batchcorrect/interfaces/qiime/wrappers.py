@@ -18,6 +18,7 @@ from decorator import FunctionMaker
 from qiime2.plugin import Bool, Choices, CitationRecord, Float, Int, List, Metadata, Plugin, Range, Str
 
 import q2_batchcorrect
+from q2_batchcorrect.data.marks import known_corrected
 from q2_batchcorrect.errors import DesignWarning
 from q2_batchcorrect.interfaces.qiime.methylation import BetaFormat
 from q2_batchcorrect.interfaces.qiime.port_types import SCENARIO, port_type
@@ -123,12 +124,13 @@ def _pipeline(action: Action) -> Callable[..., Any]:
     def run(ctx: Any, **arguments: Any) -> tuple[Any, ...]:
         # A corrected table has the type that the table had.
         table_type = {port.kind: arguments[port.name].type for port in action.inputs if port.name == "table"}
+        is_corrected = action.needs_raw_table and _is_corrected(arguments["table"])
         names = {}
         for port in action.inputs:
             if port.kind != "metadata" and arguments.get(port.name) is not None:
                 names[port.name] = f"artifact {arguments[port.name].uuid}"
                 arguments[port.name] = arguments[port.name].view(port_type(port).view)
-        with inputs_named(names):
+        with inputs_named(names), known_corrected(is_corrected):
             result = _run(action, arguments)
         outputs: list[Any] = []
         for port in action.outputs:
@@ -145,6 +147,14 @@ def _pipeline(action: Action) -> Callable[..., Any]:
     pipeline = _signed(run, action, [Parameter("ctx", Parameter.POSITIONAL_OR_KEYWORD)], None)
     pipeline.__annotations__ = {}  # A pipeline is given artifacts, not views.
     return pipeline
+
+
+def _is_corrected(artifact: Any) -> bool:
+    """The framework has no public way to read provenance, so a version without this one only loses the warning."""
+    from q2_batchcorrect.io.history import is_corrected_provenance
+
+    folder = getattr(getattr(artifact, "_archiver", None), "provenance_dir", None)
+    return folder is not None and is_corrected_provenance(Path(folder))
 
 
 def _signed(run: Callable[..., Any], action: Action, first: list[Parameter], returns: object) -> Callable[..., Any]:
