@@ -66,8 +66,9 @@ def _held_fixed(answer: Answer) -> str:
 
 def _multiplicity(answer: Answer) -> str:
     family = ", separately for each contrast" if len(answer.question.contrasts) > 1 else ""
+    features = counted(len(answer.estimates.feature_ids), answer.kind.noun)
     return (
-        f"P-values of the {answer.n_tested:,} testable of {counted(len(answer.estimates.feature_ids), answer.kind.noun)} "
+        f"P-values of the {answer.n_tested:,} testable of {features} "
         f"were adjusted for the false discovery rate ({BENJAMINI_1995.in_text}){family}, and findings were called at "
         f"{rate_of(answer)}."
     )

@@ -1,7 +1,7 @@
 """What `differential` does for each kind of data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,10 +10,10 @@ import numpy as np
 from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.data.methylation.study import MethylationStudy
 from q2_batchcorrect.data.protocols import Study
-from q2_batchcorrect.inference.differential import counts, methylation
 from q2_batchcorrect.inference.differential.community import Community, count_community, methylation_community
 from q2_batchcorrect.inference.differential.estimates import Estimates
-from q2_batchcorrect.spec.ports import ABUNDANCES, BETAS, COUNTS, READS
+from q2_batchcorrect.inference.differential.question import Question
+from q2_batchcorrect.spec.ports import ABUNDANCES, BETAS, COUNTS
 
 
 @dataclass(frozen=True)
@@ -37,22 +37,14 @@ def _drawn_probes(study: MethylationStudy, question: Question, rows: np.ndarray)
     return study, question, f" among a random {drawn:,} probes" if drawn < study.n_features else ""
 
 
-_ABUNDANCES = Kind("feature", counts.estimate, partial(counts.estimate, by_batch=False), count_community, _some_samples)
-_BETAS = Kind(
-    "probe",
-    methylation.estimate,
-    partial(methylation.estimate, by_batch=False, drawn_only=True),
-    methylation_community,
-    _drawn_probes,
-    states_inflation=True,
-)
-_KINDS = {
-    COUNTS: _ABUNDANCES,
-    ABUNDANCES: _ABUNDANCES,
-    BETAS: _BETAS,
-    READS: replace(_BETAS, noun="site"),
-}
-
-
 def kind_of(study: Study) -> Kind:
-    return _KINDS[study.holds]
+    """Only the kernels for this kind of data are loaded."""
+    if study.holds in (COUNTS, ABUNDANCES):
+        from q2_batchcorrect.inference.differential.counts import estimate as of_counts
+
+        return Kind("feature", of_counts, partial(of_counts, by_batch=False), count_community, _some_samples)
+    from q2_batchcorrect.inference.differential.methylation import estimate
+
+    noun = "probe" if study.holds == BETAS else "site"
+    retest = partial(estimate, by_batch=False, drawn_only=True)
+    return Kind(noun, estimate, retest, methylation_community, _drawn_probes, states_inflation=True)
