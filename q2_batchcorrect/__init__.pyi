@@ -17,6 +17,7 @@ from q2_batchcorrect.report.results import ReportedResult as ReportedResult
 from q2_batchcorrect.report.results import ModelResult as ModelResult
 from q2_batchcorrect.report.results import LatentResult as LatentResult
 from q2_batchcorrect.report.results import DistanceResult as DistanceResult
+from q2_batchcorrect.report.results import DifferentialResult as DifferentialResult
 from q2_batchcorrect.report.report import Report as Report
 from q2_batchcorrect.simulation.simulated import Simulated as Simulated
 from q2_batchcorrect.io.model import BatchModel as BatchModel
@@ -144,6 +145,34 @@ def apply(
 
     A sample of a batch that the model knows is corrected by itself. A new batch, of 8 samples or more, is moved
     to the model's target. Features that the model lacks pass through.
+    """
+
+def differential(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str | None = None,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    subject_column: str | None = None,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    other_batch_columns: Sequence[str] | None = None,
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    baseline: str | int | None = None,
+    false_discovery_rate: float = 0.05,
+    coverage: pd.DataFrame | None = None,
+    taxonomy: Any = None,
+) -> DifferentialResult:
+    """Which features differ, and in every batch?
+
+    Tests each feature of the uncorrected table against the variable of interest, comparing samples within
+    batches. It gives effects with intervals, q-values, and the effect in each batch. The report says whether the
+    community differs as a whole, which findings rest on one batch, and what the same test finds on shuffled
+    labels.
     """
 
 def evaluate(
