@@ -19,6 +19,9 @@ _FEWEST_MEASURED = 5  # Samples in which a feature is seen in both tables,
 _LEAST_MEASURED = 0.05  # and their share. A rarer feature's effect is far from normal.
 _NEW_EFFECT = 3  # Standard errors: an invented effect grew by more than this,
 _BEYOND_NOISE = 6  # and by more than this many standard deviations of what the correction added to the feature.
+_FAINT_GROWTH = 1.5  # Half that gain counts too, if the effect grew this many times,
+_FEWEST_FAINT = 5  # in this many features
+_LEAST_FAINT = 0.01  # and this share of them.
 _QUESTION = "Biology kept?"
 _RULE = (
     "Each covariate's effects in the corrected table, against the raw table's effects within batches. Lost if under "
@@ -147,9 +150,12 @@ def _invention(name: str, effects: Effects, features: np.ndarray) -> str:
     sizes_after = np.linalg.norm(after, axis=0)
     is_clear = special.chdtrc(len(after), sizes_after**2) * len(features) <= thresholds.EFFECT_P
     # A feature whose noise was narrowed shows its old effect better, but has no new one.
-    has_moved = np.linalg.norm(effects.within - effects.raw, axis=0) > _NEW_EFFECT
-    is_new = (sizes_after > 2 * sizes_before) & (gains > _NEW_EFFECT) & has_moved
-    gained = is_clear & is_new & (gains**2 > _BEYOND_NOISE**2 * len(after) * variances)
+    moves = np.minimum(gains, np.linalg.norm(effects.within - effects.raw, axis=0))
+    is_written = gains**2 > _BEYOND_NOISE**2 * len(after) * variances
+    gained = is_written & is_clear & (sizes_after > 2 * sizes_before) & (moves > _NEW_EFFECT)
+    faintly = is_written & (sizes_after > _FAINT_GROWTH * sizes_before) & (moves > _NEW_EFFECT / 2)
+    if faintly.sum() >= max(_FEWEST_FAINT, _LEAST_FAINT * len(features)):
+        gained |= faintly
     if gained.any():
         return f"biology was invented ({listed(features[gained], 3)} gained an effect of '{name}')"
     growth = np.sqrt((after**2).sum() / ((before**2).sum() or 1))

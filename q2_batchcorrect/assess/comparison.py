@@ -9,6 +9,7 @@ from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.biology import judge_effects
 from q2_batchcorrect.assess.fidelity import Fidelity
 from q2_batchcorrect.assess.judging import Judgement, judge_batch, judge_detection, judge_samples, judge_size, verdict
+from q2_batchcorrect.assess.leftovers import with_leftovers
 from q2_batchcorrect.assess.losses import judge_coverage, judge_replicates
 from q2_batchcorrect.assess.samples import judge_each_sample, sample_likeness
 from q2_batchcorrect.assess.sampling import Sampling
@@ -73,6 +74,7 @@ class Comparison:
         if presence_kept:
             others.append(judge_detection(variation, "corrected"))
         batch = judge_batch(variation, "corrected", judged_distances(variation, raw.judged), presence_kept)
+        batch = with_leftovers(batch, paired, design, names)
         biology = judge_effects(paired, design, names)
         return cls(distances, variation, fidelity, samples, losses, batch, biology, by_distances, others)
 

@@ -18,10 +18,12 @@ def judge_coverage(coverage: Coverage, names: np.ndarray) -> Judgement:
     lost = coverage.lost / max(coverage.before, 1)
     invented = coverage.invented / max(coverage.before, 1)
     after = coverage.before - coverage.lost + coverage.invented
-    answer = (
-        f"Of {counted(coverage.before, noun)}, {coverage.lost:,} ({lost:.0%}) were lost, and {coverage.invented:,} "
-        f"({invented:.0%}) were put where the raw table had none."
-    )
+    changes = []
+    if coverage.lost:
+        changes.append(f"{coverage.lost:,} ({lost:.0%}) were lost")
+    if coverage.invented:
+        changes.append(f"{coverage.invented:,} ({invented:.0%}) were put where the raw table had none")
+    answer = f"Of {counted(coverage.before, noun)}, {', and '.join(changes)}."
     remark = answer if max(lost, invented) >= _WORTH_A_WORD else ""
     for fate, features in (("Erased", coverage.erased), ("Put into a batch that never had them", coverage.spread)):
         if len(features):
@@ -32,9 +34,7 @@ def judge_coverage(coverage: Coverage, names: np.ndarray) -> Judgement:
     elif after > coverage.most:
         harm = f"{noun}s were invented ({invented:.0%} more, beyond what any batch had)"
     rule = f"The table has about as many {noun}s as the worst batch would give it, or more, but no more than the best."
-    return Judgement(
-        Finding(f"{noun.capitalize()}s kept, and none invented?", not harm, answer, rule), lost, harm, remark=remark
-    )
+    return Judgement(Finding(f"Changes to {noun}s within bounds?", not harm, answer, rule), lost, harm, remark=remark)
 
 
 def judge_replicates(before: np.ndarray, after: np.ndarray, design: Design, distance: str) -> Judgement:

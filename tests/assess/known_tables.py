@@ -171,6 +171,11 @@ def few_flipped(known, rng):
     return table
 
 
+def some_left(known, rng):
+    logits = logit(known.raw).to_numpy()
+    return known.table(np.where(some_features(known, rng, 0.25), logits, regressed(known, logits)))
+
+
 def rarefied(table, depth, rng):
     rows = [rng.multivariate_hypergeometric(row, depth) for row in table.to_numpy(np.int64)]
     return pd.DataFrame(rows, table.index, table.columns)
@@ -240,6 +245,7 @@ HARMS_BY_KIND = {
         "log-ratios without an effect": lambda k, rng: clr(k.table(k.logs - k.group)),
     },
     BETAS: {
+        "a quarter of the probes left as they were": some_left,
         "betas flipped": lambda k, rng: 1 - k.truth,
         "three probes flipped": few_flipped,
         "betas rounded to 0 or 1": lambda k, rng: k.truth.round(),

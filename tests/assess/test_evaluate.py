@@ -27,6 +27,7 @@ RUINED = [
     (BETAS, "40% of an effect gone", "for 'group', 60% of its effect"),
     (BETAS, "an effect inflated by 70%", "inflated (the effect of 'group' is 1"),
     (BETAS, "a label written faintly into all", "biology was in"),
+    (BETAS, "a quarter of the probes left as they were", "incomplete"),
     (BETAS, "variation halved", "variation was flattened"),
     (BETAS, "features moved to new levels", "no longer themselves"),
     (BETAS, "one sample copied over another", "1 sample no longer resembles itself ('s000')"),

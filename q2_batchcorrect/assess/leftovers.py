@@ -1,0 +1,48 @@
+"""Features that kept their batch effect. Distances can hide them, since the corrected rest falls below chance."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.judging import Judgement
+from q2_batchcorrect.assess.sampling import independent_rows
+from q2_batchcorrect.data.paired import Paired
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.errors import listed
+from q2_batchcorrect.stats.shuffles import is_constant_within
+from q2_batchcorrect.stats.variables import Variable
+
+_MEASURED = 0.95  # Of the samples. A rarer feature shows the batch in its zeros, which a correction may leave.
+_FEWEST_LEFT = 10  # Sound corrections of real studies leave a few.
+
+
+def with_leftovers(batch: Judgement, paired: Paired, design: Design, names: pd.Series) -> Judgement:
+    """The judgement of the batch effect, made incomplete if many features plainly keep most of theirs."""
+    common = np.flatnonzero(paired.measured.mean(axis=0) >= _MEASURED)
+    if not batch.finding.passed or not len(common):
+        return batch
+    rows = independent_rows(design.batch, design.roles.subject_codes)
+    tests = replace(design, covariates=(*design.covariates, *_crossed(design))).take(rows).tests
+    before = tests.f_statistics(paired.before.values[np.ix_(rows, common)].astype(float))
+    after = tests.f_statistics(paired.after.values[np.ix_(rows, common)].astype(float))
+    had = tests.tail(before)[0] * len(common) <= thresholds.EFFECT_P
+    has = tests.tail(after)[0] * len(common) <= thresholds.EFFECT_P
+    left = had & has & (after[0] > thresholds.FEATURE_BATCH_LEFT * before[0])
+    if left.sum() < max(_FEWEST_LEFT, thresholds.FEATURES_LEFT * had.sum()):
+        return batch
+    examples = listed(names.iloc[paired.features[common[left]]], 3)
+    shortfall = f"{left.sum():,} of the {had.sum():,} features with a clear batch effect still have it ({examples})"
+    finding = replace(
+        batch.finding,
+        passed=False,
+        answer=f"{batch.finding.answer} But {shortfall}.",
+        rule=f"{batch.finding.rule} Under {thresholds.FEATURES_LEFT:.0%} of the affected features keep their effect.",
+    )
+    return replace(batch, finding=finding, shortfall=shortfall)
+
+
+def _crossed(design: Design) -> list[Variable]:
+    """The other batch columns, but for those that would leave nothing of the first."""
+    return [each for each in design.other_batches if not is_constant_within(design.batch.values, each.values)]
