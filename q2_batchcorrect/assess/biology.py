@@ -92,7 +92,10 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
     everything = np.ones(len(features), bool)
     strong = effects.strong
     stands_out = effects.p_values.min() * len(features) <= thresholds.EFFECT_P
-    if not stands_out and effects.evidence(everything) > thresholds.EFFECT_P:
+    within = effects.kept(everything, overall=False)
+    # A sound correction keeps even chance differences within batches, so their loss shows an effect that was there.
+    has_shrunk = within.estimate < thresholds.EFFECT_RUINED and effects.was_changed
+    if not (stands_out or has_shrunk) and effects.evidence(everything) > thresholds.EFFECT_P:
         answer = f"'{name}' showed no clear effect within the raw batches, so the share kept is unknown."
         surviving = (effects.raw * effects.overall).sum() / ((effects.raw**2).sum() or np.nan)
         caution = ""
@@ -101,10 +104,9 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
         return _Covariate(name, f"{answer} {caution}".strip() + _sentence(invented), harm=invented, caution=caution)
 
     overall = effects.kept(everything, overall=True)
-    within = effects.kept(everything, overall=False)
     shares = {"effect kept": overall, "effect kept within batches": within}
     answer = f"Of the effect of '{name}', {overall} is kept; within batches, {within.estimate:.0%}."
-    lost = within if _is_lost(within) else None
+    lost = within if has_shrunk or _is_lost(within) else None
     scope = "its effect"
     if strong.any() and not strong.all() and effects.evidence(~strong) <= thresholds.EFFECT_P:
         for kind, chosen in (("strong", strong), ("weak", ~strong)):
@@ -130,6 +132,8 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
         cost = f"only {overall} of the effect of '{name}' is kept, as part of it lay between the batches ({_PROTECT})"
     elif overall.estimate < thresholds.EFFECT_RUINED:
         doubt = f"the effect of '{name}' may be largely lost, as {overall} of it is kept"
+    elif overall.low < thresholds.EFFECT_IN_DOUBT:
+        doubt = f"as little as {max(overall.low, 0):.0%} of the effect of '{name}' may be kept, or all of it"
     rows = [
         ("corrected", name, f"{metric}{end}", "", value)
         for metric, share in shares.items()
@@ -186,7 +190,9 @@ def _together(judged: list[_Covariate]) -> Judgement:
     if measured and not (cost or doubt):
         name = min(measured, key=lambda name: measured[name].estimate)
         rank = ", the least of any covariate" if len(measured) > 1 else ""
-        remarks.insert(0, f"Of the effect of '{name}', {measured[name]} is kept{rank}.")
+        share = measured[name]
+        kept = share if share.low >= thresholds.EFFECT_RUINED else f"between {share.low:.0%} and {share.high:.0%}"
+        remarks.insert(0, f"Of the effect of '{name}', {kept} is kept{rank}.")
     finding = Finding(_QUESTION, passed, " ".join(each.answer for each in judged), _RULE)
     rows = tuple(row for each in judged for row in each.rows)
     return Judgement(finding, least, harm, remark=" ".join(remarks), cost=cost, doubt=doubt, rows=rows)

@@ -11,7 +11,7 @@ from q2_batchcorrect.assess.judging import Judgement
 from q2_batchcorrect.data.paired import Paired
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import counted, listed
-from q2_batchcorrect.metrics.agreement import Lines, Order, fit_lines, order_kept
+from q2_batchcorrect.metrics.agreement import Lines, Order, centred_in_groups, fit_lines, group_means, order_kept
 from q2_batchcorrect.report.parts import Finding
 
 _MOST_NOISE = 0.25  # A well-measured cell has less counting variance in its two logs: 7 reads in each.
@@ -71,6 +71,8 @@ class Fidelity:
             harms.append(f"features put the samples of a batch in another order (agreement {order:.2f})")
         elif added > thresholds.NOISE_ADDED:
             harms.append(f"noise was added ({added:.0%} of the variation within batches is new)")
+        if (dropped := self._dropped_out()) > thresholds.DROPPED_OUT:
+            harms.append(f"high values became zeros while lower ones stayed ({dropped:.0%} of them)")
         if has_drifted and not len(lost):
             harms.append("features were moved to levels that no batch had")
         harms += self._batch_harms()
@@ -99,6 +101,19 @@ class Fidelity:
         calmest = np.where(lines.degrees > 1, lines.squares_before / lines.degrees.clip(1), np.inf).min(axis=0)
         is_flat = after / lines.degrees.sum(axis=0).clip(1) < thresholds.FLATTENED**2 * calmest - _TINY
         return (self.feature_order < thresholds.FEATURE_ORDER_KEPT) | (is_judged & (is_replaced | is_flat))
+
+    def _dropped_out(self) -> float:
+        """Among clear values in the upper half of their batch, where the lower half mostly stayed."""
+        paired = self.paired
+        is_gone = paired.in_before & ~paired.measured & (paired.before.values != 0) & (paired.after.values == 0)
+        if not is_gone.any():
+            return 0
+        heights = centred_in_groups(paired.before.values, paired.in_before.astype(np.float32), self.cells)
+        is_low = (heights < 0).astype(np.float32)
+        gone = is_gone.astype(np.float32)
+        low_gone = group_means(gone, is_low, self.cells)
+        is_judged = (heights > 0) & (paired.before.noise < _MOST_NOISE / 4) & (low_gone < 0.5)
+        return float(gone[is_judged].sum() / max(is_judged.sum(), _FEWEST_BATCH_DEGREES))
 
     def _erased(self) -> np.ndarray:
         """Features with nothing left, though every batch had measured them well."""

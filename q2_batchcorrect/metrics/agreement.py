@@ -90,9 +90,13 @@ def unit_rows(values: np.ndarray) -> np.ndarray:
 
 def centred_in_groups(values: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Less the group's mean of the cells whose weight is 1. The others become 0."""
+    return (values - group_means(values, weights, groups)) * weights
+
+
+def group_means(values: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each cell, the mean of its feature's cells in its group whose weight is 1."""
     summing = _summing(groups)
-    means = summing @ (values * weights) / (summing @ weights).clip(1)
-    return (values - means[groups]) * weights
+    return (summing @ (values * weights) / (summing @ weights).clip(1))[groups]
 
 
 def _summing(groups: np.ndarray) -> sparse.csr_matrix:

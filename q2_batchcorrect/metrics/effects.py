@@ -22,6 +22,7 @@ _STRONG_Q = 0.05
 _LEAST_LEFT = 0.05  # Of a sample's variance, once the model is fitted.
 _UNLUCKY = 0.01  # The chance of more noise in the raw effects than the interval allows for.
 _CLEARLY_KEPT = 0.5  # Of the batches' chance differences.
+_FEWEST_CHANGED = 3
 _LEAST_SCALE = 0.1
 _TINY = 1e-12
 
@@ -177,6 +178,15 @@ class Effects:
         estimate = plain + (without_noise(1) - plain) * self.luck_kept**2
         limit = plain + (without_noise(most_noise) - plain) * min(1, self.luck_kept / _CLEARLY_KEPT)
         return Share(estimate, min(plain, limit) - margin, max(plain, limit, estimate) + margin)
+
+    @property
+    def was_changed(self) -> bool:
+        """Whether the effects within batches fell by more than what the correction added to each feature explains."""
+        noise = (self.variances + self.variances_after - 2 * self.covariances).clip(_TINY)
+        statistics = ((self.within - self.raw) ** 2).mean(axis=0) / noise
+        changed = q_values(special.fdtrc(len(self.raw), self.spare, statistics)) <= _UNLUCKY
+        fell = (self.within**2).sum(axis=0) < (self.raw**2).sum(axis=0) / 2
+        return bool((changed & fell).sum() >= _FEWEST_CHANGED)
 
     @property
     def stretch(self) -> float:
