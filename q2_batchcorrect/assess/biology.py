@@ -191,7 +191,9 @@ def _together(judged: list[_Covariate]) -> Judgement:
         name = min(measured, key=lambda name: measured[name].estimate)
         rank = ", the least of any covariate" if len(measured) > 1 else ""
         share = measured[name]
-        kept = share if share.low >= thresholds.EFFECT_RUINED else f"between {share.low:.0%} and {share.high:.0%}"
+        # A high estimate with a wide interval would reassure more than it should.
+        is_vague = share.low < thresholds.EFFECT_RUINED and share.estimate >= thresholds.BIOLOGY_KEPT
+        kept = f"between {share.low:.0%} and {share.high:.0%}" if is_vague else str(share)
         remarks.insert(0, f"Of the effect of '{name}', {kept} is kept{rank}.")
     finding = Finding(_QUESTION, passed, " ".join(each.answer for each in judged), _RULE)
     rows = tuple(row for each in judged for row in each.rows)
