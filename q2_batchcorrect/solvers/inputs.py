@@ -32,3 +32,14 @@ class CellKeys(NamedTuple):
 
     def for_features(self, features: np.ndarray | slice) -> "CellKeys":
         return self._replace(features=self.features[features])
+
+
+class Comparison(NamedTuple):
+    """A linear model with an intercept for each group, and equally correlated rows within each subject."""
+
+    columns: np.ndarray  # Columns by rows, of about unit size. The tested ones are last.
+    n_tested: int
+    group: np.ndarray  # Of each row. A subject lies in one group.
+    subject: np.ndarray  # Of each row.
+    stratum: np.ndarray  # Of each subject. Those of a stratum are expected to vary alike.
+    correlation: float

@@ -34,13 +34,28 @@ class VariancePrior:
         prior_degrees = 2 * _inverse_trigamma(excess)
         return cls(float(np.exp(logs.mean() + log_bias(prior_degrees))), prior_degrees, most_degrees)
 
-    def moderate(self, variances: np.ndarray, degrees: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-        """The posterior variances, and the degrees of freedom of a t-test that uses them."""
+    def moderate(
+        self, variances: np.ndarray, degrees: np.ndarray | float, trust: np.ndarray | float = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The posterior variances, and the degrees of freedom of a t-test that uses them.
+
+        `trust` is each feature's chance of coming from this prior. The others keep their own variance.
+        """
         degrees = np.broadcast_to(degrees, variances.shape)
         with np.errstate(invalid="ignore", divide="ignore"):
-            own_share = degrees / (degrees + self.degrees)
-        moderated = own_share * variances + (1 - own_share) * self.variance
-        return moderated, np.minimum(degrees + self.degrees, self.most_degrees)
+            own_share = 1 - trust * (1 - degrees / (degrees + self.degrees))
+            total_degrees = np.minimum(degrees / own_share, self.most_degrees)
+        return own_share * variances + (1 - own_share) * self.variance, total_degrees
+
+    def trust(self, variances: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+        """For each feature: the share of variances as extreme that the prior expects, over the share that is seen.
+
+        It is near 0 for one that varies far more than the rest, as a probe on a genetic variant does.
+        """
+        tails = special.fdtrc(degrees, min(self.degrees, self.most_degrees), variances / self.variance)
+        ordered = np.sort(tails[~np.isnan(tails)])
+        seen = (np.searchsorted(ordered, tails, side="right") - 0.5) / max(len(ordered), 1)
+        return np.where(np.isnan(tails), 1, np.minimum(1, tails / seen))
 
 
 def log_bias(degrees: np.ndarray | float) -> np.ndarray:

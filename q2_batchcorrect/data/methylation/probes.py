@@ -32,6 +32,12 @@ class Probes:
         coverage = None if self.coverage is None else self.coverage.take(columns, axis=1)
         return Probes(self.ids, self.values.take(columns, axis=1), coverage)
 
+    def blocks(self) -> Iterator["Probes"]:
+        step = max(1, BLOCK_CELLS // self.values.shape[1])
+        for first in range(0, len(self), step):
+            rows = slice(first, first + step)
+            yield Probes(self.ids[rows], self.values[rows], None if self.coverage is None else self.coverage[rows])
+
     def logits(self, scale: str) -> np.ndarray:
         """Natural-log M-values. Reads get half a read each way."""
         if scale == "m-values":
