@@ -1,7 +1,6 @@
 """Methylation studies of several designs with planted differences, and how a test of them did."""
 
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from scipy.special import expit, logit
 from q2_batchcorrect.data.methylation.study import MethylationStudy
 from q2_batchcorrect.inference.differential.methylation import estimate
 from q2_batchcorrect.inference.differential.question import Question
+from q2_batchcorrect.spec.differential import DifferentialOptions
 from q2_batchcorrect.spec.options import RunOptions
 from q2_batchcorrect.stats.fdr import q_values
 
@@ -18,16 +18,12 @@ PLANTED_SHARE = 0.1
 
 def opened(table, metadata, coverage=None, scale=None):
     """The columns' names give their roles."""
-    options = SimpleNamespace(
+    options = DifferentialOptions(
         batch_column="batch" if "batch" in metadata else None,
         covariates=[name for name in ("variable", "age") if name in metadata],
         other_batch_columns=["position"] if "position" in metadata else None,
         subject_column="subject" if "subject" in metadata else None,
-        categorical_covariates=None,
-        exclude_column=None,
-        exclude_values=None,
         scale=scale,
-        random_seed=0,
     )
     study = MethylationStudy.open(table, metadata, options, coverage)
     return study, Question.of(study.design)
