@@ -130,10 +130,10 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
         harm = f"biology was inflated (the effect of '{name}' is {within.estimate:.0%} of what it was)"
     elif _is_lost(overall):
         cost = f"only {overall} of the effect of '{name}' is kept, as part of it lay between the batches ({_PROTECT})"
-    elif overall.estimate < thresholds.EFFECT_RUINED:
-        doubt = f"the effect of '{name}' may be largely lost, as {overall} of it is kept"
-    elif overall.low < thresholds.EFFECT_IN_DOUBT:
+    elif overall.low < thresholds.EFFECT_IN_DOUBT and overall.estimate >= thresholds.BIOLOGY_KEPT:
         doubt = f"as little as {max(overall.low, 0):.0%} of the effect of '{name}' may be kept, or all of it"
+    elif overall.estimate < thresholds.EFFECT_RUINED or overall.low < thresholds.EFFECT_IN_DOUBT:
+        doubt = f"the effect of '{name}' may be largely lost, as {overall} of it is kept"
     rows = [
         ("corrected", name, f"{metric}{end}", "", value)
         for metric, share in shares.items()
