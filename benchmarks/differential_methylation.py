@@ -101,8 +101,8 @@ def whole_array(folder, n_probes=865_000, n_samples=200):
             steps = np.where(rng.random(logits.shape) < 0.01, -1, expit(logits) * 10**6).astype(int)
             for number, cells in enumerate(texts[steps], first):
                 file.write(b"cg%08d%s\n" % (number, cells.tobytes().replace(b"\0", b"")))
-    command = [BIN / "batchcorrect", "differential", "--table", folder / "betas.tsv"]
-    command += ["--metadata", folder / "metadata.tsv", "--batch-column", "batch", "--covariates", "variable", "age"]
+    command = [BIN / "batchcorrect", "differential", folder / "betas.tsv", folder / "metadata.tsv"]
+    command += ["--batch-column", "batch", "--covariates", "variable", "age"]
     seconds, megabytes = command_cost(*command, "--threads", "2", "--output-dir", folder / "out")
     yield {"probes": n_probes, "samples": n_samples, "seconds": seconds, "MB": megabytes}
 

@@ -4,7 +4,7 @@ Subjects are random intercepts with one correlation for all features. That only 
 each subject once, so they hold for a feature whose correlation is another.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,7 @@ from q2_batchcorrect.solvers.sandwich import SANDWICH, Solution, solve
 
 _CORRELATIONS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.85, 0.93, 0.98)
 _MOST_FOR_CORRELATION = 300  # Features.
+_FEWEST_DEGREES = 3  # With fewer, a t distribution has no variance.
 _BORROWED_DEGREES = 12  # What a batch's variance takes from the other batches'.
 
 
@@ -101,6 +102,13 @@ class LinearModel:
             slopes=solution.coefficients[:, first_tested - len(self.adjusters) : first_tested],
         )
 
+    def fit_each(self, scales: list[np.ndarray], weights: np.ndarray | None = None) -> list[Fit]:
+        """The same features on several scales. Side by side they share the work that their gaps cost."""
+        count = len(scales)
+        values = np.stack(scales, axis=1).reshape(-1, scales[0].shape[1])
+        fit = self.fit(values, None if weights is None else weights.repeat(count, axis=0))
+        return [Fit(*(getattr(fit, field.name)[first::count] for field in fields(Fit))) for first in range(count)]
+
     def by_batch(
         self, fit: Fit, values: np.ndarray, weights: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -124,6 +132,9 @@ class LinearModel:
             common *= (1 + len(self.adjusters) / fit.spare)[:, None]  # Their slopes took up some of the noise.
         common = np.where(total_degrees > 0, common, fit.variances[..., SANDWICH])
         variances = (degrees * variances + _BORROWED_DEGREES * common[..., None]) / (degrees + _BORROWED_DEGREES)
+        # Pooling takes errors as known, so give them the spread of a t distribution.
+        behind = np.minimum(degrees + _BORROWED_DEGREES, total_degrees[..., None]).clip(_FEWEST_DEGREES)
+        variances *= behind / (behind - 2)
         # Batches share the adjusters' slopes and perhaps subjects. Together they may not claim more than the whole.
         overlap = np.maximum(1, fit.unscaled * np.nansum(1 / unscaled, axis=2))
         return effects, np.sqrt(variances * unscaled * overlap[..., None])

@@ -25,6 +25,7 @@ _FEWEST_IN_GROUP = 2  # Subjects with a value.
 _FEWEST_FOR_NUMBER = 4
 _ROUNDING = 1e-16  # A variance or a squared effect below this is none.
 _UPPER_TAIL = 0.975
+_LEAST_KEPT = 0.75  # About what Welch's formula leaves when a small group has most of the variance.
 
 
 class _Fitted(NamedTuple):
@@ -90,9 +91,11 @@ class _Job:
 
     def __call__(self, probes: Probes) -> tuple[list[str], _Fitted]:
         values = self.reading(probes if self.columns is None else probes.samples(self.columns))
-        fit = self.model.fit(values.tested, values.weights)
-        beta_fit = self.model.fit(values.betas, values.weights)
-        m_fit = fit if values.m_values is values.tested else self.model.fit(values.m_values, values.weights)
+        if values.tested is values.m_values:
+            fit, beta_fit = self.model.fit_each([values.tested, values.betas], values.weights)
+            m_fit = fit
+        else:
+            fit, beta_fit, m_fit = self.model.fit_each([values.tested, values.betas, values.m_values], values.weights)
         flat = (fit.residual_variance[:, None] < _ROUNDING) & ((fit.effect * self.model.unit) ** 2 < _ROUNDING)
         reasons = {
             Outcome.TOO_FEW: self._too_few(~np.isnan(values.tested)),
@@ -161,12 +164,13 @@ def _test(fitted: _Fitted, contrast: int) -> np.ndarray:
     effect = fitted.effect[:, contrast]
     unscaled = fitted.unscaled[:, contrast]
 
-    def t_test(kind: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        variances, degrees = _moderate(fitted.variances[:, contrast, kind], fitted.degrees[:, contrast, kind])
+    def t_test(kind: int, kept: float = 1) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        own_degrees = kept * fitted.degrees[:, contrast, kind]
+        variances, degrees = _moderate(fitted.variances[:, contrast, kind], own_degrees)
         return 2 * special.stdtr(degrees, -abs(effect) / np.sqrt(variances * unscaled)), variances, degrees
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        sandwich_p, variances, degrees = t_test(SANDWICH)
+        sandwich_p, variances, degrees = t_test(SANDWICH, _degrees_kept(fitted.variances[:, contrast]))
         p_values = np.maximum(sandwich_p, t_test(POOLED)[0])
         # Betas' variances depend too much on their mean to share a prior, so they move as the tested ones did.
         own = fitted.variances[:, contrast, SANDWICH]
@@ -174,6 +178,14 @@ def _test(fitted: _Fitted, contrast: int) -> np.ndarray:
         to_beta = np.where(own > _ROUNDING, fitted.beta_variance[:, contrast] / own, slopes**2)
     errors = np.sqrt(variances * to_beta * unscaled)
     return np.array([p_values, errors, errors * special.stdtrit(degrees, _UPPER_TAIL)])
+
+
+def _degrees_kept(variances: np.ndarray) -> float:
+    """The sandwich's degrees of freedom suppose equal variances. It has fewer if a small group usually varies more."""
+    varying = variances[variances[:, SANDWICH] > _ROUNDING]
+    if not len(varying):
+        return 1.0
+    return float(np.median(varying[:, POOLED] / varying[:, SANDWICH]).clip(_LEAST_KEPT, 1))
 
 
 def _moderate(variances: np.ndarray, degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -52,9 +52,13 @@ class ArrayReading:
         m_values = np.log2(inside / (1 - inside))
         low, high = self._fences(m_values)
         outlying = (m_values < low) | (m_values > high)
-        m_values = m_values.clip(low, high)
+        has_outliers = outlying.any(axis=1)
+        kept = np.where(outlying, np.nan, m_values)[has_outliers]
+        lowest = np.nanmin(kept, axis=1, keepdims=True)
+        highest = np.nanmax(kept, axis=1, keepdims=True)
+        m_values[has_outliers] = m_values[has_outliers].clip(lowest, highest)
         betas[outlying] = special.expit(m_values[outlying] * np.log(2))
-        return Values(m_values, m_values, betas, None, outlying.any(axis=1))
+        return Values(m_values, m_values, betas, None, has_outliers)
 
     def _fences(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ordered = np.sort(values, axis=1)
@@ -64,7 +68,7 @@ class ArrayReading:
             return np.take_along_axis(ordered, steps, 1), np.take_along_axis(ordered, last - steps, 1)
 
         lower_quartile, upper_quartile = from_each_end(last // 4)
-        lowest_kept, highest_kept = from_each_end(np.minimum(self.most_outliers, last))
+        lowest_kept, highest_kept = from_each_end(np.minimum(self.most_outliers, last // 4))
         reach = np.where(upper_quartile > lower_quartile, FENCE * (upper_quartile - lower_quartile), np.inf)
         return np.minimum(lower_quartile - reach, lowest_kept), np.maximum(upper_quartile + reach, highest_kept)
 

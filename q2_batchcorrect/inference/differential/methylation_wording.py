@@ -49,7 +49,7 @@ def method_of(question: Question, model: LinearModel, reading: ArrayReading | Re
         if reading.most_outliers:
             sentences.append(
                 f"Up to {counted(reading.most_outliers, 'value')} on each side, if more than {FENCE} interquartile "
-                "ranges beyond the quartiles, were winsorised without regard to the labels."
+                "ranges beyond the quartiles, were set to the nearest other value, without regard to the labels."
             )
     if model.has_repeats:
         sentences.append(
