@@ -200,7 +200,10 @@ class Design:
 
 def _read_batches(metadata: pd.DataFrame, options: OptionalBatchOptions) -> list[Variable]:
     names = [] if options.batch_column is None else [options.batch_column]
-    names += getattr(options, "other_batch_columns", None) or []
+    others = getattr(options, "other_batch_columns", None) or []
+    if others and not names:
+        raise InputError("other_batch_columns come beside a batch_column. Name one of them as that.")
+    names += others
     for name in names:
         if name in (options.covariates or ()):
             raise InputError(

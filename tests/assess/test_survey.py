@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from q2_batchcorrect import check
+from q2_batchcorrect import InputError, check
 from tests.studies import bray_curtis_r2, real_study, small_study
 
 
@@ -76,3 +76,8 @@ def test_betas(study):
 
 def test_crc_is_shaped_by_its_studies():
     assert "studyID" in numbers(check(*real_study("crc")), "columns").index[:2]
+
+
+def test_further_batch_columns_need_a_first(study):
+    with pytest.raises(InputError, match="Name one of them"):
+        check(*study, other_batch_columns=["run"])
