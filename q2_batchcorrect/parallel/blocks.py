@@ -93,6 +93,13 @@ def split(values: sparse.csc_matrix) -> Iterator[Block]:
         yield Block.of(values, first, first + width)
 
 
+def split_sparingly(values: sparse.csc_matrix) -> Iterator[Block]:
+    """As few blocks as memory allows, for a step so quick that each block's overhead would show."""
+    width = max(1, _MOST_CELLS // values.shape[0])
+    for first in range(0, values.shape[1], width):
+        yield Block.of(values, first, first + width)
+
+
 def to_columns(dense: np.ndarray) -> sparse.csc_matrix:
     """A features-by-samples array as the engine's samples-by-features matrix."""
     cells = np.flatnonzero(dense != 0)

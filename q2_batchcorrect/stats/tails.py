@@ -45,6 +45,11 @@ def correlation_deviate(size: np.ndarray, per_degree: np.ndarray | float) -> np.
     return np.sqrt((1.5 - 1 / per_degree) * np.log(unexplained))
 
 
+def student_statistic(deviate: np.ndarray, degrees: float) -> np.ndarray:
+    """The t statistic, on `degrees` - 1, that `correlation_deviate` takes to this normal deviate."""
+    return np.sqrt((degrees - 1) * np.expm1(deviate**2 / (degrees - 1.5)))
+
+
 def larger_of_two(size: np.ndarray, correlation: np.ndarray) -> np.ndarray:
     """The chance that either of two correlated normal deviates is beyond +-`size`."""
     correlation = np.abs(correlation).clip(0, 1 - _LEAST)

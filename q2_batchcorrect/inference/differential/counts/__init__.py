@@ -32,5 +32,5 @@ def estimate(study: CountStudy, question: Question, options: RunOptions, by_batc
         batch_error=gathered("batch_error"),
         detail=details(contrasts)[table.feature_places],
         method=method(contrasts, question),
-        notes=notes(contrasts, table.holds_counts),
+        notes=notes(contrasts),
     )

@@ -1,12 +1,12 @@
 """One contrast as a weighted sum over independent units: samples or, where they are repeated, subjects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from q2_batchcorrect.stats.bases import orthonormal_basis
+from q2_batchcorrect.stats.bases import added_basis
 
 _LEAST_WITHIN_SUBJECTS = 0.25  # Of the variable's variation, for subjects to be compared with themselves.
 _ROUNDING = 1e-9
@@ -42,24 +42,30 @@ class Comparison:
     units: Groups  # Each unit's batch: that of its first sample.
 
     @classmethod
-    def of(
-        cls, variable: np.ndarray, batch: np.ndarray, n_batches: int, adjusters: np.ndarray, subjects: np.ndarray | None
-    ) -> "Comparison":
+    def of(cls, variable: np.ndarray, batch: np.ndarray, n_batches: int, subjects: np.ndarray | None) -> "Comparison":
         strata = Groups.of(batch, count=n_batches)
         if subjects is None:
-            return cls(variable, batch, strata, None, False, orthonormal_basis(strata.centred(adjusters)), strata)
+            return cls(variable, batch, strata, None, False, np.empty((len(batch), 0)), strata)
         _, firsts, codes, visits = np.unique(subjects, return_index=True, return_inverse=True, return_counts=True)
         people = Groups.of(codes)
         units = Groups.of(batch[firsts], count=n_batches)
-        if people.centred(variable).var() > _LEAST_WITHIN_SUBJECTS * strata.centred(variable).var() + _ROUNDING:
-            first_batch = batch[firsts][codes]
-            moved = batch != first_batch
-            crossed = np.union1d(batch[moved], first_batch[moved])
-            columns = np.hstack([adjusters, batch[:, None] == crossed])
-            return cls(variable, batch, people, people, True, orthonormal_basis(people.centred(columns)), units)
-        strata = Groups.of(batch, 1 / visits[codes], n_batches)
-        basis = orthonormal_basis(people.means @ strata.centred(adjusters))
-        return cls(variable, batch, strata, people, False, basis, units)
+        if people.centred(variable).var() <= _LEAST_WITHIN_SUBJECTS * strata.centred(variable).var() + _ROUNDING:
+            strata = Groups.of(batch, 1 / visits[codes], n_batches)
+            return cls(variable, batch, strata, people, False, np.empty((len(firsts), 0)), units)
+        first_batch = batch[firsts][codes]
+        moved = batch != first_batch
+        crossed = np.union1d(batch[moved], first_batch[moved])
+        paired = cls(variable, batch, people, people, True, np.empty((len(batch), 0)), units)
+        return paired.adjusting_for((batch[:, None] == crossed).astype(float))
+
+    def adjusting_for(self, columns: np.ndarray) -> "Comparison":
+        if not columns.size:
+            return self
+        return replace(self, basis=np.hstack([self.basis, added_basis(self._within(columns), self.basis)]))
+
+    @property
+    def n_batches(self) -> int:
+        return self.units.sums.shape[0]
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
         """Units by features, from samples by features. A paired subject's is its change along the variable."""
@@ -78,7 +84,7 @@ class Comparison:
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        return np.bincount(self.units.codes, minlength=len(self.information)).astype(float)
+        return np.bincount(self.units.codes, minlength=self.n_batches).astype(float)
 
     @cached_property
     def leverage(self) -> np.ndarray:
@@ -124,7 +130,7 @@ class Comparison:
         weights = np.abs(self._own)
         if self.subjects is not None and not self.is_paired:
             weights = self.subjects.means.T @ weights
-        totals = np.bincount(self.sample_batch, weights, len(self.information))
+        totals = np.bincount(self.sample_batch, weights, self.n_batches)
         return weights * (self.information / totals.clip(_ROUNDING))[self.sample_batch]
 
     @cached_property
@@ -138,10 +144,12 @@ class Comparison:
         lengths = np.sqrt(self.strata.sums @ self._own**2).clip(_ROUNDING)
         return self.strata.sums @ sparse.diags(self._own / lengths[self.strata.codes])
 
-    def _adjusted(self, values: np.ndarray) -> np.ndarray:
+    def _within(self, values: np.ndarray) -> np.ndarray:
         values = self.strata.centred(values)
-        if self.subjects is not None and not self.is_paired:
-            values = self.subjects.means @ values
+        return values if self.subjects is None or self.is_paired else self.subjects.means @ values
+
+    def _adjusted(self, values: np.ndarray) -> np.ndarray:
+        values = self._within(values)
         if self.basis.size:
             values -= self.basis @ (self.basis.T @ values)
         return values

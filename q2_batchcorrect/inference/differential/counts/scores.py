@@ -9,22 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from q2_batchcorrect.inference.differential.counts.comparison import Comparison
+from q2_batchcorrect.inference.differential.counts.reads import Depths
 from q2_batchcorrect.parallel.blocks import Block
 from q2_batchcorrect.solvers.thinning import thinned
 
 _PRIOR_CELLS = 10.0  # A batch's spread is drawn towards the feature's, as if by this many samples.
 _PRIOR_SPREAD = 0.3  # A variance of logs, worth one sample, so that equal counts get no infinite weight.
 _ABSENCE = 1.5  # The second score puts a zero this many more standard deviations below the present.
+_LEAST_RATE = 0.05
+_PRIOR_ABSENT = 0.5  # Samples, so that presence gets no infinite weight where every sample has the feature.
 _TINY = 1e-12
-
-
-@dataclass(frozen=True)
-class Depths:
-    """By sample."""
-
-    one_read: np.ndarray  # The value that stands for one read.
-    log_size: np.ndarray  # Of the yardstick, in reads.
-    kept: np.ndarray  # The share of reads that leaves the groups equally deep.
 
 
 @dataclass(frozen=True)
@@ -38,17 +33,17 @@ class Score:
 class Abundances:
     """A block's non-zero cells at equal depth. Tables are features by batches."""
 
-    def __init__(self, block: Block, batch: np.ndarray, n_batches: int, depths: Depths) -> None:
-        kept = depths.kept[block.rows]
-        level, self.seen, self.single = thinned(np.rint(block.values / depths.one_read[block.rows]), kept)
-        self.places = block.cell_groups(batch, n_batches)[0]
-        self.shape = (len(block), n_batches)
-        self.sizes = np.bincount(batch, minlength=n_batches).clip(1)
+    def __init__(self, block: Block, comparison: Comparison, depths: Depths) -> None:
+        counts = np.rint(block.values / depths.one_read[block.rows])
+        level, self.seen, self.edge = thinned(counts, depths.kept[block.rows], depths.floor)
+        self.places = block.cell_features() * comparison.n_batches + comparison.batch[block.rows]
+        self.shape = (len(block), comparison.n_batches)
+        self.sizes = np.bincount(comparison.batch, minlength=comparison.n_batches).clip(1)
         self.present = self._sums(self.seen)
-        size = (depths.log_size + np.log(depths.kept))[block.rows]
+        size = depths.log_thinned_size[block.rows]
         centre = self._sums(level - size * self.seen) / self.present.clip(_TINY)
         expected = size + self._cells(centre)
-        self.logs = Score(level - expected * self.seen, self.seen - expected * self.single)
+        self.logs = Score(level - expected * self.seen, self.seen - expected * self.edge)
         self.squares = self._sums(self.logs.values**2)
         self.spare = (self.present - 1).clip(0)
         self.spread = (self.squares.sum(axis=1) + _PRIOR_SPREAD) / (self.spare.sum(axis=1) + 1)
@@ -56,15 +51,15 @@ class Abundances:
     def scores(self) -> tuple[Score, Score]:
         spread = self.spread[:, None]
         batch_spread = (self.squares + _PRIOR_CELLS * spread) / (self.spare + _PRIOR_CELLS)
-        rate = _moderated(self._sums(self.logs.rates), self.present).clip(0.05, 1)
+        rate = _moderated(self._sums(self.logs.rates), self.present).clip(_LEAST_RATE, 1)
         absent = (1 - self.present / self.sizes).clip(0)
         of_logs = rate / batch_spread
-        of_presence = _moderated(self._sums(self.single), self.present * absent + 0.5 * (self.present > 0))
+        of_presence = _moderated(self._sums(self.edge), self.present * absent + _PRIOR_ABSENT * (self.present > 0))
         logs = self._cells(of_logs)
         presence = self._cells(of_presence)
         further = self._cells(_ABSENCE * of_logs * np.sqrt(batch_spread))
-        first = Score(logs * self.logs.values + presence * self.seen, logs * self.logs.rates + presence * self.single)
-        return first, Score(first.values + further * self.seen, first.rates + further * self.single)
+        first = Score(logs * self.logs.values + presence * self.seen, logs * self.logs.rates + presence * self.edge)
+        return first, Score(first.values + further * self.seen, first.rates + further * self.edge)
 
     def _sums(self, cells: np.ndarray) -> np.ndarray:
         return np.bincount(self.places, cells, self.shape[0] * self.shape[1]).reshape(self.shape)

@@ -28,7 +28,7 @@ class ScoreSums:
         dense[block.rows, features] = score.values
         places = comparison.sample_batch[block.rows] * len(block) + features
         weighted = comparison.sample_weights[block.rows] * score.rates
-        rates = np.bincount(places, weighted, len(comparison.information) * len(block))
+        rates = np.bincount(places, weighted, comparison.n_batches * len(block))
         return cls(comparison, comparison.residuals(dense), rates.reshape(-1, len(block)))
 
     @cached_property
@@ -48,9 +48,19 @@ class ScoreSums:
         return self.comparison.variance_weights @ self.squares + TINY
 
     @cached_property
-    def uneven_variance(self) -> np.ndarray:
+    def can_move(self) -> np.ndarray:
+        return (self.rate > 0) & (self.variance > 2 * TINY)
+
+    @cached_property
+    def unexplained(self) -> np.ndarray:
+        """The residuals, less the variable's effect."""
+        contrast = self.comparison.contrast
+        return self.residuals - np.outer(contrast, self.total / (contrast @ contrast))
+
+    @property
+    def uneven_noise(self) -> np.ndarray:
         """The sandwich variance, which holds where one side of the contrast is the noisier."""
-        return self.comparison.sandwich_weights @ self.squares + TINY
+        return self.comparison.sandwich_weights @ self.unexplained**2
 
     def correlation(self, other: "ScoreSums") -> np.ndarray:
         shared = self.comparison.variance_weights @ (self.residuals * other.residuals)

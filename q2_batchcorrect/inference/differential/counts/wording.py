@@ -29,6 +29,11 @@ def method(contrasts: list[Contrast], question: Question) -> str:
         "The p-value, the log2 fold change and its 95% interval all come from the score that differed more, and the "
         "p-value and interval allow for that choice.",
     ]
+    if any(contrast.is_sharpened.any() for contrast in contrasts):
+        sentences.append(
+            "P-values under 0.05 were refined, within bounds and never across 0.05, by adjusting for variation that "
+            "was shared with other features and unrelated to the variable."
+        )
     if len(contrasts) > 1:
         sentences.append("Each group was compared with the baseline on the samples of those two groups.")
     if any(contrast.comparison.is_paired for contrast in contrasts):
@@ -38,10 +43,10 @@ def method(contrasts: list[Contrast], question: Question) -> str:
     return " ".join(sentences)
 
 
-def notes(contrasts: list[Contrast], holds_counts: bool) -> tuple[str, ...]:
+def notes(contrasts: list[Contrast]) -> tuple[str, ...]:
     found = []
-    if not holds_counts:
-        found.append("The table holds no read counts, so each sample's smallest non-zero value was taken as one read.")
+    if any(contrast.yardstick and contrast.yardstick.depths.are_inferred for contrast in contrasts):
+        found.append("The values are not raw read counts, so each sample's smallest was taken to stand for one read.")
     for contrast in contrasts:
         comparison = contrast.comparison
         if not contrast.is_estimable:
@@ -67,6 +72,7 @@ def _details(contrast: Contrast) -> np.ndarray:
         return np.full(len(contrast.is_rare), f"not tested: {_too_few(contrast)}", object)
     tested = contrast.tested
     words = np.where(tested.by_presence, "tested on presence and abundance", "tested on abundance").astype(object)
+    words[contrast.is_sharpened] += ", and again without shared noise"
     words[np.isnan(tested.p_value)] = "not tested: it does not vary among the samples compared"
     words[contrast.is_rare] = (
         f"not tested: too rare, in fewer than {contrast.needed} of the {_units(contrast)} compared"

@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from q2_batchcorrect.inference.differential.counts.comparison import Comparison
-from q2_batchcorrect.inference.differential.counts.scores import Abundances, Depths
+from q2_batchcorrect.inference.differential.counts.reads import Depths
+from q2_batchcorrect.inference.differential.counts.scores import Abundances
 from q2_batchcorrect.inference.differential.counts.sums import TINY, ScoreSums
-from q2_batchcorrect.parallel.blocks import Block, split
+from q2_batchcorrect.parallel.blocks import Block, split_sparingly
 
 _MOST_ANCHORS = 200
 _SIZE_ROUNDS = 2
@@ -26,26 +27,23 @@ _MOST_WEIGHT = 0.8  # The quantile at which features' weights are capped, so tha
 class Yardstick:
     depths: Depths
     variance: float  # Of the log fold change that it takes as none.
+    anchors: np.ndarray  # The features that it rests on.
 
     @classmethod
-    def of(
-        cls, values: sparse.csc_matrix, one_read: np.ndarray, totals: np.ndarray, comparison: Comparison
-    ) -> "Yardstick":
+    def of(cls, values: sparse.csc_matrix, depths: Depths, comparison: Comparison) -> "Yardstick":
         """Sizes follow the commonest features, and are then shifted until the majority of those show no effect."""
         commonest = np.sort(np.argsort(-values.getnnz(axis=0), kind="stable")[:_MOST_ANCHORS])
-        anchors = values[:, commonest]
-        blocks = [Block.of(anchors)] if anchors.shape[0] * anchors.shape[1] < 2**21 else list(split(anchors))
-        depths = Depths(one_read, np.log(totals / one_read), np.ones(len(totals)))
+        blocks = list(split_sparingly(values[:, commonest]))
         for _ in range(_SIZE_ROUNDS):
-            depths = replace(depths, log_size=depths.log_size + _typical_excess(blocks, comparison, depths))
+            depths = depths.shifted(_typical_excess(blocks, comparison, depths))
         depths = _levelled(depths, comparison)
         for _ in range(_MOST_SHIFT_ROUNDS):
             effects, errors = np.hstack([_rough_effects(block, comparison, depths) for block in blocks])
             shift, variance = _majority(effects, errors)
-            depths = _levelled(replace(depths, log_size=depths.log_size + shift * comparison.variable), comparison)
+            depths = _levelled(depths.shifted(shift * comparison.variable), comparison)
             if shift**2 <= _SETTLED * variance:
                 break
-        return cls(depths, variance)
+        return cls(depths, variance, commonest)
 
 
 def _typical_excess(blocks: list[Block], comparison: Comparison, depths: Depths) -> np.ndarray:
@@ -53,7 +51,7 @@ def _typical_excess(blocks: list[Block], comparison: Comparison, depths: Depths)
     excess, weight = np.zeros((2, len(depths.kept)))
     precisions = []
     for block in blocks:
-        cells = Abundances(block, comparison.batch, len(comparison.information), depths)
+        cells = Abundances(block, comparison, depths)
         precisions.append(1 / cells.spread)
         weights = precisions[-1][block.cell_features()]
         excess += np.bincount(block.rows, weights * cells.logs.values, len(excess))
@@ -62,9 +60,9 @@ def _typical_excess(blocks: list[Block], comparison: Comparison, depths: Depths)
 
 
 def _rough_effects(block: Block, comparison: Comparison, depths: Depths) -> np.ndarray:
-    score = Abundances(block, comparison.batch, len(comparison.information), depths).scores()[0]
+    score = Abundances(block, comparison, depths).scores()[0]
     sums = ScoreSums.of(comparison, block, score)
-    usable = (sums.rate > 0) & (sums.variance > 2 * TINY)
+    usable = sums.can_move
     return np.array([sums.total, np.sqrt(sums.variance)])[:, usable] / sums.rate[usable]
 
 
@@ -88,10 +86,10 @@ def _levelled(depths: Depths, comparison: Comparison) -> Depths:
     information = comparison.information
     sums = comparison.units.sums @ (comparison.contrast * residuals)
     gap = sums.sum() / information.sum()
-    own = (sums - gap * information) / information.clip(TINY)
-    noise = comparison.units.sums @ (comparison.variance_weights * (residuals - gap * comparison.contrast) ** 2)
-    own *= own**2 * information**2 > _OWN_GAP**2 * noise + TINY
-    gaps = gap + own - own @ information / information.sum()
+    noise = ((residuals - gap * comparison.contrast) ** 2).sum() / max(len(residuals) - comparison.n_batches, 1)
+    stands_out = (sums - gap * information) ** 2 > _OWN_GAP**2 * noise * information + TINY
+    common = sums[~stands_out].sum() / max(information[~stands_out].sum(), TINY)
+    gaps = np.where(stands_out, sums / information.clip(TINY), common)
     surplus = gaps[comparison.sample_batch] * comparison.variable
     least = np.full(len(information), np.inf)
     np.minimum.at(least, comparison.sample_batch, surplus)
