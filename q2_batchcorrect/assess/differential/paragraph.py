@@ -67,8 +67,10 @@ def _held_fixed(answer: Answer) -> str:
 def _multiplicity(answer: Answer) -> str:
     family = ", separately for each contrast" if len(answer.question.contrasts) > 1 else ""
     features = counted(len(answer.estimates.feature_ids), answer.kind.noun)
+    if answer.n_tested < len(answer.estimates.feature_ids):
+        features = f"{answer.n_tested:,} of {features} that could be tested"
     return (
-        f"P-values of the {answer.n_tested:,} testable of {features} "
+        f"P-values of the {features} "
         f"were adjusted for the false discovery rate ({BENJAMINI_1995.in_text}){family}, and findings were called at "
         f"{rate_of(answer)}."
     )

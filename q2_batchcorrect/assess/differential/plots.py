@@ -33,7 +33,7 @@ def _panels(figure: Any, count: int, height: float, **sharing: bool) -> list[Any
     across = min(count, _ACROSS)
     down = -(-count // across)
     figure.set_size_inches(WIDTH, 0.4 + height * down)
-    figure.set_layout_engine("tight", pad=0.6)
+    figure.set_layout_engine("tight", pad=0.6, h_pad=1.4)
     grid = list(figure.subplots(down, across, squeeze=False, **sharing).flat)
     for spare in grid[count:]:
         spare.set_visible(False)

@@ -18,7 +18,7 @@ MOST_BY_BATCH = 200_000  # Rows of effects by batch.
 MOST_CONTRASTS = 12  # That are drawn.
 _MOST_POINTS = 12_000
 _FORESTS = 9
-_SHOWN = ["contrast", "effect", "interval_low", "interval_high", "p_value", "q_value"]
+_SHOWN = ["effect", "interval_low", "interval_high", "q_value"]
 _SHOWN_ON_BATCHES = ["batches", "i2", "rests_on"]
 
 
@@ -28,14 +28,22 @@ def _named(answer: Answer, rows: np.ndarray, taxonomy: object) -> pd.DataFrame:
     return frame.assign(name=feature_names(ids.unique(), taxonomy)[ids].to_numpy())
 
 
+def _listed(answer: Answer, rows: np.ndarray, taxonomy: object) -> pd.DataFrame:
+    columns = [] if taxonomy is None else ["name"]
+    if len(answer.question.contrasts) > 1:
+        columns.append("contrast")
+    columns += _SHOWN
+    if answer.has_batches:
+        columns += _SHOWN_ON_BATCHES
+    return _named(answer, rows[:MOST_LISTED], taxonomy).fillna({"rests_on": ""})[columns]
+
+
 def findings_section(answer: Answer, taxonomy: object) -> Section:
-    found = _named(answer, answer.findings[:MOST_LISTED], taxonomy)
-    columns = [*([] if taxonomy is None else ["name"]), *_SHOWN, *(_SHOWN_ON_BATCHES if answer.has_batches else [])]
     caption = f"The findings, surest first, as {answer.estimates.unit} with 95% intervals."
     if len(answer.findings) > MOST_LISTED:
         caption += f" This table has the surest {MOST_LISTED:,} of {len(answer.findings):,}; the effects have all."
     parts: list[Part] = [_volcano(answer, taxonomy)] if answer.n_tested else []
-    parts.append(Numbers("findings", found.fillna({"rests_on": ""})[columns], caption, most_rows=20))
+    parts.append(Numbers("findings", _listed(answer, answer.findings, taxonomy), caption, most_rows=20))
     untested = np.isnan(answer.estimates.p_value).all(axis=1)
     if untested.any():
         reasons = pd.Series(answer.estimates.detail[untested]).value_counts().sort_index()
@@ -89,11 +97,10 @@ def _support(answer: Answer, taxonomy: object) -> list[Part]:
         "its direction (p above 0.05) and under a third of the evidence is left. Confirm such a finding elsewhere.",
     ]
     if len(resting):
-        frame = _named(answer, resting[:MOST_LISTED], taxonomy)
-        columns = [*([] if taxonomy is None else ["name"]), "contrast", "effect", "q_value", *_SHOWN_ON_BATCHES]
+        frame = _listed(answer, resting, taxonomy)
         caption = "The surest findings that rest on one batch, which is in orange."
         parts.append(_forests(answer, resting[:3], taxonomy, "forest-one-batch", caption))
-        parts.append(Numbers("one-batch", frame[columns], "Findings that rest on one batch.", most_rows=10))
+        parts.append(Numbers("one-batch", frame, "Findings that rest on one batch.", most_rows=10))
     return parts
 
 

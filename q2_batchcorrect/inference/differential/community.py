@@ -15,6 +15,7 @@ from q2_batchcorrect.stats.shuffles import shuffles
 
 PERMUTATIONS = 999
 _SHALLOW = 0.1  # Of the median depth. Such a sample is left out, or it would set the depth for all.
+_MOST_LEFT_OUT = 0.05  # Of the samples, so that a shallow batch or group stays.
 _MOST_WITHOUT_REPLACEMENT = 10**9  # Reads. It is NumPy's limit.
 _RAREFYING, _PERMUTING = 1, 2  # Random streams.
 
@@ -46,7 +47,7 @@ def count_community(study: CountStudy, rows: np.ndarray, seed: int) -> Community
         units = (table.smallest_shares * table.totals)[rows]
         reads.data = np.rint(reads.data / np.repeat(units, np.diff(reads.indptr)))
     depths = np.asarray(reads.sum(axis=1)).ravel()
-    deep = depths >= _SHALLOW * np.median(depths)
+    deep = depths >= min(_SHALLOW * np.median(depths), np.quantile(depths, _MOST_LEFT_OUT))
     depth = int(min(depths[deep].min(), _MOST_WITHOUT_REPLACEMENT))
     even = _rarefied(reads[deep], depth, np.random.default_rng([seed, _RAREFYING]))
 
@@ -56,7 +57,7 @@ def count_community(study: CountStudy, rows: np.ndarray, seed: int) -> Community
     unit = "reads" if table.holds_counts else "reads, with each sample's rarest feature taken as one read"
     footing = f"Samples were rarefied to {depth:,} {unit}."
     if not deep.all():
-        footing += f" That left out {counted((~deep).sum(), 'sample')} with under {_SHALLOW:.0%} of the median depth."
+        footing += f" That left out {counted((~deep).sum(), 'shallower sample')}."
     distances = table_distances(even, names=["Bray-Curtis"])["Bray-Curtis"]
     return Community(rows[deep], "composition", "Bray-Curtis", distances, measures, footing)
 

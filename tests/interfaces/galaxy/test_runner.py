@@ -97,3 +97,15 @@ def test_the_column_that_was_picked_is_corrected_whatever_the_margin_and_the_fir
     (tmp_path / "margin.tsv").write_text("".join(f"\t{line}\n" for line in lines))
     assert run("mmuphin", {"batch_column": [3]}, table=table, metadata=(tmp_path / "margin.tsv", "tabular")) == 0
     assert "Batch: batch (2 groups)" in (tmp_path / "out/notes.txt").read_text()
+
+
+@pytest.mark.parametrize("table", [("table.tsv", "tabular"), ("table.qza", "qza")])
+def test_effects_come_as_a_table_and_an_artifact_without_a_batch_column(run, table):
+    assert run("differential", {"batch_column": None, "variable_of_interest": [3]}, table=table) == 0
+    expected = q2_batchcorrect.differential(TABLE, METADATA, covariates=["group"]).effects
+    for effects in (
+        pd.read_csv("out/effects.tsv", sep="\t", index_col=0),
+        qiime2.Artifact.load("out/effects.qza").view(pd.DataFrame),
+    ):
+        pd.testing.assert_frame_equal(effects, expected, check_dtype=False)
+    assert qiime2.Visualization.load("out/report.qzv").get_index_paths()
