@@ -7,7 +7,7 @@ import pandas as pd
 
 from q2_batchcorrect.api.publishing import action
 from q2_batchcorrect.data.marks import correction_cautions
-from q2_batchcorrect.data.opening import AnyTable, open_study
+from q2_batchcorrect.data.opening import AnyTable, open_for_testing
 from q2_batchcorrect.data.protocols import Study
 from q2_batchcorrect.design.cautions import warn_of
 from q2_batchcorrect.design.joining import UserMetadata
@@ -29,7 +29,7 @@ def differential(
     taxonomy: pd.Series | pd.DataFrame | None,
     options: DifferentialOptions,
 ) -> DifferentialResult:
-    study = open_study(table, metadata, options, coverage)
+    study = open_for_testing(table, metadata, options, coverage)
     require_testable(study.design, options.covariates[0])
     question = _question(study, options)
     corrected = correction_cautions(table)

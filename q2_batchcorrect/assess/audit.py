@@ -89,9 +89,7 @@ def _kept_sentences(survivals: list[Survival]) -> str:
         shares = [f"{each.share.value:.0%} of a {each.strength} one" for each in survivals if each.covariate == name]
         sentences.append(f"Of effects planted for '{name}', it keeps {' and '.join(shares)}.")
     if losing:
-        sentences.append(
-            "Real effects will come out too small: take their sizes from the raw table, with batch in the model."
-        )
+        sentences.append("Real effects will come out too small: take their sizes from `differential` on the raw table.")
     return " ".join(sentences)
 
 

@@ -27,7 +27,7 @@ from q2_batchcorrect.stats.keys import subsample
 
 _MOST_FOREST_SAMPLES = 600  # No verdict rests on the forests, and they are the slowest measure.
 ADVICE = (
-    "To test a difference in a feature, use the raw table with batch as a term in the model. Corrected values "
+    "To test a difference in a feature, run `differential` on the raw table. Corrected values "
     "understate their own uncertainty; they are for ordination, clustering, plots and prediction."
 )
 

@@ -28,7 +28,7 @@ def recommendation(
         cause = "each one leaks or does harm"
         if len(faults) < len(ranking) - 1:
             cause = "none that is safe comes clearly closer to a known truth than the uncorrected table does"
-        return False, f"No method is recommended: {cause}. Keep the raw table, and put the batch in your models."
+        return False, f"No method is recommended: {cause}. Keep the raw table, and test it with `differential`."
     row = ranking.loc[name]
     sentences = [
         f"Use {name}: on studies made from your table, it removes {1 - row['error left']:.0%} of the error that the "

@@ -8,6 +8,7 @@ import pandas as pd
 
 from q2_batchcorrect.data.counts.study import CountStudy, read_samples
 from q2_batchcorrect.data.counts.table import Table
+from q2_batchcorrect.data.counts.transforms import require_untransformed
 from q2_batchcorrect.data.distances import DistanceStudy, UserDistances
 from q2_batchcorrect.data.methylation.probes import Source
 from q2_batchcorrect.data.methylation.study import MethylationStudy, is_source
@@ -65,6 +66,16 @@ def open_for(
     study = open_study(table, metadata, options, coverage, METHODS[name].takes)
     study.require_suited(name, METHODS[name])
     return correctable(study)
+
+
+def open_for_testing(
+    table: AnyTable, metadata: UserMetadata, options: OptionalBatchOptions, coverage: AnyTable | None
+) -> Study:
+    """A study whose values are on a scale on which effects have their usual meaning."""
+    study = open_study(table, metadata, options, coverage)
+    if isinstance(study, CountStudy):
+        require_untransformed(study.table.values)
+    return study
 
 
 def open_abundances(table: UserTable, metadata: UserMetadata, options: DesignOptions) -> CountStudy:

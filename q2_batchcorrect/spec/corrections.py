@@ -90,8 +90,8 @@ ACTIONS = (
         citations=(citations.MCLAREN_2019,),
         advice=(
             "Read the verdict at the top of the report first. Use the corrected table for ordination, clustering,"
-            " plots and prediction. To test which features differ between groups, use the raw table with batch in"
-            " the model."
+            " plots and prediction. To test which features differ between groups, run `differential` on the raw"
+            " table."
         ),
         returns="ModelResult",
         method=Method(ABUNDANCES, detail="batch effect likely"),

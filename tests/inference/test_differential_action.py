@@ -41,10 +41,10 @@ def test_the_baseline_sets_the_sign(study):
 
 
 def test_a_finding_from_one_batch_names_it():
-    table, metadata = small_study(300)
-    table.loc[(metadata["run"] == "run1") & (metadata["group"] == "case"), "f6"] *= 100
+    table, metadata = small_study(400, n_batches=2)
+    table.loc[(metadata["run"] == "run1") & (metadata["group"] == "case"), "f6"] *= 6
     effects = q2.differential(table, metadata, **DESIGN).effects
-    assert effects.loc["f6", "rests_on"] == "run1" and effects.loc["f6", "heterogeneity_p"] < 1e-6
+    assert effects.loc["f6", "rests_on"] == "run1" and effects.loc["f6", "heterogeneity_p"] < 1e-3
     assert (effects["q_value"][:5] < 0.05).all() and effects["rests_on"][:5].isna().all()
 
 
@@ -118,9 +118,21 @@ def test_a_covariate_that_the_batch_determines_does_no_harm(study):
 
 def test_transformed_tables_are_refused(study):
     table, metadata = study
-    for transformed in (q2.limma(table, metadata, "run").log_ratios, np.log1p(table)):
-        with pytest.raises(q2.InputError, match="transform"):
-            q2.differential(transformed, metadata, **DESIGN)
+    shares = table.div(table.sum(axis=1), axis=0)
+    unsuited = {
+        "negative": np.log(shares + 1e-4),
+        r"log\(1": np.log1p(table).round(4),
+        r"log2\(1": np.log2(1 + 1e6 * shares),
+        r"log10\(1": np.log10(1 + 100 * shares),
+        "by square root": np.sqrt(table),
+        "arcsine": np.arcsin(np.sqrt(shares)),
+        "only 0 and 1": table.clip(upper=1),
+    }
+    for message, transformed in unsuited.items():
+        with pytest.raises(q2.InputError, match=message):
+            q2.differential(transformed, metadata, **DESIGN, scale="abundances")
+    for suited in (shares, (100 * shares).round(2), shares.iloc[:, 3:], table * 0.37):
+        assert q2.differential(suited, metadata, **DESIGN).effects.loc["f4", "effect"] > 1
 
 
 @pytest.mark.parametrize("as_biom", [False, True])

@@ -84,20 +84,21 @@ class Shuffled:
 
 
 def _fakes(question: Question, count: int, seed: int) -> list[Question]:
+    """All different, none the real variable, and none one that the batches determine."""
     rng = np.random.default_rng([seed, _STREAM])
     fakes = []
+    seen = {_grouping(question)}
     for _ in range(_TRIES * count):
         fake = question.shuffled(rng)
-        if _is_new(fake, question):
+        if _grouping(fake) not in seen and not fake.design.is_confounded(fake.variable.matrix()):
+            seen.add(_grouping(fake))
             fakes.append(fake)
         if len(fakes) == count:
             break
     return fakes
 
 
-def _is_new(fake: Question, real: Question) -> bool:
-    """Not the real groups under other names, and not a variable that the batches determine."""
-    pairs = np.unique(np.c_[fake.variable.values, real.variable.values], axis=0)
-    is_renamed = not real.variable.is_numeric and len(pairs) == len(real.variable.sizes)
-    is_same = (fake.variable.values == real.variable.values).all()
-    return not (is_renamed or is_same or fake.design.is_confounded(fake.variable.matrix()))
+def _grouping(question: Question) -> bytes:
+    """The same for the same groups under other names."""
+    variable = question.variable
+    return (variable.values if variable.is_numeric else pd.factorize(variable.values)[0]).tobytes()

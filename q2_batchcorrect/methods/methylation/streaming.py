@@ -64,6 +64,6 @@ def correct_all(study: MethylationStudy, corrector: Corrector, options: ThreadOp
         missing.index = output.index[table.columns].rename("sample-id")
     summary = (
         f"Corrected {(shift > 0).sum():,} of {counted(len(ids), 'probe')}. To test for differential methylation, "
-        "keep batch as a term in the model."
+        "run `differential` on the raw table."
     )
     return Result(output, status, missing, (*study.notes, summary))

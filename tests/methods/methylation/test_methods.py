@@ -129,7 +129,7 @@ def test_awkward_probes(method):
         genotype=rng.choice([0.05, 0.5, 0.95], 48) + rng.normal(0, 0.01, 48),
     )
     result = method(table, metadata, "chip", ["group"])
-    assert "keep batch as a term in the model" in result.notes[-1]
+    assert "run `differential` on the raw table" in result.notes[-1]
     alone = ["constant", "missing", "constant_in_one", "only_in_one", "genotype"]
     assert list(result.status.index[result.status["outcome"] == "unchanged"]) == alone
     assert result.table[alone].equals(table[alone]) and "genotype" in result.status.loc["genotype", "detail"]
