@@ -65,6 +65,15 @@ BENJAMINI_1995 = Citation(
     year="1995",
     doi="10.1111/j.2517-6161.1995.tb02031.x",
 )
+SMYTH_2004 = Citation(
+    key="smyth2004moderated",
+    author="Smyth, Gordon K.",
+    title="Linear models and empirical Bayes methods for assessing differential expression in microarray experiments",
+    journal="Statistical Applications in Genetics and Molecular Biology",
+    volume="3",
+    year="2004",
+    doi="10.2202/1544-6115.1027",
+)
 HIGGINS_2002 = Citation(
     key="higgins2002heterogeneity",
     author="Higgins, Julian P. T. and Thompson, Simon G.",

@@ -52,6 +52,7 @@ ACTIONS = (
         citations=(
             citations.BENJAMINI_1995,
             citations.HIGGINS_2002,
+            citations.SMYTH_2004,
             citations.ANDERSON_2001,
         ),
         advice=(

@@ -68,7 +68,7 @@ def forests(figure: Any, panels: Sequence[Forest], batches: Sequence[str], unit:
     """Each batch's effect, then the effect in all batches and the random-effects estimate, with 95% intervals."""
     count = len(batches)
     grid = _panels(figure, len(panels), 0.9 + 0.17 * (min(count, _MOST_BATCH_NAMES) + 2), sharey=True)
-    step = -(-count // _MOST_BATCH_NAMES)
+    step = max(1, -(-count // _MOST_BATCH_NAMES))
     summaries = count + step * np.array([0.3, 1.3])
     for axes, panel in zip(grid, panels, strict=True):
         row = panel.row

@@ -1,6 +1,7 @@
 """The sections of the report that show single features."""
 
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -109,17 +110,21 @@ def _forests(answer: Answer, rows: np.ndarray, taxonomy: object, name: str, capt
     frame = _named(answer, rows, taxonomy)
     n_contrasts = len(answer.question.contrasts)
     estimates = answer.estimates
+    cells = np.divmod(rows, n_contrasts)
+    shown = np.isfinite(estimates.batch_effect[cells]).any(axis=0)
+    effects = estimates.batch_effect[cells][:, shown]
+    errors = estimates.batch_error[cells][:, shown]
     panels = []
-    for place, title, (_, row) in zip(rows, short_names(frame["name"], 44), frame.iterrows(), strict=True):
+    for place, (title, (_, row)) in enumerate(zip(short_names(frame["name"], 44), frame.iterrows(), strict=True)):
         details = [short(row["contrast"], 22)] if n_contrasts > 1 else []
         details.append(f"q = {row['q_value']:.1g}")
         if np.isfinite(row["i2"]):
             details.append(f"I2 = {row['i2']:.0f}%")
-        cell = divmod(place, n_contrasts)
         heading = f"{title}\n{', '.join(details)}"
-        panels.append(plots.Forest(heading, estimates.batch_effect[cell], estimates.batch_error[cell], row))
-    draw = partial(plots.forests, panels=panels, batches=answer.question.design.batch_labels, unit=estimates.unit)
-    return Plot(name, draw, f"{caption} A batch that cannot estimate the effect has no mark.")
+        panels.append(plots.Forest(heading, effects[place], errors[place], row))
+    batches = list(compress(answer.question.design.batch_labels, shown))
+    draw = partial(plots.forests, panels=panels, batches=batches, unit=estimates.unit)
+    return Plot(name, draw, f"{caption} A batch that cannot estimate the effect is not shown.")
 
 
 def _by_batch(answer: Answer) -> Numbers:

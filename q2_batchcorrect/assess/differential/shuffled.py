@@ -20,7 +20,7 @@ FEWEST_SHUFFLES = 5
 _CELLS_IN_ALL = 20_000_000  # Sets the number of shuffles, so that a large table's report is not slow.
 _TRIES = 5  # For each shuffle, since in a tiny study many give the real groups back.
 _STREAM = 3
-_QUESTION = "Do shuffled labels come out empty?"
+_QUESTION = "Is the test sound on shuffled labels?"
 
 
 @dataclass(frozen=True)

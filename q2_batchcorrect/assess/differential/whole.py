@@ -62,7 +62,7 @@ def scheme(answer: Answer) -> str:
     """How labels are shuffled."""
     subjects = answer.question.design.roles.subjects
     within = " within batches" if answer.has_batches else ""
-    return within + (f" that respect each '{subjects.name}'" if subjects else "")
+    return within + (f" (keeping each '{subjects.name}' together)" if subjects else "")
 
 
 def _changes(difference: Difference) -> str:

@@ -72,6 +72,11 @@ def inflation_sentence(answer: Answer) -> str:
 def summary_notes(answer: Answer) -> list[str]:
     untested = len(answer.estimates.feature_ids) - answer.n_tested
     notes = [f"Effects are given as {answer.estimates.unit}."]
+    if inflation_sentence(answer):
+        notes.append(
+            "An inflation factor is 1 by chance. It is higher if many probes really differ, or if something that goes "
+            "with the variable, such as cell types or a hidden batch, was not adjusted for."
+        )
     if untested:
         notes.append(
             f"Not tested: {counted(untested, answer.kind.noun)}. The effects' `detail` gives each one's reason."

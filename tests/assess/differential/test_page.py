@@ -115,7 +115,9 @@ def test_the_samples_as_a_whole_do_not_differ_by_a_meaningless_label(trap):
 def test_methylation_is_tested_as_a_whole_and_gives_its_inflation_factor():
     study = q2.simulate(scenario="methylation", n_samples=40, n_features=200)
     betas = study.table.mask(study.metadata["group"] == study.metadata["group"].max(), study.table**0.7, axis=0)
-    report = q2.differential(betas, study.metadata, "batch", ["group"]).report
+    result = q2.differential(betas, study.metadata, "batch", ["group"])
+    assert "(Smyth 2004)" in result.methods and "Smyth (2004)" in result.methods
+    report = result.report
     answers = {finding.question: finding.passed for finding in report.findings}
     assert answers["Does mean methylation differ?"] and answers["Does the methylation profile differ?"]
     assert "tested probes" in report.verdict and "inflation factor" in report.verdict
