@@ -119,7 +119,7 @@ metadata $metadata.element_identifier
 
 Finds the factor by which each batch over- or under-counts each feature, and divides it out. No feature appears in a sample or leaves it, each sample keeps its total, and no covariate is written into the table. Batches move to their pooled average, or to a reference batch, which comes back unchanged. It gives the table, a model for later samples and a report on whether it worked.
 
-Read the verdict at the top of the report first. Use the corrected table for ordination, clustering, plots and prediction. To test which features differ between groups, use the raw table with batch in the model.
+Read the verdict at the top of the report first. Use the corrected table for ordination, clustering, plots and prediction. To test which features differ between groups, run ``differential`` on the raw table.
 
 @INPUT_HELP@
 

@@ -131,6 +131,7 @@ Give it the table from before any correction: it allows for the batches itself. 
     <citations>
         <citation type="doi">10.1111/j.2517-6161.1995.tb02031.x</citation>
         <citation type="doi">10.1002/sim.1186</citation>
+        <citation type="doi">10.2202/1544-6115.1027</citation>
         <citation type="doi">10.1111/j.1442-9993.2001.01070.pp.x</citation>
     </citations>
 </tool>
