@@ -1,6 +1,6 @@
 """The features in which factors are sought, on a scale on which effects add."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ class Signals:
     ids: pd.Index
     values: np.ndarray  # Features by samples, in natural logs. NaN is missing.
     artefacts: np.ndarray  # Features by patterns: the ways in which depth alone moves a sample.
+    centres: np.ndarray | float = 0.0  # What the published methods subtract from each sample, to get log-ratios.
 
     @classmethod
     def of(cls, study: Study) -> "Signals":
@@ -37,7 +38,7 @@ class Signals:
         return _of_abundances(study.table)
 
     def take(self, features: np.ndarray | slice) -> "Signals":
-        return Signals(self.ids[features], self.values[features], self.artefacts[features])
+        return replace(self, ids=self.ids[features], values=self.values[features], artefacts=self.artefacts[features])
 
     def standardised(self, basis: np.ndarray) -> np.ndarray:
         """What an orthonormal `basis` and the artefacts leave of each feature that varies, scaled to length 1."""
@@ -95,7 +96,7 @@ def _of_probes(table: ProbeTable) -> Signals:
     if table.coverage is None:
         return signals
     # With few reads, every site's logit is drawn towards 0.
-    return Signals(signals.ids, signals.values, np.nanmean(signals.values, axis=1, keepdims=True))
+    return replace(signals, artefacts=np.nanmean(signals.values, axis=1, keepdims=True))
 
 
 def _of_abundances(table: Table) -> Signals:
@@ -112,4 +113,5 @@ def _of_abundances(table: Table) -> Signals:
         counts /= table.totals * table.smallest_shares  # A sample's rarest feature counts as one read.
     chances = [1 - ((1 - kept) ** counts).mean(axis=1) for kept in _THINNINGS]
     artefacts = np.column_stack([np.ones(len(chosen)), *chances])
-    return Signals(table.feature_ids[chosen], np.log(counts + PSEUDOCOUNT), artefacts)
+    logs = np.log1p(counts / PSEUDOCOUNT)
+    return Signals(table.feature_ids[chosen], logs, artefacts, logs.sum(axis=0) / max(len(chosen), 1))
