@@ -13,6 +13,7 @@ CLASSES = {
     **dict.fromkeys(("Result", "RatioResult"), "data.results"),
     **dict.fromkeys(("ReportedResult", "ModelResult", "LatentResult", "DistanceResult"), "report.results"),
     "DifferentialResult": "report.results",
+    "FactorResult": "report.results",
     "Report": "report.report",
     "Simulated": "simulation.simulated",
     "BatchModel": "io.model",

@@ -61,6 +61,13 @@ _CASES = {
         Case(_BETAS, {"effects": r"feature01\t\w+ vs \w+\t-?0\.", "report": "The inflation factor was"}),
         Case(_STUDY | {"variable_of_interest": "4"}, error="'site' is confounded with 'batch'"),
     ],
+    "hidden_factors": [
+        Case(
+            {"table": "table.tsv", "metadata": "metadata.tsv", "variable_of_interest": "3", "n_factors": "1"},
+            {"factors": r"sample-id\tfactor_1\nsample01\t-?\d", "corrected_table": _COUNTS, "report": "go closely"},
+        ),
+        Case(_BETAS | {"method": "ruv"}, {"corrected_table": "csv::feature01,NA,0", "report": "No hidden factor"}),
+    ],
     "evaluate": [Case(_STUDY | {"corrected_table": "table.qza"}, {"report": "a batch effect remains"})],
     "audit": [Case(_STUDY | {"shuffles": "8"}, {"report": "No leak found: correct"})],
     "compare": [Case(_STUDY | {"methods": "correct,combat_m", "shuffles": "8"}, {"report": "Use correct"})],

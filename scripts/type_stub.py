@@ -23,7 +23,7 @@ from q2_batchcorrect.spec.version import __version__ as __version__
 # Other inputs may be objects of QIIME 2 or scikit-bio, which have no annotations.
 PORT_TYPES = {
     "model": "BatchModel",
-    **dict.fromkeys(("counts", "abundances", "any_abundances", "any_table"), "UserTable"),
+    **dict.fromkeys(("counts", "abundances", "any_abundances", "any_table", "values"), "UserTable"),
     **dict.fromkeys(("betas", "methylated", "coverage"), "pd.DataFrame"),
 }
 

@@ -3,7 +3,7 @@
 Methods and reports are imported when called, since they load Numba.
 """
 
-from q2_batchcorrect.api import assessments, corrections, differential, methods, simulations
+from q2_batchcorrect.api import assessments, corrections, differential, hidden, methods, simulations
 from q2_batchcorrect.api.publishing import FUNCTIONS
 
-__all__ = ["FUNCTIONS", "assessments", "corrections", "differential", "methods", "simulations"]
+__all__ = ["FUNCTIONS", "assessments", "corrections", "differential", "hidden", "methods", "simulations"]

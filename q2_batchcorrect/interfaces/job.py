@@ -97,13 +97,16 @@ def _write(port: Port, result: Any, layout: TableFile | None, folder: Path) -> l
                 write_numbers(getattr(result, name).T, "feature-id", folder / f"{name.replace('_', '-')}.tsv")
     elif port.kind.startswith("simulated"):
         write_frame(getattr(result, port.name), path)
-    elif layout is not None:  # A methylation table was written as it was corrected.
-        _write_abundances(result, layout, folder)
+    else:
+        _write_table(result, layout, folder)
     return []
 
 
-def _write_abundances(result: Result, layout: TableFile, folder: Path) -> None:
-    layout.write(result.table, folder, "table")
+def _write_table(result: Result, layout: TableFile | None, folder: Path) -> None:
+    table = result.table  # A methylation table is written as it is made.
+    if layout is None:
+        return
+    layout.write(table, folder, "table")
     most_cells, _ = LIMITS["cells in a dense table"]
     if isinstance(result, RatioResult) and len(layout.row_ids) * len(layout.column_ids) <= most_cells:
         ratios = result.log_ratios if layout.samples_in_rows else result.log_ratios.T

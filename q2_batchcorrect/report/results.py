@@ -53,6 +53,27 @@ class DifferentialResult:
 
 
 @dataclass(frozen=True)
+class FactorResult:
+    """Hidden factors, with samples in rows, and the table without them."""
+
+    factors: pd.DataFrame = field(repr=False)
+    coefficients: pd.DataFrame | None = field(repr=False)  # With `as_published`, the method's own tests.
+    notes: tuple[str, ...]
+    methods: str = field(repr=False)  # A paragraph for a paper, and its references.
+    make_table: Callable[[], Any] = field(repr=False)
+    make_report: Callable[[], Report] = field(repr=False)
+
+    @cached_property
+    def table(self) -> Any:
+        """For plots, in the form and on the scale that it came in. Made when first asked for."""
+        return self.make_table()
+
+    @cached_property
+    def report(self) -> Report:
+        return self.make_report()
+
+
+@dataclass(frozen=True)
 class DistanceResult:
     """Corrected distances, in the form and order that they came in."""
 

@@ -1,6 +1,14 @@
 """Every action, in the order that users meet them."""
 
-from q2_batchcorrect.spec import assessments, corrections, count_methods, differential, methylation_methods, simulations
+from q2_batchcorrect.spec import (
+    assessments,
+    corrections,
+    count_methods,
+    hidden,
+    differential,
+    methylation_methods,
+    simulations,
+)
 
 _CHECK, *_OTHER_ASSESSMENTS = assessments.ACTIONS
 _ALL = (
@@ -8,6 +16,7 @@ _ALL = (
     *corrections.ACTIONS,
     *differential.ACTIONS,
     *_OTHER_ASSESSMENTS,
+    *hidden.ACTIONS,
     *count_methods.ACTIONS,
     *methylation_methods.ACTIONS,
     *simulations.ACTIONS,

@@ -30,6 +30,7 @@ MAKSIMOVIC_2015 = Citation(
     doi="10.1093/nar/gkv526",
 )
 SOURCES = {"sva": LEEK_2008, "ruv": MAKSIMOVIC_2015}  # By method.
+NAMES = {"sva": "surrogate variable analysis, SVA", "ruv": "removal of unwanted variation, RUVm"}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -98,7 +98,12 @@ class ProtectOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MethodRunOptions(ProtectOptions, RunOptions, PublishedOptions, DesignOptions):
+class PublishedRunOptions(RunOptions, PublishedOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodRunOptions(ProtectOptions, PublishedRunOptions, DesignOptions):
     pass
 
 

@@ -14,6 +14,8 @@ _RETURNS = {
     "ReportedResult": "A `Result`, with `.report` too.",
     "ModelResult": "A `Result`, with `.model` and `.report` too.",
     "LatentResult": "A `Result`, with `.latent` and `.report` too.",
+    "FactorResult": "`.factors` has samples in rows, `.table` is for plots, and `.report` relates the factors to the "
+    "metadata. With `as_published`, `.coefficients` has the method's own tests.",
     "DistanceResult": "`.distances`, in the form that they came in; `.ordination`; `.report`; and `.notes`.",
     "DifferentialResult": "`.effects`, by feature and contrast; `.by_batch`; `.report`; `.notes`; and `.methods`.",
     "Report": "`.passed`, `.verdict`, `.metrics` and `.save(folder)`.",

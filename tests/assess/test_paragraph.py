@@ -24,7 +24,7 @@ DESIGN = {"batch_column": "run", "covariates": ["group"]}
 CORRECTIONS = [
     name
     for name, action in ACTIONS.items()
-    if not action.only_reports and name not in ("fit", "apply", "simulate", "differential")
+    if not action.only_reports and name not in ("fit", "apply", "simulate", "differential", "hidden_factors")
 ]
 BLANKS = {"exclude_column": "kind", "exclude_values": ["blank"]}
 # Other values for the options that are neither a choice nor a switch.

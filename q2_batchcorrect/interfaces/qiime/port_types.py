@@ -66,6 +66,8 @@ SCENARIO, _SIMULATED = TypeMap(
     }
 )
 
+_VALUES = [FeatureTable[Frequency], FeatureTable[RelativeFrequency], MethylationTable[Beta], MethylationTable[MValue]]
+
 _PORT_TYPES = {
     "abundances": PortType(FeatureTable[TypeMatch([Frequency, RelativeFrequency])], TableView, _table),
     "model": PortType(types.BatchModel, BatchModel, _model),
@@ -76,6 +78,7 @@ _PORT_TYPES = {
     "any_table": PortType(
         FeatureTable[Frequency | RelativeFrequency] | MethylationTable[Beta | MValue | Methylated], TableView
     ),
+    "values": PortType(TypeMatch(_VALUES), TableView, _table),
     "betas": PortType(MethylationTable[TypeMatch([Beta, MValue])], TableView, _table),
     "methylated": PortType(MethylationTable[Methylated], TableView, _table),
     "coverage": PortType(MethylationTable[Coverage], TableView),

@@ -83,7 +83,7 @@ def _run(action: Action, arguments: dict[str, Any]) -> Any:
     logging.basicConfig(format="%(message)s")
     logging.getLogger(q2_batchcorrect.__name__).setLevel(logging.INFO)
     arguments = {name: value.table if isinstance(value, TableView) else value for name, value in arguments.items()}
-    if action.is_for_methylation:
+    if any(port.name == "corrected_table" for port in action.outputs) and hasattr(arguments["table"], "destination"):
         stored = BetaFormat()  # For its temporary file, which QIIME 2 removes when nothing refers to it.
         arguments["table"] = replace(arguments["table"], destination=stored.path)
     with warnings.catch_warnings(record=True) as caught:

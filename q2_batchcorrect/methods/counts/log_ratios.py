@@ -13,7 +13,7 @@ from q2_batchcorrect.methods.counts.closing import FEWEST_NON_ZEROS, keep_totals
 from q2_batchcorrect.metrics.distances import PSEUDOCOUNT
 from q2_batchcorrect.parallel.blocks import Block, map_blocks, map_to_table, to_columns
 from q2_batchcorrect.spec import limits
-from q2_batchcorrect.spec.options import MethodRunOptions
+from q2_batchcorrect.spec.options import PublishedRunOptions
 from q2_batchcorrect.stats.shares import sample_totals
 
 _HALF_READ = 0.5
@@ -65,7 +65,7 @@ class _Adjusted:
 
 
 def correct_log_ratios(
-    study: CountStudy, options: MethodRunOptions, adjust: Adjust, models: np.ndarray | str, centred: bool = False
+    study: CountStudy, options: PublishedRunOptions, adjust: Adjust, models: np.ndarray | str, centred: bool = False
 ) -> CorrectedRatios:
     """`models` words the status. If `centred`, the log-ratios are given without their features' means."""
     counts = study.table.values
@@ -79,7 +79,7 @@ def correct_log_ratios(
     return CorrectedRatios(values, np.where(movable, models, obstacles), log_ratios=log_ratios)
 
 
-def _log_ratios(work: _Adjusted, counts: sparse.csc_matrix, options: MethodRunOptions, centred: bool) -> np.ndarray:
+def _log_ratios(work: _Adjusted, counts: sparse.csc_matrix, options: PublishedRunOptions, centred: bool) -> np.ndarray:
     limits.check("cells in a dense table", counts.shape[0] * counts.shape[1])
     ratios = np.vstack([adjusted for adjusted, _ in map_blocks(work, counts, options, "Log-ratios")]).T
     return ratios - ratios.mean(axis=0) if centred else ratios

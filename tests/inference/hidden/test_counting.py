@@ -4,14 +4,14 @@ import pytest
 
 from q2_batchcorrect.data.opening import open_study
 from q2_batchcorrect.inference.hidden.counting import count_hidden
-from q2_batchcorrect.spec.assessments import DistanceOptions
+from q2_batchcorrect.spec.hidden import HiddenFactorOptions
 from tests.inference.hidden.unrecorded import made
 
 KINDS = ["counts", "betas"]
 
 
 def counted(table, metadata, known=("group",), **options):
-    study = open_study(table, metadata, DistanceOptions(batch_column="group", **options))
+    study = open_study(table, metadata, HiddenFactorOptions(**options))
     return count_hidden(study, pd.get_dummies(study.metadata[list(known)]).to_numpy(float))
 
 

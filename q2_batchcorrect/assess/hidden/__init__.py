@@ -1,0 +1,1 @@
+"""What `hidden_factors` says of its factors."""

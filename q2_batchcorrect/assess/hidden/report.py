@@ -1,0 +1,164 @@
+"""Is there a batch that nobody recorded, and what might it be?"""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.hidden.relations import SHARE, relations
+from q2_batchcorrect.assess.paragraph.wording import Paragraph
+from q2_batchcorrect.assess.writeup import paper_section
+from q2_batchcorrect.data.protocols import Study
+from q2_batchcorrect.design.every_column import Column, read_every_column
+from q2_batchcorrect.errors import counted, listed
+from q2_batchcorrect.inference.hidden import counting
+from q2_batchcorrect.inference.hidden.counting import Count, count_factors
+from q2_batchcorrect.inference.hidden.factors import Factors, known_matrix
+from q2_batchcorrect.inference.hidden.signals import Signals, row_squares, with_intercept
+from q2_batchcorrect.report import factor_figures
+from q2_batchcorrect.report.parts import CANNOT_TELL, Finding, Numbers, Part, Plot, Section, tidy
+from q2_batchcorrect.report.report import Report
+from q2_batchcorrect.spec.hidden import HiddenFactorOptions
+from q2_batchcorrect.stats.bases import added_basis
+
+MOST_OVERLAP = 0.8  # Of a covariate with the factors. Its tests then have a fifth of the information.
+CLOSE = 0.25  # The share of a factor that a column must explain to be named.
+_MOST_PLOTTED = 4
+_MOST_NAMED = 3
+_LEAK = (
+    "As published, the table exaggerates the covariates, even meaningless ones. Do not test, cluster or train on it."
+)
+_ADVICE = (
+    "A factor may be biology, such as a mixture of cell types or a kind of community. Name any that you wish to keep "
+    "among the covariates. The table is for plots: to test features, run `differential` on the raw table with "
+    "hidden_factors."
+)
+
+
+def factors_report(
+    study: Study, signals: Signals, factors: Factors, paragraph: Paragraph, options: HiddenFactorOptions
+) -> Report:
+    design = study.design
+    known = known_matrix(design)
+    count = factors.count or count_factors(signals, known, design.roles.subject_codes, options.random_seed)
+    columns, skipped = read_every_column(study.metadata, (*design.covariates, *design.batch_columns))
+    related = relations(factors, columns, design.roles.subject_codes)
+    shares = _shares(signals, factors, known)
+    overlaps = _overlaps(study, factors)
+    findings = [_standing_out(count), *([_separable(overlaps)] if overlaps else [])]
+    if options.as_published:
+        findings.append(Finding("Is the table free of invented differences?", False, _LEAK, "Never as published."))
+
+    sections = [Section("How many factors", _counting_parts(count))] if count.can_tell else []
+    if factors.names:
+        parts = _relation_parts(study, factors, columns, related, shares)
+        parts += [f"Column '{name}' was not compared. {reason}" for name, reason in skipped.items()]
+        sections.append(Section("What they go with", parts))
+    if factors.coefficients is not None:
+        caption = "The published method's own test of the first covariate, on a base-2 log scale."
+        ranked = factors.coefficients.reset_index().sort_values("p_value", kind="stable")
+        sections.append(Section("Coefficients", [Numbers("coefficients", ranked, caption, most_rows=10)]))
+    sections.append(paper_section(paragraph))
+
+    metrics = [("raw", "", "factors", "", len(factors.names)), ("raw", "", "factors above noise", "", count.n_factors)]
+    metrics += [("raw", name, "share of variation", "", share) for name, share in shares.items()]
+    metrics += [("raw", name, "overlap with the factors", "", share) for name, share in overlaps.items()]
+    notes = [*study.notes, *study.profile_notes(), *([_ADVICE] if factors.names else [])]
+    passed = all(finding.passed for finding in findings)
+    verdict = _verdict(count, shares, related, findings)
+    return Report(passed, verdict, "Are there hidden factors?", tidy(metrics), findings, notes, sections)
+
+
+def _shares(signals: Signals, factors: Factors, known: np.ndarray) -> pd.Series:
+    """What each factor adds to the earlier ones, of the variation that the known columns leave."""
+    basis = with_intercept(known)
+    residuals = signals.standardised(basis)
+    added = np.linalg.qr(factors.values - basis @ (basis.T @ factors.values))[0]
+    return pd.Series(row_squares(added.T @ residuals.T) / (row_squares(residuals).sum() or 1), factors.names)
+
+
+def _overlaps(study: Study, factors: Factors) -> dict[str, float]:
+    """The share of each covariate that the factors determine, for its worst-placed contrast."""
+    if not factors.names:
+        return {}
+    basis = with_intercept(factors.values)
+    overlaps = {}
+    for covariate in study.design.covariates:
+        own = added_basis(covariate.matrix(), basis[:, :1])
+        overlaps[covariate.name] = float(np.linalg.norm(basis.T @ own, ord=2) ** 2)
+    return overlaps
+
+
+def _standing_out(count: Count) -> Finding:
+    question = "Could factors be told from noise?"
+    rule = (
+        f"A factor passes the strongest pattern in {counting.FLIPS} copies of the table with random signs by "
+        f"{counting.MARGIN:.0%} and {counting.DEVIATIONS} standard deviations. At most {counting.MOST_FACTORS} count."
+    )
+    if not count.can_tell:
+        needs = f"{counting.FEWEST_FEATURES} usable features, and {counting.FEWEST_SPARE} samples"
+        return Finding(question, None, f"That needs {needs} beyond the known columns.", rule)
+    answer = f"Noise reaches {count.threshold:.1%} of the variation. Factors above that: {count.n_factors or 'none'}."
+    return Finding(question, True, answer, rule)
+
+
+def _separable(overlaps: dict[str, float]) -> Finding:
+    name, overlap = max(overlaps.items(), key=lambda item: item[1])
+    passed = overlap <= MOST_OVERLAP
+    answer = f"The factors account for {overlap:.0%} of '{name}'."
+    if not passed:
+        answer += " Its effects can hardly be told from theirs, so the table and any test may lose real ones."
+    rule = f"The factors account for at most {MOST_OVERLAP:.0%} of each covariate."
+    return Finding("Can the factors be told from the covariates?", passed, answer, rule)
+
+
+def _verdict(count: Count, shares: pd.Series, related: pd.DataFrame, findings: list[Finding]) -> str:
+    faults = [finding.answer for finding in findings if finding.passed is False]
+    if not count.can_tell:
+        return " ".join([f"{CANNOT_TELL}: the study is too small to tell factors from noise.", *faults])
+    if shares.empty:
+        return " ".join(["No hidden factor was found.", *faults])
+    holds = "holds" if len(shares) == 1 else "hold"
+    sentences = [f"{counted(len(shares), 'hidden factor')} {holds} {shares.sum():.0%} of the unexplained variation."]
+    if count.n_factors < len(shares):
+        sentences.append(f"The number that stands out from noise is {count.n_factors}.")
+    close = related[(related[SHARE] >= CLOSE) & (related["q"] <= thresholds.EFFECT_P)]
+    names = close["column"].unique()
+    if len(names):
+        sentences.append(f"Columns that go closely with a factor: {listed(names, _MOST_NAMED)}.")
+    else:
+        sentences.append("No metadata column goes closely with a factor.")
+    return " ".join([*sentences, *faults])
+
+
+def _counting_parts(count: Count) -> list[Part]:
+    caption = (
+        "The strongest patterns in what the named columns leave unexplained, with every feature counting alike. "
+        "Those above the line stand out from noise."
+    )
+    return [Plot("components", partial(factor_figures.scree, shares=count.spectrum, limit=count.threshold), caption)]
+
+
+def _relation_parts(
+    study: Study, factors: Factors, columns: list[Column], related: pd.DataFrame, shares: pd.Series
+) -> list[Part]:
+    summary = shares.rename("share of variation").rename_axis("factor").reset_index()
+    if related.empty:
+        return [Numbers("factors", summary, "No metadata column could be compared with the factors.")]
+    closest = related.drop_duplicates("factor")[["factor", "column", SHARE, "q"]]
+    by_name = {column.name: column for column in columns}
+    panels = {}
+    for variable in factors.variables[:_MOST_PLOTTED]:
+        column = by_name[closest.set_index("factor").at[variable.name, "column"]]
+        panels[variable.name] = (column.variable, variable.values[column.known], study.sample_ids[column.known])
+    summary = summary.merge(closest.rename(columns={"column": "closest column"}))
+    return [
+        Numbers("factors", summary, "Each factor, and the metadata column that explains most of it.", most_rows=20),
+        Plot(
+            "factors",
+            partial(factor_figures.against_columns, panels=panels),
+            "The leading factors against their closest columns. Separate clouds within one group suggest a batch.",
+        ),
+        Numbers("relations", related, "Every factor and column, the closest first: adjusted R2 and F-tests.", 12),
+    ]
