@@ -44,6 +44,10 @@ metadata $metadata.element_identifier
             <expand macro="exclude_values"/>
             <expand macro="random_seed"/>
             <expand macro="other_batch_columns"/>
+            <param argument="--hidden-factors" type="select" optional="true" label="Hidden factors" help="Also adjust for batches that nobody recorded, as the action `hidden_factors` finds them by this method.">
+                <option value="sva">sva</option>
+                <option value="ruv">ruv</option>
+            </param>
             <param argument="--false-discovery-rate" type="float" value="0.05" min="0.0001" max="0.5" label="False discovery rate" help="The q-value up to which a feature counts as a finding."/>
         </section>
     </inputs>

@@ -18,6 +18,7 @@ from q2_batchcorrect.report.results import ModelResult as ModelResult
 from q2_batchcorrect.report.results import LatentResult as LatentResult
 from q2_batchcorrect.report.results import DistanceResult as DistanceResult
 from q2_batchcorrect.report.results import DifferentialResult as DifferentialResult
+from q2_batchcorrect.report.results import FactorResult as FactorResult
 from q2_batchcorrect.report.report import Report as Report
 from q2_batchcorrect.simulation.simulated import Simulated as Simulated
 from q2_batchcorrect.io.model import BatchModel as BatchModel
@@ -163,6 +164,7 @@ def differential(
     other_batch_columns: Sequence[str] | None = None,
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     baseline: str | int | None = None,
+    hidden_factors: Literal['sva', 'ruv'] | None = None,
     false_discovery_rate: float = 0.05,
     coverage: pd.DataFrame | None = None,
     taxonomy: Any = None,
@@ -285,6 +287,33 @@ def validate(
     Leaves out each batch in turn, and fits `correct`, a random forest and a linear model for the first covariate
     to the rest. It corrects the batch without its labels, and predicts it. The verdict says whether each model
     beats chance there and does as well as within a batch, and then whether the correction helps, hurts or ties.
+    """
+
+def hidden_factors(
+    table: UserTable,
+    metadata: Any,
+    batch_column: str | None = None,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    subject_column: str | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    method: str = 'sva',
+    n_factors: int | None = None,
+    other_batch_columns: Sequence[str] | None = None,
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    n_controls: int | None = None,
+    ruv2: bool = False,
+) -> FactorResult:
+    """Find batches that nobody recorded (SVA and RUVm)
+
+    Estimates patterns that many features share and that the named columns do not explain, shows which metadata
+    columns go with them, and gives a table without them, for plots.
     """
 
 def conqur(

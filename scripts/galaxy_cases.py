@@ -64,7 +64,11 @@ _CASES = {
     "hidden_factors": [
         Case(
             {"table": "table.tsv", "metadata": "metadata.tsv", "variable_of_interest": "3", "n_factors": "1"},
-            {"factors": r"sample-id\tfactor_1\nsample01\t-?\d", "corrected_table": _COUNTS, "report": "go closely"},
+            {
+                "factors": r"sample-id\tfactor_1\nsample01\t-?\d",
+                "corrected_table": _COUNTS,
+                "report": "Columns that go",
+            },
         ),
         Case(_BETAS | {"method": "ruv"}, {"corrected_table": "csv::feature01,NA,0", "report": "No hidden factor"}),
     ],

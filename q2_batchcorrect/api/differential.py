@@ -36,12 +36,14 @@ def differential(
     cautions = [*corrected, *question_cautions(question)]
     warn_of(cautions)
     from q2_batchcorrect.assess.differential.paragraph import analysis_paragraph
+    from q2_batchcorrect.assess.differential.unrecorded import factor_notes
     from q2_batchcorrect.assess.differential.wording import summary_notes
     from q2_batchcorrect.inference.differential.answer import Answer
     from q2_batchcorrect.inference.differential.effects import by_batch_table
 
     answer = Answer.to(question, study, options)
-    notes = (*cautions, *study.notes, *question_notes(question), *answer.estimates.notes, *summary_notes(answer))
+    notes = (*cautions, *factor_notes(answer), *study.notes, *question_notes(question))
+    notes += (*answer.estimates.notes, *summary_notes(answer))
     return DifferentialResult(
         answer.effects.copy(),  # The report is made later, and must not see a user's changes.
         notes,

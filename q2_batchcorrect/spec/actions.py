@@ -4,8 +4,8 @@ from q2_batchcorrect.spec import (
     assessments,
     corrections,
     count_methods,
-    hidden,
     differential,
+    hidden,
     methylation_methods,
     simulations,
 )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from q2_batchcorrect.spec import citations
+from q2_batchcorrect.spec import citations, hidden
 from q2_batchcorrect.spec.declaring import option
 from q2_batchcorrect.spec.options import OptionalBatchReportOptions, OtherBatchOptions, ScaleOptions
 from q2_batchcorrect.spec.ports import ANY_TABLE, BY_FEATURE, COVERAGE, METADATA, REPORT, TAXONOMY, Action, Port
@@ -19,6 +19,11 @@ class DifferentialOptions(ScaleOptions, OtherBatchOptions, OptionalBatchReportOp
         "The group that the others are compared with. By default one named as controls are, such as control, "
         "healthy or normal, or else the first in the alphabet.",
         default=None,
+    )
+    hidden_factors: str | None = option(
+        "Also adjust for batches that nobody recorded, as the action `hidden_factors` finds them by this method.",
+        default=None,
+        choices=tuple(hidden.SOURCES),
     )
     false_discovery_rate: float = option(
         "The q-value up to which a feature counts as a finding.", default=0.05, minimum=0.0001, maximum=0.5

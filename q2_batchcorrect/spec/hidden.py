@@ -56,6 +56,7 @@ class PublishedRuvOptions(PublishedRunOptions):
         "those with a q-value over 0.5.",
         default=None,
         minimum=2,
+        maximum=1_000_000,
         needs=("as_published", True),
     )
     ruv2: bool = option(

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from q2_batchcorrect.assess.differential.unrecorded import factors_sentence
 from q2_batchcorrect.assess.differential.wording import inflation_sentence, rate_of
 from q2_batchcorrect.assess.paragraph.wording import SOFTWARE, Paragraph, batches, covariates, quoted
 from q2_batchcorrect.errors import counted
 from q2_batchcorrect.inference.differential.answer import Answer
 from q2_batchcorrect.inference.differential.asking import idle_batches
-from q2_batchcorrect.spec import citations
+from q2_batchcorrect.spec import citations, hidden
 from q2_batchcorrect.spec.actions import ACTIONS
 from q2_batchcorrect.spec.citations import BENJAMINI_1995, HIGGINS_2002, Citation
 
@@ -18,6 +19,7 @@ def analysis_paragraph(answer: Answer, further: Sequence[str] = ()) -> Paragraph
         _opening(answer),
         _left_out(answer),
         _held_fixed(answer),
+        factors_sentence(answer),
         answer.estimates.method,
         _multiplicity(answer),
         inflation_sentence(answer),
@@ -26,7 +28,7 @@ def analysis_paragraph(answer: Answer, further: Sequence[str] = ()) -> Paragraph
         f"The random seed was {answer.options.random_seed}.",
     ]
     known = [each for each in vars(citations).values() if isinstance(each, Citation)]
-    return Paragraph.of(sentences, [*known, *ACTIONS["differential"].citations])
+    return Paragraph.of(sentences, [*known, *hidden.SOURCES.values(), *ACTIONS["differential"].citations])
 
 
 def _opening(answer: Answer) -> str:

@@ -11,6 +11,7 @@ from q2_batchcorrect.errors import counted
 from q2_batchcorrect.inference.differential.answer import Answer
 from q2_batchcorrect.inference.differential.effects import tested_q_values
 from q2_batchcorrect.inference.differential.question import Question
+from q2_batchcorrect.inference.differential.unrecorded import with_hidden_factors
 from q2_batchcorrect.report.parts import Finding
 from q2_batchcorrect.stats.inflation import inflation_factor
 
@@ -39,7 +40,8 @@ class Shuffled:
         counts = []
         p_values = []
         for number, fake in enumerate(_fakes(question, wanted, options.random_seed), start=1):
-            p_value = answer.kind.retest(study, fake, options).p_value
+            adjusted, _ = with_hidden_factors(fake, study, options)
+            p_value = answer.kind.retest(study, adjusted, options).p_value
             found = (tested_q_values(p_value) <= options.false_discovery_rate).sum(axis=0)
             for place, contrast in enumerate(fake.contrasts):
                 if not np.isnan(p_value[:, place]).all():

@@ -5,11 +5,15 @@ import pandas as pd
 from scipy import special
 
 from q2_batchcorrect.design.every_column import Column
+from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.inference.hidden.factors import Factors
 from q2_batchcorrect.inference.hidden.signals import row_squares, unit_residuals, with_intercept
+from q2_batchcorrect.report.parts import Finding
+from q2_batchcorrect.stats.bases import added_basis
 from q2_batchcorrect.stats.fdr import q_values
 
 SHARE = "share explained"
+MOST_OVERLAP = 0.8  # Of a covariate with the factors. Its tests then have a fifth of the information.
 
 
 def relations(factors: Factors, columns: list[Column], subjects: np.ndarray | None) -> pd.DataFrame:
@@ -37,3 +41,25 @@ def _independent_samples(column: Column, subjects: np.ndarray | None) -> int:
     if subjects is None:
         return int(column.known.sum())
     return len(set(zip(subjects[column.known], column.variable.values, strict=True)))
+
+
+def overlaps_with(design: Design, factors: Factors) -> dict[str, float]:
+    """The share of each covariate that the factors determine, for its worst-placed contrast."""
+    if not factors.names:
+        return {}
+    basis = with_intercept(factors.values)
+    overlaps = {}
+    for covariate in design.covariates:
+        own = added_basis(covariate.matrix(), basis[:, :1])
+        overlaps[covariate.name] = float(np.linalg.norm(basis.T @ own, ord=2) ** 2)
+    return overlaps
+
+
+def separable(overlaps: dict[str, float]) -> Finding:
+    name, overlap = max(overlaps.items(), key=lambda item: item[1])
+    passed = overlap <= MOST_OVERLAP
+    answer = f"The factors account for {overlap:.0%} of '{name}'."
+    if not passed:
+        answer += " Its effects can hardly be told from theirs, so the table and any test may lose real ones."
+    rule = f"The factors account for at most {MOST_OVERLAP:.0%} of each covariate."
+    return Finding("Can the factors be told from the covariates?", passed, answer, rule)

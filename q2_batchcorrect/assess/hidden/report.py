@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.hidden.relations import SHARE, relations
+from q2_batchcorrect.assess.hidden.relations import SHARE, overlaps_with, relations, separable
 from q2_batchcorrect.assess.paragraph.wording import Paragraph
 from q2_batchcorrect.assess.writeup import paper_section
 from q2_batchcorrect.data.protocols import Study
@@ -20,9 +20,7 @@ from q2_batchcorrect.report import factor_figures
 from q2_batchcorrect.report.parts import CANNOT_TELL, Finding, Numbers, Part, Plot, Section, tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.hidden import HiddenFactorOptions
-from q2_batchcorrect.stats.bases import added_basis
 
-MOST_OVERLAP = 0.8  # Of a covariate with the factors. Its tests then have a fifth of the information.
 CLOSE = 0.25  # The share of a factor that a column must explain to be named.
 _MOST_PLOTTED = 4
 _MOST_NAMED = 3
@@ -45,8 +43,8 @@ def factors_report(
     columns, skipped = read_every_column(study.metadata, (*design.covariates, *design.batch_columns))
     related = relations(factors, columns, design.roles.subject_codes)
     shares = _shares(signals, factors, known)
-    overlaps = _overlaps(study, factors)
-    findings = [_standing_out(count), *([_separable(overlaps)] if overlaps else [])]
+    overlaps = overlaps_with(design, factors)
+    findings = [_standing_out(count), *([separable(overlaps)] if overlaps else [])]
     if options.as_published:
         findings.append(Finding("Is the table free of invented differences?", False, _LEAK, "Never as published."))
 
@@ -61,7 +59,8 @@ def factors_report(
         sections.append(Section("Coefficients", [Numbers("coefficients", ranked, caption, most_rows=10)]))
     sections.append(paper_section(paragraph))
 
-    metrics = [("raw", "", "factors", "", len(factors.names)), ("raw", "", "factors above noise", "", count.n_factors)]
+    numbers = {"factors": len(factors.names), "factors above noise": count.n_factors}
+    metrics = [("raw", "", name, "", float(number)) for name, number in numbers.items()]
     metrics += [("raw", name, "share of variation", "", share) for name, share in shares.items()]
     metrics += [("raw", name, "overlap with the factors", "", share) for name, share in overlaps.items()]
     notes = [*study.notes, *study.profile_notes(), *([_ADVICE] if factors.names else [])]
@@ -78,18 +77,6 @@ def _shares(signals: Signals, factors: Factors, known: np.ndarray) -> pd.Series:
     return pd.Series(row_squares(added.T @ residuals.T) / (row_squares(residuals).sum() or 1), factors.names)
 
 
-def _overlaps(study: Study, factors: Factors) -> dict[str, float]:
-    """The share of each covariate that the factors determine, for its worst-placed contrast."""
-    if not factors.names:
-        return {}
-    basis = with_intercept(factors.values)
-    overlaps = {}
-    for covariate in study.design.covariates:
-        own = added_basis(covariate.matrix(), basis[:, :1])
-        overlaps[covariate.name] = float(np.linalg.norm(basis.T @ own, ord=2) ** 2)
-    return overlaps
-
-
 def _standing_out(count: Count) -> Finding:
     question = "Could factors be told from noise?"
     rule = (
@@ -101,16 +88,6 @@ def _standing_out(count: Count) -> Finding:
         return Finding(question, None, f"That needs {needs} beyond the known columns.", rule)
     answer = f"Noise reaches {count.threshold:.1%} of the variation. Factors above that: {count.n_factors or 'none'}."
     return Finding(question, True, answer, rule)
-
-
-def _separable(overlaps: dict[str, float]) -> Finding:
-    name, overlap = max(overlaps.items(), key=lambda item: item[1])
-    passed = overlap <= MOST_OVERLAP
-    answer = f"The factors account for {overlap:.0%} of '{name}'."
-    if not passed:
-        answer += " Its effects can hardly be told from theirs, so the table and any test may lose real ones."
-    rule = f"The factors account for at most {MOST_OVERLAP:.0%} of each covariate."
-    return Finding("Can the factors be told from the covariates?", passed, answer, rule)
 
 
 def _verdict(count: Count, shares: pd.Series, related: pd.DataFrame, findings: list[Finding]) -> str:

@@ -11,6 +11,8 @@ from q2_batchcorrect.inference.differential.effects import effects_table
 from q2_batchcorrect.inference.differential.estimates import Estimates
 from q2_batchcorrect.inference.differential.kinds import Kind, kind_of
 from q2_batchcorrect.inference.differential.question import Question
+from q2_batchcorrect.inference.differential.unrecorded import with_hidden_factors
+from q2_batchcorrect.inference.hidden.factors import Factors
 from q2_batchcorrect.spec.differential import DifferentialOptions
 
 
@@ -20,10 +22,12 @@ class Answer:
     question: Question
     options: DifferentialOptions
     estimates: Estimates
+    factors: Factors | None = None  # If asked for. The estimates adjust for them, but `question` does not hold them.
 
     @classmethod
     def to(cls, question: Question, study: Study, options: DifferentialOptions) -> "Answer":
-        return cls(study, question, options, kind_of(study).estimate(study, question, options))
+        adjusted, factors = with_hidden_factors(question, study, options)
+        return cls(study, question, options, kind_of(study).estimate(study, adjusted, options), factors)
 
     @property
     def kind(self) -> Kind:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_batchcorrect.data.counts.study import CountStudy
+from q2_batchcorrect.data.marks import mark_corrected
 from q2_batchcorrect.data.methylation.probes import Probes, from_logits
 from q2_batchcorrect.data.methylation.study import MethylationStudy
 from q2_batchcorrect.data.protocols import Study
@@ -15,6 +16,7 @@ from q2_batchcorrect.methods.counts.closing import FEWEST_NON_ZEROS, keep_totals
 from q2_batchcorrect.methods.counts.log_ratios import correct_log_ratios
 from q2_batchcorrect.methods.methylation.streaming import correct_all
 from q2_batchcorrect.methods.shared.linear_fit import no_obstacles
+from q2_batchcorrect.parallel.blas import blas_threads
 from q2_batchcorrect.parallel.blocks import Block, even_draw, map_to_table
 from q2_batchcorrect.spec.hidden import HiddenFactorOptions
 from q2_batchcorrect.stats.shares import sample_totals
@@ -25,7 +27,13 @@ _CENTRING_ROUNDS = 3
 
 
 def adjusted_table(study: Study, factors: np.ndarray, options: HiddenFactorOptions) -> Any:
-    removal = Removal.of(study.design, factors)
+    with blas_threads(1):  # As in every correction. This one is made after its action has returned.
+        table = _adjusted(study, Removal.of(study.design, factors), options)
+    mark_corrected(table)
+    return table
+
+
+def _adjusted(study: Study, removal: Removal, options: HiddenFactorOptions) -> Any:
     if isinstance(study, MethylationStudy):
         if not (options.as_published or removal.is_idle):
             removal = removal.by_evidence(study.table.logits)

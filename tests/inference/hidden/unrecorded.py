@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+import q2_batchcorrect as q2
+
 
 @dataclass(frozen=True)
 class Made:
@@ -38,3 +40,14 @@ def made(kind, n_samples=60, n_features=300, batch=1.0, effect=0.0, follows=0.5,
 
     columns = {"group": np.where(case, "case", "control"), "run": [f"run{level}" for level in run]}
     return Made(measured(logs + shifts[run]), pd.DataFrame(columns, samples), measured(logs), planted)
+
+
+def discovery_rates(kind, method, seeds, n_samples=80, **settings):
+    """The mean share of the planted effects that `differential` finds, and of its findings that are false."""
+    rates = []
+    for seed in range(seeds):
+        study = made(kind, n_samples, effect=1.2, seed=seed, **settings)
+        effects = q2.differential(study.table, study.metadata, covariates=["group"], hidden_factors=method).effects
+        found = (effects["q_value"] <= 0.05).to_numpy()
+        rates.append((found[study.planted].mean(), found[~study.planted].sum() / max(found.sum(), 1)))
+    return np.mean(rates, axis=0)

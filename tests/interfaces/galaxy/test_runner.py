@@ -109,3 +109,18 @@ def test_effects_come_as_a_table_and_an_artifact_without_a_batch_column(run, tab
     ):
         pd.testing.assert_frame_equal(effects, expected, check_dtype=False)
     assert qiime2.Visualization.load("out/report.qzv").get_index_paths()
+
+
+@pytest.mark.parametrize("table", [("table.tsv", "tabular"), ("table.qza", "qza")])
+def test_hidden_factors_find_the_batch_that_is_not_named(run, table, tmp_path):
+    assert run("hidden_factors", {"variable_of_interest": [3], "n_factors": 1}, table=table) == 0
+    assert qiime2.Artifact.load("out/factors.qza").view(qiime2.Metadata).column_count == 1
+    assert (tmp_path / "out/table.data").exists()
+    assert "Columns that go closely" in (tmp_path / "out/report.html").read_text()
+
+
+def test_betas_have_no_hidden_factor_once_the_batch_is_named(run, tmp_path):
+    form = {"batch_column": [2], "variable_of_interest": [3], "method": "ruv"}
+    assert run("hidden_factors", form, table=("betas.csv", "csv")) == 0
+    assert "feature01,NA,0" in (tmp_path / "out/table.data").read_text()
+    assert "No hidden factor" in (tmp_path / "out/report.html").read_text()
