@@ -69,7 +69,7 @@ metadata $metadata.element_identifier
             </output>
             <output name="report">
                 <assert_contents>
-                    <has_text_matching expression="go closely"/>
+                    <has_text_matching expression="Columns that go"/>
                 </assert_contents>
             </output>
         </test>
