@@ -14,7 +14,7 @@ from q2_batchcorrect.inference.differential.counts.reads import Depths
 from q2_batchcorrect.parallel.blocks import Block
 from q2_batchcorrect.solvers.thinning import thinned
 
-_PRIOR_CELLS = 10.0  # A batch's spread is drawn towards the feature's, as if by this many samples.
+_PRIOR_CELLS = 20.0  # A batch's spread is drawn towards the feature's, as if by this many samples.
 _PRIOR_SPREAD = 0.3  # A variance of logs, worth one sample, so that equal counts get no infinite weight.
 _ABSENCE = 1.5  # The second score puts a zero this many more standard deviations below the present.
 _LEAST_RATE = 0.05
@@ -56,9 +56,11 @@ class Abundances:
         of_logs = rate / batch_spread
         of_presence = _moderated(self._sums(self.edge), self.present * absent + _PRIOR_ABSENT * (self.present > 0))
         logs = self._cells(of_logs)
+        # Where few samples have the feature, their own mean takes up part of any change.
+        response = self._cells(of_logs * (1 - absent / self.present.clip(1)))
         presence = self._cells(of_presence)
         further = self._cells(_ABSENCE * of_logs * np.sqrt(batch_spread))
-        first = Score(logs * self.logs.values + presence * self.seen, logs * self.logs.rates + presence * self.edge)
+        first = Score(logs * self.logs.values + presence * self.seen, response * self.logs.rates + presence * self.edge)
         return first, Score(first.values + further * self.seen, first.rates + further * self.edge)
 
     def _sums(self, cells: np.ndarray) -> np.ndarray:

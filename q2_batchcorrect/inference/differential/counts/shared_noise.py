@@ -20,12 +20,13 @@ from q2_batchcorrect.parallel.blocks import Block, split_sparingly
 from q2_batchcorrect.stats.majority import majority_fit
 
 _LEVEL = 0.05
-_MOST_POWER = 3.0  # The second look can raise p / 0.05 to this power at most, and to its inverse at least.
+_MOST_POWER = 2.3  # The second look can raise p / 0.05 to this power at most, and to its inverse at least.
 _FOLDS = 3
 _MOST_PATTERNS = 10
 _UNITS_PER_PATTERN = 8
 _FEATURES_PER_PATTERN = 12
-_CHANCE = 3.0  # Standard errors of imbalance.
+_CHANCE = 3.0  # The most standard errors that are put down to chance.
+_MOST_DISSENT = 1.3  # The mean squared miss of a pattern's features. With more, they do not move as one.
 _LEAST_OWN = 0.1  # The share of a feature's noise that is taken to be its own.
 _WORTHWHILE = 0.95  # The second look counts if it leaves less than this of the standard error.
 
@@ -92,7 +93,10 @@ class _Noise:
         columns = np.column_stack([self.rates[features], loadings])
         fitted = majority_fit(columns / own[:, None], self.deviates[features] / own)
         shift, imbalances = fitted[0], fitted[1:]
-        is_chance = np.abs(imbalances) < _CHANCE
+        misses = (self.deviates[features] - columns @ fitted) / own
+        votes = (np.abs(misses) < _CHANCE)[:, None] * vectors**2
+        move_as_one = misses**2 @ votes < _MOST_DISSENT * votes.sum(axis=0)
+        is_chance = move_as_one & (np.abs(imbalances) < _CHANCE)
         if not is_chance.any():
             return None
         # What the features that stand out add to a pattern is their own effect, and no part of the noise.
