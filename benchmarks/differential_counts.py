@@ -69,7 +69,7 @@ def prepared(table, metadata, **columns):
 
 def speed():
     seconds = cpu_seconds(prepared(*real_study("crc"), **REAL_DESIGNS["crc"], threads=1))
-    show([{"crc, CPU seconds": seconds, "times lm_meta's speed": authors_seconds("lm_meta", "crc") / seconds}])
+    show([{"crc, CPU seconds": seconds, "times lm_meta's speed": authors_seconds("MMUPHin lm_meta", "crc") / seconds}])
     large(10_000, 10)
 
 

@@ -65,7 +65,7 @@ def test_small_groups_and_rare_features_have_honest_tails(cases, controls):
 
 def test_copies_of_a_sample_are_no_more_evidence():
     trial = simulated()
-    copies = [trial.table.add_suffix(f".{copy}", axis=0) for copy in range(3)]
+    copies = [trial.table.set_axis(trial.table.index + f".{copy}") for copy in range(3)]
     table = pd.concat(copies)
     metadata = pd.concat([trial.metadata] * 3).set_axis(table.index)
     repeated = run(table, metadata, **trial.options, subject_column="subject")

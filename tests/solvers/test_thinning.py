@@ -10,7 +10,7 @@ from q2_batchcorrect.solvers.thinning import thinned
 def test_expectations_equal_sums_over_the_binomial(floor, chance):
     counts = np.array([1, 2, 7, 10, 24, 25, 60, 400, 5000])
     kept = np.arange(counts.max() + 1)
-    chances = stats.binom.pmf(kept, counts[:, None], chance)
+    chances = np.exp(stats.binom.logpmf(kept, counts[:, None], chance))
     level = np.cumsum((kept >= floor) / kept.clip(1))
     expected = [chances @ level, chances @ (kept >= floor), floor * chances[:, floor]]
     # Above 24 reads the level is an integral's approximation, good to about 1 / (24 k^2).
