@@ -13,7 +13,7 @@ from benchmarks.timing import BIN, command_cost, show
 from tests.inference import planted_methylation as made
 from tests.studies import real_study
 
-SEEDS = range(20)
+SEEDS = range(40)
 DESIGNS = {
     "two groups": made.two_groups,
     "a number": made.number,

@@ -61,6 +61,15 @@ def test_methylation_equals_a_local_run(cluster, monkeypatch):
     assert remote.equals(local)
 
 
+def test_methylation_is_tested_alike_on_a_cluster(cluster):
+    made = q2.simulate(scenario="methylation", n_features=300)
+    local, remote = (
+        q2.differential(made.table, made.metadata, "batch", ["group"], scheduler=each).effects
+        for each in (None, cluster[0])
+    )
+    assert local["p_value"].notna().all() and remote.equals(local)
+
+
 def test_a_worker_killed_midway_changes_nothing(cluster, monkeypatch):
     (address, workers), study, split = cluster, small_study(300, 2000), blocks.split
     expected = q2.conqur(*study, "run").table

@@ -29,3 +29,15 @@ def test_equal_variances_are_pooled_and_a_lone_one_is_left_alone():
 def test_the_inflation_factor_is_that_of_the_test_statistics():
     statistics = 1.3 * np.random.default_rng(0).chisquare(1, 50_000)
     assert inflation_factor(stats.chi2.sf(statistics, 1)) == pytest.approx(1.3, abs=0.04)
+
+
+def test_features_that_vary_far_more_than_the_rest_keep_their_own_variance():
+    rng = np.random.default_rng(0)
+    variances = rng.chisquare(6, 5000) / 6 * 20 / rng.chisquare(20, 5000)
+    variances[:50] = 200
+    degrees = np.full(5000, 6.0)
+    prior = VariancePrior.of(variances, degrees)
+    moderated, total = prior.moderate(variances, degrees, prior.trust(variances, degrees))
+    assert (prior.moderate(variances, degrees)[0][:50] < 120).all()
+    assert (moderated[:50] > 195).all() and (total[:50] < 6.2).all()
+    assert np.median(total[50:]) > 10
