@@ -38,7 +38,6 @@ class _Fitted(NamedTuple):
     degrees: np.ndarray
     beta_effect: np.ndarray
     beta_variance: np.ndarray  # By the sandwich.
-    m_effect: np.ndarray
     batch_effect: np.ndarray
     batch_error: np.ndarray
 
@@ -76,7 +75,7 @@ def estimate(
         batch_error=fitted.batch_error if by_batch else unknown,
         detail=DETAILS[outcome],
         method=method_of(question, model, reading),
-        extras={"m_value_effect": fitted.m_effect},
+        extras={} if has_reads else {"m_value_effect": fitted.effect},
         notes=notes_on(fitted.outcome),
     )
 
@@ -91,11 +90,7 @@ class _Job:
 
     def __call__(self, probes: Probes) -> tuple[list[str], _Fitted]:
         values = self.reading(probes if self.columns is None else probes.samples(self.columns))
-        if values.tested is values.m_values:
-            fit, beta_fit = self.model.fit_each([values.tested, values.betas], values.weights)
-            m_fit = fit
-        else:
-            fit, beta_fit, m_fit = self.model.fit_each([values.tested, values.betas, values.m_values], values.weights)
+        fit, beta_fit = self.model.fit_each([values.tested, values.betas], values.weights)
         flat = (fit.residual_variance[:, None] < _ROUNDING) & ((fit.effect * self.model.unit) ** 2 < _ROUNDING)
         reasons = {
             Outcome.TOO_FEW: self._too_few(~np.isnan(values.tested)),
@@ -120,7 +115,6 @@ class _Job:
             degrees=fit.degrees,
             beta_effect=if_tested(beta_fit.effect),
             beta_variance=beta_fit.variances[..., SANDWICH],
-            m_effect=if_tested(m_fit.effect),
             batch_effect=if_tested(batch_effect.astype(np.float32)),
             batch_error=if_tested(batch_error.astype(np.float32)),
         )

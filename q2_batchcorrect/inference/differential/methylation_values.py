@@ -22,8 +22,7 @@ _OVERDISPERSION_TOLERANCE = 1e-3
 class Values:
     """Probes by samples. NaN is missing."""
 
-    tested: np.ndarray
-    m_values: np.ndarray
+    tested: np.ndarray  # M-values, but for reads.
     betas: np.ndarray
     weights: np.ndarray | None
     has_outliers: np.ndarray  # For each probe.
@@ -58,7 +57,7 @@ class ArrayReading:
         highest = np.nanmax(kept, axis=1, keepdims=True)
         m_values[has_outliers] = m_values[has_outliers].clip(lowest, highest)
         betas[outlying] = special.expit(m_values[outlying] * np.log(2))
-        return Values(m_values, m_values, betas, None, has_outliers)
+        return Values(m_values, betas, None, has_outliers)
 
     def _fences(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ordered = np.sort(values, axis=1)
@@ -108,5 +107,4 @@ class ReadsReading:
         weights = np.nan_to_num(reads / (1 + (reads - 1) * self.overdispersion))
         mean = np.nansum(weights * betas, axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True).clip(1)
         spread = np.sqrt(np.maximum(mean * (1 - mean), np.finfo(float).eps))
-        m_values = probes.logits("reads") / np.log(2)
-        return Values((betas - mean) / spread, m_values, betas, weights, np.zeros(len(probes), bool))
+        return Values((betas - mean) / spread, betas, weights, np.zeros(len(probes), bool))
