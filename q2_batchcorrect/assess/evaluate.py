@@ -10,6 +10,7 @@ from q2_batchcorrect.assess.comparison import Comparison
 from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sample_plots
 from q2_batchcorrect.assess.features import term_q_values
 from q2_batchcorrect.assess.judging import Row
+from q2_batchcorrect.assess.measure_remarks import with_remarks
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts
 from q2_batchcorrect.assess.writeup import methods_section
@@ -77,18 +78,17 @@ def evaluate(
         "from its batch and its covariates.",
         10,
     )
+    measures = with_remarks(_side_by_side(rows), [column.name for column in variation.batch_columns])
     sections = [
         Section("Ordination", ordination_plots(variation, raw.axis)),
         Section("Variation explained", variation_parts(variation)),
-        Section("Other measures", [Numbers("measures", _side_by_side(rows), caption, 60)]),
+        Section("Other measures", [Numbers("measures", measures, caption, 60)]),
         Section("Samples by batch", [*sample_plots(profiles, sampling), changed]),
         Section("Features", feature_parts),
         methods_section(study, variation, results, options, correction),
     ]
     scope = filter(None, [comparison.fidelity.paired.note])
     notes = [*study.notes, *sampling.notes, *scope, *variation.notes, ADVICE]
-    if any(test.r2 < 0 for test in variation.adjusted[batch.name].values()):
-        notes.insert(0, "An R2 just below zero means none. It can happen with any distance that is not Euclidean.")
     findings = [each.finding for each in comparison.judgements]
     metrics = tidy(variation.metrics() + rows)
     return Report(*comparison.verdict, "Did the batch correction work?", metrics, findings, notes, sections)

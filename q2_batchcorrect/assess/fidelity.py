@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.judging import Judgement
@@ -21,6 +22,8 @@ _FEWEST_BATCH_DEGREES = 100  # and a batch's.
 _COMMON = 0.25  # Of a batch's samples.
 NAMED = 3
 _TINY = 1e-9
+_WIDE = 0.9  # The quantile of the features at which the size of a bias is read, since biases have long tails.
+_STRAY_CHANCE = 0.001  # That any feature's true level lies further outside its batches.
 
 
 @dataclass(frozen=True)
@@ -129,10 +132,24 @@ class Fidelity:
         means = np.array([self.paired.before.values[self.cells == cell].mean(axis=0) for cell in np.unique(self.cells)])
         level = self.paired.after.values.mean(axis=0)
         outside = np.maximum(level - means.max(axis=0), means.min(axis=0) - level).clip(0)
-        # The truth may lie outside too, by about as much as the batches differ.
         offsets = means.std(axis=0)
-        strays = outside > thresholds.LEVEL_STRAYED + 4 * np.quantile(offsets, 0.9)
-        return strays, bool(_root_mean_square(outside) > thresholds.LEVELS_DRIFTED + _root_mean_square(offsets))
+        strays = outside > thresholds.LEVEL_STRAYED + _reach_of_truth(offsets, len(means))
+        has_drifted = _root_mean_square(outside) > thresholds.LEVELS_DRIFTED + _root_mean_square(offsets)
+        return strays | self._moved_as_one(), bool(has_drifted)
+
+    def _moved_as_one(self) -> np.ndarray:
+        """Features that every batch moved far in one direction. Zeros and sampling blur means, but not these moves."""
+        paired = self.paired
+        changes = np.where(paired.measured, paired.after.values - paired.before.values, 0)
+        members = [self.cells == cell for cell in np.unique(self.cells)]
+        counts = np.array([paired.measured[rows].sum(axis=0) for rows in members])
+        everywhere = np.flatnonzero((counts > 0).all(axis=0) & (counts.sum(axis=0) >= FEWEST_DEGREES))
+        moved = np.zeros(len(paired.features), bool)
+        if len(everywhere):
+            moves = np.array([changes[rows].sum(axis=0) for rows in members])[:, everywhere] / counts[:, everywhere]
+            least = np.maximum(moves.min(axis=0), -moves.max(axis=0))
+            moved[everywhere] = least > thresholds.LEVEL_STRAYED + _reach_of_truth(moves.std(axis=0), len(members))
+        return moved
 
     def _batch_harms(self) -> list[str]:
         batch = self.design.batch
@@ -159,6 +176,15 @@ class Fidelity:
             for fault, found in faults.items()
             if (judged & found).any()
         ]
+
+
+def _reach_of_truth(offsets: np.ndarray, n_batches: int) -> float:
+    """How far outside its batches a feature's true level may lie: as far as all of them may be biased the same way."""
+    if n_batches < 2:
+        return 0
+    bias = np.quantile(offsets, _WIDE) / np.sqrt(special.chdtri(n_batches - 1, 1 - _WIDE) / n_batches)
+    chance_in_each = (_STRAY_CHANCE / 2 / len(offsets)) ** (1 / n_batches)
+    return float(bias * max(-special.ndtri(chance_in_each), 0))
 
 
 def _root_mean_square(values: np.ndarray) -> float:
