@@ -49,6 +49,8 @@ def _verdict(answer: Answer, shuffled: Shuffled, was_corrected: bool) -> str:
     if not answer.n_tested:
         return f"{CANNOT_TELL}: no {answer.kind.noun} could be tested. The effects' `detail` says why."
     sentences = [wording.findings_sentence(answer), wording.support_sentence(answer)]
+    if not answer.n_found:
+        sentences.append("The intervals show how large an effect could have been missed.")
     sentences.append(wording.inflation_sentence(answer))
     if was_corrected:
         sentences.insert(0, "Do not rely on these results: the table was already corrected. Test the raw one.")

@@ -68,7 +68,7 @@ def scheme(answer: Answer) -> str:
 def _changes(difference: Difference) -> str:
     changes = [f"{change:+.3g} ({contrast})" for contrast, change in difference.changes.items()]
     if len(changes) > _MOST_CHANGES:
-        return f"The mean is {difference.mean:.3g}, and the table of these answers has each contrast"
+        return f"{len(changes)} contrasts, listed below, around a mean of {difference.mean:.3g}"
     return f"{joined(changes)}, around a mean of {difference.mean:.3g}"
 
 
