@@ -1,5 +1,6 @@
 """`batchcorrect differential` on large tables, from files to files, with its report. Give `counts` or `array`."""
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -38,14 +39,26 @@ def array(folder):
     return folder / "table.tsv", folder / "metadata.tsv"
 
 
+def _children_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def cost(name, folder):
     files = {"counts": counts, "array": array}[name](folder)
     design = ["--batch-column", "batch", "--covariates", "group", "age"]
+    before = _children_seconds()
     seconds, megabytes = command_cost(
         BIN / "batchcorrect", "differential", *files, *design, "--output-dir", folder / "out"
     )
     page = (folder / "out/report/index.html").stat().st_size / 1e6
-    return {"table": name, "seconds": seconds, "MB": megabytes, "page, MB": page}
+    return {
+        "table": name,
+        "seconds": seconds,
+        "CPU seconds": _children_seconds() - before,
+        "MB": megabytes,
+        "page, MB": page,
+    }
 
 
 if __name__ == "__main__":

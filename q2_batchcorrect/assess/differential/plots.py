@@ -18,6 +18,7 @@ _SMALLEST_P = 1e-300
 _Z = 1.96
 _ACROSS = 3  # Panels in a row.
 _MOST_BATCH_NAMES = 40
+_GRID = 250
 _QQ_TAIL = 300  # So many of the smallest p-values are all drawn, and as many again of the rest.
 
 
@@ -42,6 +43,18 @@ def _panels(figure: Any, count: int, height: float, **sharing: bool) -> list[Any
 
 def _surprise(p_values: Any) -> np.ndarray:
     return -np.log10(np.maximum(np.asarray(p_values, float), _SMALLEST_P))
+
+
+def uncovered(effects: np.ndarray, p_values: np.ndarray) -> np.ndarray:
+    """The first point in each cell of a grid as fine as the dots, so that a crowded volcano keeps its shape.
+
+    >>> uncovered(np.array([0, 1e-6, 1, 0]), np.array([0.5, 0.5, 0.5, 1e-9])).tolist()
+    [0, 2, 3]
+    """
+    points = np.nan_to_num(np.c_[effects, _surprise(p_values)])
+    spans = np.ptp(points, axis=0)
+    cells = ((points - points.min(axis=0)) / np.where(spans > 0, spans, 1) * (_GRID - 1)).astype(int)
+    return np.sort(np.unique(cells[:, 0] * _GRID + cells[:, 1], return_index=True)[1])
 
 
 def volcano(figure: Any, panels: dict[str, pd.DataFrame], unit: str, rate: float) -> None:

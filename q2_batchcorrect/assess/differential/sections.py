@@ -17,7 +17,7 @@ from q2_batchcorrect.report.parts import Numbers, Part, Plot, Section
 MOST_LISTED = 10_000  # Findings in the report's own tables. The effects have them all.
 MOST_BY_BATCH = 200_000  # Rows of effects by batch.
 MOST_CONTRASTS = 12  # That are drawn.
-_MOST_POINTS = 12_000
+_MOST_POINTS = 12_000  # That are all drawn.
 _FORESTS = 9
 _SHOWN = ["effect", "interval_low", "interval_high", "q_value"]
 _SHOWN_ON_BATCHES = ["batches", "i2", "rests_on"]
@@ -65,10 +65,10 @@ def _volcano(answer: Answer, taxonomy: object) -> Plot:
         order = np.argsort(p_values, kind="stable")[: (~np.isnan(p_values)).sum()]
         if len(order) > most:
             is_thinned = True
-            order = order[np.r_[: most // 2, np.linspace(most // 2, len(order) - 1, most // 2).astype(int)]]
+            order = order[plots.uncovered(answer.estimates.effect[order, place], p_values[order])]
         panels[contrast] = _named(answer, order * len(contrasts) + place, taxonomy)
     if is_thinned:
-        caption += f" The {most // 2:,} smallest p-values are all drawn, and as many again spread over the rest."
+        caption += " Of points that would cover each other, one is drawn."
     if len(drawn) < len(contrasts):
         caption += f" These are the first {len(drawn)} of {len(contrasts)} contrasts."
     draw = partial(plots.volcano, panels=panels, unit=answer.estimates.unit, rate=answer.options.false_discovery_rate)
