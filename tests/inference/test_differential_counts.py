@@ -24,6 +24,18 @@ def test_a_shallow_group_makes_no_findings(harm):
     assert np.mean(p_values[np.isfinite(p_values)] < 0.01) < 0.02
 
 
+def test_a_rare_feature_that_a_shallow_group_misses_by_luck_is_no_finding():
+    trial = simulated("one batch", planted=0)
+    rng = np.random.default_rng(0)
+    shallow = (trial.metadata["variable"] == "b").to_numpy()
+    table = trial.table.copy()
+    table[shallow] = rng.binomial(table[shallow], 0.1)
+    table["missed"] = (~shallow & (np.arange(60) % 4 > 0)).astype(int)
+    expected = 0.1 * table["missed"][~shallow].mean() * shallow.sum()
+    assert np.exp(-expected) > 0.05
+    assert run(table, trial.metadata, **trial.options).p_value[-1, 0] > 0.01
+
+
 @pytest.mark.parametrize("design", DESIGNS)
 def test_p_is_small_just_where_the_interval_excludes_zero(design):
     estimates = simulated(design).run()

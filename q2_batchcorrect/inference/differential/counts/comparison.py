@@ -125,11 +125,14 @@ class Comparison:
         return self.batch if self.subjects is None else self.units.codes[self.subjects.codes]
 
     @cached_property
+    def sample_contrast(self) -> np.ndarray:
+        """Each sample's weight in the sum."""
+        return self._own if self.subjects is None or self.is_paired else self.subjects.means.T @ self._own
+
+    @cached_property
     def sample_weights(self) -> np.ndarray:
         """Each sample's part in its batch's information, with the two sides of the contrast counting equally."""
-        weights = np.abs(self._own)
-        if self.subjects is not None and not self.is_paired:
-            weights = self.subjects.means.T @ weights
+        weights = np.abs(self.sample_contrast)
         totals = np.bincount(self.sample_batch, weights, self.n_batches)
         return weights * (self.information / totals.clip(_ROUNDING))[self.sample_batch]
 

@@ -1,12 +1,13 @@
 """Each feature's test, fold change and interval, which all rest on the one of its two scores that differs more."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from q2_batchcorrect.inference.differential.counts.comparison import Comparison
-from q2_batchcorrect.inference.differential.counts.scores import Abundances
+from q2_batchcorrect.inference.differential.counts.scores import Abundances, Score
 from q2_batchcorrect.inference.differential.counts.sums import TINY, ScoreSums
 from q2_batchcorrect.inference.differential.counts.yardstick import Yardstick
 from q2_batchcorrect.parallel.blocks import Block
@@ -20,6 +21,7 @@ from q2_batchcorrect.stats.tails import (
 
 _LEAST_JUDGED = 1.5  # Smaller deviates take the tail's correction at this one.
 _LEAST_UNEXPLAINED = 1e-3
+_BESIDE_LUCK = 0.5  # The share of the observed noise that is not already the luck of detection, where that matters.
 _PRIOR_DEGREES = 4.0  # A batch's noise is drawn towards that of all batches, as if by this many samples.
 _FEWEST_IN_BATCH = 3  # Samples with the feature, for a batch to give its own effect.
 
@@ -64,9 +66,11 @@ class FeatureTest:
 
     def examine(self, block: Block, by_batch: bool = False) -> Tested:
         comparison = self.comparison
-        scores = Abundances(block, comparison, self.yardstick.depths).scores()
+        cells = Abundances(block, comparison, self.yardstick.depths)
+        scores = cells.scores()
         first, second = (ScoreSums.of(comparison, block, score) for score in scores)
-        of_abundance, of_presence = self._judged(first), self._judged(second)
+        of_abundance = self._judged(first, self._shallow_noise(block, cells, scores[0]))
+        of_presence = self._judged(second, self._shallow_noise(block, cells, scores[1]))
         by_presence = np.nan_to_num(of_presence.deviate, nan=-1) > np.nan_to_num(of_abundance.deviate, nan=-1)
         chosen = _Judged(*np.where(by_presence, of_presence, of_abundance))
         correlation = first.correlation(second)
@@ -86,12 +90,32 @@ class FeatureTest:
             batch_error=batches[1].T,
         )
 
-    def _judged(self, sums: ScoreSums) -> _Judged:
+    def _shallow_noise(self, block: Block, cells: Abundances, score: Score) -> np.ndarray:
+        """What the luck of detection adds to the shallow side's variance, as the deep side foretells it.
+
+        A shallow group that happens to miss a rare feature altogether shows none of that variance itself.
+        """
+        luck = score.values**2 * (1 - cells.seen) / cells.seen.clip(TINY)
+        return np.bincount(block.cell_features(), luck * self._stand_in_weights[block.rows], len(block))
+
+    @cached_property
+    def _stand_in_weights(self) -> np.ndarray:
+        """By sample: the shallow samples' squared weights in its batch, shared out among the deep ones."""
+        batch = self.comparison.sample_batch
+        lost = 1 - self.yardstick.depths.kept
+        most = np.full(self.comparison.n_batches, TINY)
+        np.maximum.at(most, batch, lost)
+        deepness = lost / most[batch]
+        shallow = np.bincount(batch, self.comparison.sample_contrast**2 * (1 - deepness))
+        return (shallow / np.bincount(batch, deepness).clip(1))[batch]
+
+    def _judged(self, sums: ScoreSums, shallow_noise: np.ndarray) -> _Judged:
         degrees = self.comparison.degrees
         explained = sums.total**2 / degrees
         noise = np.maximum(sums.variance - explained, _LEAST_UNEXPLAINED * sums.variance)
         if self.is_uneven:
             noise = np.maximum(noise, sums.uneven_noise)
+        noise = np.maximum(noise, shallow_noise + _BESIDE_LUCK * noise)
         noise += self.yardstick.variance * sums.rate**2
         size = np.abs(sums.total) / np.sqrt(noise + explained)
         skew, kurtosis = sums.shape()
