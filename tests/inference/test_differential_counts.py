@@ -84,6 +84,15 @@ def test_copies_of_a_sample_are_no_more_evidence():
     assert np.nanmedian(repeated.standard_error / trial.run().standard_error) == pytest.approx(1, abs=0.03)
 
 
+def test_a_few_subjects_seen_once_beside_many_seen_often_make_no_findings():
+    rng = np.random.default_rng(0)
+    subject = np.repeat(np.arange(80), np.where(np.arange(80) < 20, 1, 6))
+    table = pd.DataFrame(rng.poisson(rng.lognormal(4, 1, (len(subject), 2000)))).rename(index=str, columns=str)
+    metadata = pd.DataFrame({"group": np.where(subject < 20, "a", "b"), "subject": subject.astype(str)}, table.index)
+    p_values = run(table, metadata, covariates=["group"], subject_column="subject").p_value
+    assert np.mean(p_values < 0.05) < 0.08  # Pooling the two groups' variances gives over 0.15.
+
+
 def test_taking_out_shared_noise_finds_more(monkeypatch):
     trials = [simulated("one batch", seed=seed) for seed in range(15)]
     found = scored(trials)["found"]

@@ -71,7 +71,9 @@ def fit_contrast(table: Table, question: Question, index: int, options: RunOptio
 def _feature_test(plain: Comparison, adjusted: Comparison, yardstick: Yardstick) -> FeatureTest:
     depths = yardstick.depths
     is_confounded = adjusted.information.sum() < _CONFOUNDED * plain.information.sum()
-    is_uneven = is_confounded or depths.kept[adjusted.sample_weights > 0].min() < _UNEVEN_DEPTH
+    is_thinned = depths.kept[adjusted.sample_weights > 0].min() < _UNEVEN_DEPTH
+    has_uneven_visits = plain.subjects is not None and np.ptp(np.bincount(plain.subjects.codes)) > 0
+    is_uneven = is_confounded or is_thinned or (has_uneven_visits and not plain.is_paired)
     if adjusted.degrees >= _DEGREES_FOR_DEPTH:
         adjusted = adjusted.adjusting_for(depths.log_thinned_size[:, None])
     return FeatureTest(adjusted, yardstick, is_uneven)
