@@ -76,7 +76,7 @@ def survey(study: Study, profile: Profile, options: CheckOptions, given_distance
 
 def _has_role(name: object, options: CheckOptions) -> bool:
     return str(name).casefold() in [
-        role.casefold() for role in (options.exclude_column, options.subject_column) if role
+        role.casefold() for role in (options.exclude_column, options.subject_column, options.replicate_column) if role
     ]
 
 

@@ -12,6 +12,7 @@ from q2_batchcorrect.spec.options import (
     PublishedOptions,
     ReportOptions,
     ScaleOptions,
+    replicate_option,
 )
 from q2_batchcorrect.spec.ports import (
     ANY_ABUNDANCES,
@@ -40,16 +41,12 @@ class PermutationOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class CheckOptions(ScaleOptions, PermutationOptions, OtherBatchOptions, OptionalBatchReportOptions):
-    pass
+    replicate_column: str | None = replicate_option()
 
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateOptions(ScaleOptions, PermutationOptions, OtherBatchOptions, ReportOptions):
-    replicate_column: str | None = option(
-        "The metadata column that gives technical replicates the same value. It may be blank for other samples.",
-        default=None,
-        names_columns=True,
-    )
+    replicate_column: str | None = replicate_option()
     method: str | None = option(
         "The action or tool that made the corrected table, for the methods paragraph.", default=None
     )

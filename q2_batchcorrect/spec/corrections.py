@@ -13,6 +13,7 @@ from q2_batchcorrect.spec.options import (
     RunOptions,
     ScaleOptions,
     ThreadOptions,
+    replicate_option,
 )
 from q2_batchcorrect.spec.ports import (
     ABUNDANCES,
@@ -43,7 +44,14 @@ class TargetOptions(ReferenceRuleOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class FitOptions(ScaleOptions, ProtectOptions, RunOptions, OtherBatchOptions, TargetOptions, DesignOptions):
-    pass
+    # Declared here, since a base class would reorder the options that QIIME 2's Python API takes by position.
+    subject_column: str | None = option(
+        "For repeated measures, the metadata column that names each sample's subject. Repeats then do not count as "
+        "independent evidence, and subjects who span batches help to measure the batch effect.",
+        default=None,
+        names_columns=True,
+    )
+    replicate_column: str | None = replicate_option()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +71,7 @@ class CorrectDistancesOptions(ScaleOptions, ProtectOptions, OtherBatchOptions, R
         choices=METRICS,
         in_qiime=False,
     )
+    replicate_column: str | None = replicate_option()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ A class lists its bases last first: a dataclass orders its fields from the right
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from q2_batchcorrect.spec.declaring import Options, option
 
@@ -141,6 +142,16 @@ class SubjectOptions(Options):
     subject_column: str | None = option(
         "For repeated measures, the metadata column that names each sample's subject. "
         "Permutations, shuffles and folds then keep a subject's samples together.",
+        default=None,
+        names_columns=True,
+    )
+
+
+def replicate_option() -> Any:
+    return option(
+        "The metadata column that gives technical replicates the same value: a specimen or a mock community that was "
+        "run in several batches. Their differences show the batch effect free of biology. It may be blank for other "
+        "samples.",
         default=None,
         names_columns=True,
     )

@@ -62,7 +62,19 @@ def _subjects(run: Run) -> str:
     column = run.options.subject_column
     if column and run.action == "correct_distances" and run.study.design.covariates and not run.options.always_protects:
         return f"That support was judged by permutations that respected repeated measures of each '{column}'."
+    if column and run.action in ("correct", "fit"):
+        return f"Samples with the same '{column}' were modelled as repeated measures of one subject."
     return ""
+
+
+def _replicates(run: Run) -> str:
+    column = run.options.replicate_column
+    if not column:
+        return ""
+    return (
+        f"Technical replicates, named in '{column}', informed the estimate of the batch effect wherever they linked "
+        "batches, weighted against the other samples by their precision."
+    )
 
 
 def _reference(run: Run) -> str:
@@ -116,6 +128,7 @@ PHRASES: dict[str, Phrase] = {
     "as_published": _variant,
     **dict.fromkeys(("covariates", "categorical_covariates", "protect"), _covariates),
     "subject_column": _subjects,
+    "replicate_column": _replicates,
     **dict.fromkeys(("reference_batch", "reference_rule"), _reference),
     "reference_batches": settings.tuned_reference,
     "zeros": _zeros,
