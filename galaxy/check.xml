@@ -52,6 +52,7 @@ metadata $metadata.element_identifier
             <expand macro="other_batch_columns"/>
             <expand macro="permutations"/>
             <expand macro="distances_on"/>
+            <expand macro="replicate_column"/>
         </section>
     </inputs>
     <outputs>

@@ -49,6 +49,7 @@ metadata $metadata.element_identifier
             <expand macro="random_seed"/>
             <expand macro="other_batch_columns"/>
             <expand macro="protect"/>
+            <expand macro="replicate_column"/>
         </section>
     </inputs>
     <outputs>

@@ -64,7 +64,7 @@ metadata $metadata.element_identifier
             <expand macro="other_batch_columns"/>
             <expand macro="permutations"/>
             <expand macro="distances_on"/>
-            <param argument="--replicate-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Replicate column" help="The metadata column that gives technical replicates the same value. It may be blank for other samples."/>
+            <expand macro="replicate_column"/>
         </section>
     </inputs>
     <outputs>

@@ -21,6 +21,7 @@
         <expand macro="covariates"/>
         <expand macro="reference_batch"/>
         <expand macro="scale"/>
+        <param argument="--subject-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Subject column" help="For repeated measures, the metadata column that names each sample's subject. Repeats then do not count as independent evidence, and subjects who span batches help to measure the batch effect."/>
         <section name="advanced" title="Advanced options">
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>
@@ -30,6 +31,7 @@
             <expand macro="other_batch_columns"/>
             <expand macro="random_seed"/>
             <expand macro="protect"/>
+            <expand macro="replicate_column"/>
         </section>
     </inputs>
     <outputs>

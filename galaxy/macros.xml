@@ -78,6 +78,9 @@ the two apart, and the job stops and says so.</token>
             <option value="kruskal-wallis">kruskal-wallis</option>
         </param>
     </xml>
+    <xml name="replicate_column">
+        <param argument="--replicate-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Replicate column" help="The metadata column that gives technical replicates the same value: a specimen or a mock community that was run in several batches. Their differences show the batch effect free of biology. It may be blank for other samples."/>
+    </xml>
     <xml name="scale">
         <param argument="--scale" type="select" optional="true" label="Scale" help="What the table holds, where its values do not show it: counts or relative abundances; or methylation as beta values from 0 to 1, as percentages, or as M-values in base 2.">
             <option value="abundances">abundances</option>

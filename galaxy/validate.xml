@@ -24,7 +24,7 @@ metadata $metadata.element_identifier
         <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
-        <expand macro="subject_column"/>
+        <param argument="--subject-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Subject column" help="For repeated measures, the metadata column that names each sample's subject. Repeats then do not count as independent evidence, and subjects who span batches help to measure the batch effect."/>
         <expand macro="reference_batch"/>
         <expand macro="scale"/>
         <section name="advanced" title="Advanced options">
@@ -36,6 +36,7 @@ metadata $metadata.element_identifier
             <expand macro="other_batch_columns"/>
             <expand macro="random_seed"/>
             <expand macro="protect"/>
+            <expand macro="replicate_column"/>
         </section>
     </inputs>
     <outputs>

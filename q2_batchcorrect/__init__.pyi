@@ -41,6 +41,7 @@ def check(
     permutations: int = 999,
     distances_on: Literal['proportions', 'counts'] = 'proportions',
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    replicate_column: str | None = None,
     coverage: pd.DataFrame | None = None,
     phylogeny: Any = None,
     taxonomy: Any = None,
@@ -73,6 +74,7 @@ def correct(
     scheduler: str | None = None,
     protect: Literal['evidence', 'always'] = 'evidence',
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    replicate_column: str | None = None,
 ) -> ModelResult:
     """Remove batch effects (recommended)
 
@@ -100,6 +102,7 @@ def correct_distances(
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     reference_batch: str | int | None = None,
     metric: str | None = None,
+    replicate_column: str | None = None,
     phylogeny: Any = None,
 ) -> DistanceResult:
     """Remove batch effects from a distance matrix, for ordination and clustering
@@ -126,6 +129,8 @@ def fit(
     scheduler: str | None = None,
     protect: Literal['evidence', 'always'] = 'evidence',
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    subject_column: str | None = None,
+    replicate_column: str | None = None,
 ) -> BatchModel:
     """Learn a correction, to apply to these or later samples
 
@@ -281,6 +286,7 @@ def validate(
     scheduler: str | None = None,
     protect: Literal['evidence', 'always'] = 'evidence',
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    replicate_column: str | None = None,
 ) -> Report:
     """Does a classifier carry to a new batch, and does the correction help?
 
