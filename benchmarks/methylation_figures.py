@@ -67,6 +67,19 @@ def group_p_values(betas, terms):
     return 2 * stats.t.sf(abs(fits[-1]) / (errors + 1e-9), spare)
 
 
+def hidden_p_values(made, case):
+    """Neither method is told the batch. As published, RUVm has its own test."""
+    inputs = {"table": made.table.clip(0.01, 0.99), "metadata": made.metadata, "covariates": ["group"]}
+    p_values = {}
+    for method in ("sva", "ruv"):
+        factors = q2.hidden_factors(**inputs, method=method).factors
+        p_values[method] = group_p_values(made.table, [*factors.to_numpy().T, case])
+    for method in ("sva", "ruv"):
+        tests = q2.hidden_factors(**inputs, method=method, as_published=True).coefficients
+        p_values[f"{method}, published"] = tests["p_value"].reindex(made.table.columns).to_numpy()
+    return p_values
+
+
 def simulation():
     for shift, fold in [(shift, fold) for shift in (0, 2, 5, 10) for fold in (1, 2, 5, 10)]:
         rates = {}
@@ -80,8 +93,9 @@ def simulation():
             tests = {"none": (made.table, [case]), "batch term": (made.table, [batch, case])}
             for method in (q2.combat_m, q2.combat_met):
                 tests[method.__name__] = method(made.table, made.metadata, "batch", ["group"]).table, [case]
-            for name, test in tests.items():
-                called = group_p_values(*test) < 0.05
+            p_values = {name: group_p_values(*test) for name, test in tests.items()} | hidden_p_values(made, case)
+            for name, p_value in p_values.items():
+                called = p_value < 0.05
                 rates.setdefault(name, []).append((called[real].mean(), called[~real].mean()))
         yield {"shift": shift, "fold": fold} | {
             name: "{:.2f} / {:.3f}".format(*np.median(each, axis=0)) for name, each in rates.items()

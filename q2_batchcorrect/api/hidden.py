@@ -19,9 +19,9 @@ def hidden_factors(table: UserTable, metadata: UserMetadata, options: HiddenFact
     from q2_batchcorrect.inference.hidden.running import by_sample, estimate
     from q2_batchcorrect.inference.hidden.signals import Signals
 
-    signals = Signals.of(study)
+    signals = Signals.of(study, options.as_published)
     factors = estimate(study, signals, options)
-    paragraph = factors_paragraph(study, len(signals.ids), factors, options)
+    paragraph = factors_paragraph(study, signals.ids.nunique(), factors, options)
     return FactorResult(
         factors=by_sample(study, factors),
         coefficients=factors.coefficients,

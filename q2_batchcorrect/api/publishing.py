@@ -31,7 +31,8 @@ def publish(declared: Action, function: Callable[..., Any]) -> None:
         threads = (getattr(options, "threads", 0) or None) if declared.only_reports else 1
         with blas_threads(threads):
             result = function(**inputs, options=options)
-        if any(port.name == "corrected_table" for port in declared.outputs):
+        is_made_later = hasattr(result, "make_table")  # Such a table is marked then.
+        if any(port.name == "corrected_table" for port in declared.outputs) and not is_made_later:
             mark_corrected(result.table)
         return with_origin(result, Origin.of(inputs))
 

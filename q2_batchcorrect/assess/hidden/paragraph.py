@@ -12,7 +12,8 @@ from q2_batchcorrect.spec.ports import BETAS
 
 def factors_paragraph(study: Study, n_features: int, factors: Factors, options: HiddenFactorOptions) -> Paragraph:
     design = study.design
-    scale = "M-values" if study.holds == BETAS else "log-ratios (pseudocount 0.5)"
+    abundances = "log-ratios (pseudocount 0.5)" if options.as_published else "presence and the non-zero log-ratios"
+    scale = "M-values" if study.holds == BETAS else abundances
     used = n_features if factors.coefficients is None else factors.coefficients.index.nunique()
     sentences = [
         f"Hidden factors were sought in the {scale} of {used:,} of {counted(study.n_features, 'feature')} in "

@@ -20,6 +20,7 @@ from q2_batchcorrect.report import factor_figures
 from q2_batchcorrect.report.parts import CANNOT_TELL, Finding, Numbers, Part, Plot, Section, tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.hidden import HiddenFactorOptions
+from q2_batchcorrect.spec.ports import BETAS
 
 CLOSE = 0.25  # The share of a factor that a column must explain to be named.
 _MOST_PLOTTED = 4
@@ -27,6 +28,7 @@ _MOST_NAMED = 3
 _LEAK = (
     "As published, the table exaggerates the covariates, even meaningless ones. Do not test, cluster or train on it."
 )
+_ZEROS = "Zeros stay as they are, so a batch that detects other features still shows in the table."
 _ADVICE = (
     "A factor may be biology, such as a mixture of cell types or a kind of community. Name any that you wish to keep "
     "among the covariates. The table is for plots: to test features, run `differential` on the raw table with "
@@ -39,6 +41,8 @@ def factors_report(
 ) -> Report:
     design = study.design
     known = known_matrix(design)
+    if options.as_published:
+        signals = Signals.of(study)
     count = factors.count or count_factors(signals, known, design.roles.subject_codes, options.random_seed)
     columns, skipped = read_every_column(study.metadata, (*design.covariates, *design.batch_columns))
     related = relations(factors, columns, design.roles.subject_codes)
@@ -64,6 +68,8 @@ def factors_report(
     metrics += [("raw", name, "share of variation", "", share) for name, share in shares.items()]
     metrics += [("raw", name, "overlap with the factors", "", share) for name, share in overlaps.items()]
     notes = [*study.notes, *study.profile_notes(), *([_ADVICE] if factors.names else [])]
+    if factors.names and study.holds != BETAS and not options.as_published:
+        notes.append(_ZEROS)
     passed = all(finding.passed for finding in findings)
     verdict = _verdict(count, shares, related, findings)
     return Report(passed, verdict, "Are there hidden factors?", tidy(metrics), findings, notes, sections)
@@ -81,12 +87,13 @@ def _standing_out(count: Count) -> Finding:
     question = "Could factors be told from noise?"
     rule = (
         f"A factor passes the strongest pattern in {counting.FLIPS} copies of the table with random signs by "
-        f"{counting.MARGIN:.0%} and {counting.DEVIATIONS} standard deviations. At most {counting.MOST_FACTORS} count."
+        f"{counting.MARGIN:.0%} and {counting.DEVIATIONS} standard deviations. Where depth matters, it must also hold "
+        f"{counting.LEAST_SHARE:.1%} of the variation. At most {counting.MOST_FACTORS} count."
     )
     if not count.can_tell:
         needs = f"{counting.FEWEST_FEATURES} usable features, and {counting.FEWEST_SPARE} samples"
         return Finding(question, None, f"That needs {needs} beyond the known columns.", rule)
-    answer = f"Noise reaches {count.threshold:.1%} of the variation. Factors above that: {count.n_factors or 'none'}."
+    answer = f"The limit is {count.threshold:.1%} of the variation. Factors above that: {count.n_factors or 'none'}."
     return Finding(question, True, answer, rule)
 
 

@@ -11,6 +11,7 @@ from q2_batchcorrect.data.marks import mark_corrected
 from q2_batchcorrect.data.methylation.probes import Probes, from_logits
 from q2_batchcorrect.data.methylation.study import MethylationStudy
 from q2_batchcorrect.data.protocols import Study
+from q2_batchcorrect.inference.hidden.abundances import sample_levels
 from q2_batchcorrect.inference.hidden.removal import Removal
 from q2_batchcorrect.methods.counts.closing import FEWEST_NON_ZEROS, keep_totals
 from q2_batchcorrect.methods.counts.log_ratios import correct_log_ratios
@@ -19,11 +20,8 @@ from q2_batchcorrect.methods.shared.linear_fit import no_obstacles
 from q2_batchcorrect.parallel.blas import blas_threads
 from q2_batchcorrect.parallel.blocks import Block, even_draw, map_to_table
 from q2_batchcorrect.spec.hidden import HiddenFactorOptions
-from q2_batchcorrect.stats.shares import sample_totals
 
 _MOST_LOG_FACTOR = 10
-_PREVALENCE_POWER = 4
-_CENTRING_ROUNDS = 3
 
 
 def adjusted_table(study: Study, factors: np.ndarray, options: HiddenFactorOptions) -> Any:
@@ -75,25 +73,11 @@ class _RatioCorrector:
 def _rescaled(study: CountStudy, removal: Removal, options: HiddenFactorOptions) -> sparse.csc_matrix:
     """Zeros stay, and so are missing to the fit: otherwise they would dilute what is done to the other cells."""
     counts = study.table.values
-    centres = _centres(counts)
+    centres = sample_levels(counts)
     drawn = Block.of(counts[:, even_draw(*counts.shape)])
     rescaler = _Rescaler(removal.by_evidence(_log_ratios(drawn, centres)), centres)
     proposed, movable = map_to_table(rescaler, counts, options, "Removing factors")
     return keep_totals(study.table, proposed, movable, options)
-
-
-def _centres(counts: sparse.csc_matrix) -> np.ndarray:
-    """Each sample's level: its logs' mean distance from their features' means. Common features count most."""
-    seen = counts.getnnz(axis=0)
-    samples = counts.indices
-    features = np.repeat(np.arange(len(seen)), seen)
-    weights = (seen[features] / counts.shape[0]) ** _PREVALENCE_POWER
-    logs = np.log(counts.data)
-    centres = np.log(sample_totals(counts))
-    for _ in range(_CENTRING_ROUNDS):
-        means = np.bincount(features, logs - centres[samples], len(seen)) / seen.clip(1)
-        centres = np.bincount(samples, weights * (logs - means[features])) / np.bincount(samples, weights)
-    return centres
 
 
 def _log_ratios(block: Block, centres: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ FLIPS = 12
 # margin: with thousands of features, what is left of depth's effect would be significant, though slight.
 DEVIATIONS = 4
 MARGIN = 0.1
+LEAST_SHARE = 0.015  # In reads. With hundreds of samples too, what is left of that effect can pass the margin.
 _MOST_SAMPLES = 600
 _MOST_CELLS = 1_000_000
 
@@ -64,6 +65,8 @@ def count_factors(signals: Signals, known: np.ndarray, subjects: np.ndarray | No
     single = residuals.astype(np.float32)
     noise = [_flipped_share(single, basis.astype(np.float32), units, rng) for _ in range(FLIPS)]
     threshold = float((1 + MARGIN) * np.mean(noise) + DEVIATIONS * np.std(noise, ddof=1))
+    if signals.artefacts.size:
+        threshold = max(threshold, LEAST_SHARE)
     most = min(MOST_FACTORS, spare // FEWEST_SPARE)
     return Count(shares, threshold, min(int((shares > threshold).sum()), most))
 

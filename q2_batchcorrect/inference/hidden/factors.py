@@ -123,11 +123,7 @@ class _Residuals:
         explained = row_squares(loadings)
         variances = ((self.squares - explained) / left).clip(_TINY)
 
-        # Noise in the loadings flattens the slope, and would leave part of a confounded batch in the effects. So it
-        # is taken off each factor's strength, down to what the strongest pattern in pure noise would keep.
-        noise = weights**2 * variances
-        chance = 2 * np.sqrt(self.spare * (noise @ noise)) + self.spare * (noise @ noise) / noise.sum()
-        slopes = (self.effects.T * weights**2) @ loadings / np.maximum(strengths - noise.sum(), chance)
+        slopes = (self.effects.T * weights**2) @ loadings / _true_parts(strengths, weights**2 * variances, self.spare)
         factors = patterns + self.covariates @ slopes
 
         factor_p = _tail(explained / n_factors / variances, n_factors, left)
@@ -136,6 +132,20 @@ class _Residuals:
         gaps = self.effects - loadings @ slopes.T
         added = (gaps @ np.linalg.inv(np.eye(len(slopes)) + slopes @ slopes.T) * gaps).sum(axis=1)
         return _Fit(factors, factor_p, _tail(added / len(slopes) / variances, len(slopes), left))
+
+
+def _true_parts(strengths: np.ndarray, noise: np.ndarray, spare: int) -> np.ndarray:
+    """Noise in the loadings would flatten the slope, and leave part of a confounded batch in the effects.
+
+    With P the features' noise and N the samples', a factor of strength S shows as (S + P)(S + N) / S, of which
+    (S + N)(1 - NP / S^2) lies along its true loadings. None is taken to be weaker than chance patterns are.
+    """
+    of_features = noise.sum()
+    of_samples = spare * (noise @ noise) / of_features
+    edge = np.sqrt(of_features * of_samples)
+    half = np.maximum((strengths - of_features - of_samples) / 2, edge)
+    true = half + np.sqrt((half**2 - edge**2).clip(0))
+    return np.maximum((true + of_samples) * (1 - (edge / true) ** 2), 2 * edge + of_samples)
 
 
 def _weights(fit: _Fit, method: str) -> np.ndarray:

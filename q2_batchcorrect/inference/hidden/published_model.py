@@ -33,7 +33,7 @@ class Model:
         if added_basis(question.columns, known).shape != tested.shape:
             raise InputError(f"The other columns determine '{question.variable.name}'. Leave some of them out.")
         usable = signals.take(unit_residuals(signals.values, known)[1] > 0)  # A gap makes the length NaN.
-        return cls(usable.ids, (usable.values - signals.centres) / np.log(2), known, tested, question.contrasts)
+        return cls(usable.ids, usable.values / np.log(2), known, tested, question.contrasts)
 
     @property
     def full(self) -> np.ndarray:

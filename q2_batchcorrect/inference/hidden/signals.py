@@ -9,15 +9,10 @@ from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.data.methylation.study import MethylationStudy, ProbeTable
 from q2_batchcorrect.data.protocols import Study
-from q2_batchcorrect.metrics.distances import PSEUDOCOUNT
+from q2_batchcorrect.inference.hidden.abundances import log_ratios, two_parts
 from q2_batchcorrect.stats.bases import orthonormal_basis
 
 _MOST_MISSING = 0.5  # Of a probe's values.
-_LEAST_PREVALENCE = 0.1
-_FEWEST_NON_ZEROS = 4
-_MOST_FEATURES = 5_000  # Of an abundance table. The commonest are taken.
-_MOST_CELLS = 10_000_000
-_THINNINGS = (1, 1 / 4, 1 / 16)
 _FEATURES_PER_ARTEFACT = 5
 _FILLING_ROUNDS = 10
 _ROUNDING = 1e-20  # Of a feature's sum of squares.
@@ -25,17 +20,16 @@ _ROUNDING = 1e-20  # Of a feature's sum of squares.
 
 @dataclass(frozen=True)
 class Signals:
-    ids: pd.Index
+    ids: pd.Index  # A feature of an abundance table may have two rows.
     values: np.ndarray  # Features by samples, in natural logs. NaN is missing.
     artefacts: np.ndarray  # Features by patterns: the ways in which depth alone moves a sample.
-    centres: np.ndarray | float = 0.0  # What the published methods subtract from each sample, to get log-ratios.
 
     @classmethod
-    def of(cls, study: Study) -> "Signals":
+    def of(cls, study: Study, as_published: bool = False) -> "Signals":
         if isinstance(study, MethylationStudy):
             return _of_probes(study.table)
         assert isinstance(study, CountStudy)
-        return _of_abundances(study.table)
+        return _of_abundances(study.table, as_published)
 
     def take(self, features: np.ndarray | slice) -> "Signals":
         return replace(self, ids=self.ids[features], values=self.values[features], artefacts=self.artefacts[features])
@@ -99,19 +93,9 @@ def _of_probes(table: ProbeTable) -> Signals:
     return replace(signals, artefacts=np.nanmean(signals.values, axis=1, keepdims=True))
 
 
-def _of_abundances(table: Table) -> Signals:
-    """Log-ratios subtract one number from a sample's logs. But more reads lift a rare feature's log by less than a
-    common one's, and a zero's by nothing. So how often a feature is seen, and would be with fewer reads, are
-    patterns too. Depth as a column of the model would instead hide every batch that was sequenced less deeply.
-    """
-    n_samples = len(table.sample_ids)
-    seen = table.values.getnnz(axis=0)
-    commonest = np.argsort(-seen, kind="stable")[: min(_MOST_FEATURES, _MOST_CELLS // n_samples)]
-    chosen = np.sort(commonest[seen[commonest] >= max(_FEWEST_NON_ZEROS, _LEAST_PREVALENCE * n_samples)])
-    counts = table.values[:, chosen].T.toarray(order="C")
-    if not table.holds_counts:
-        counts /= table.totals * table.smallest_shares  # A sample's rarest feature counts as one read.
-    chances = [1 - ((1 - kept) ** counts).mean(axis=1) for kept in _THINNINGS]
-    artefacts = np.column_stack([np.ones(len(chosen)), *chances])
-    logs = np.log1p(counts / PSEUDOCOUNT)
-    return Signals(table.feature_ids[chosen], logs, artefacts, logs.sum(axis=0) / max(len(chosen), 1))
+def _of_abundances(table: Table, as_published: bool) -> Signals:
+    if as_published:
+        features, values = log_ratios(table)
+        return Signals(table.feature_ids[features], values, np.empty((len(values), 0)))
+    features, values, artefacts = two_parts(table)
+    return Signals(table.feature_ids[features], values, artefacts)
