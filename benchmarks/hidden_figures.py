@@ -12,7 +12,14 @@ from benchmarks.timing import authors_seconds, cpu_seconds, show
 from tests.inference.hidden.unrecorded import discovery_rates
 
 _SEEDS = 20
-_BATCHES = {"none": (0, 0.5), "balanced": (1, 0.5), "80% with the label": (1, 0.8)}
+_BATCHES = {
+    "none": {"batch": 0},
+    "balanced": {},
+    "80% with the label": {"follows": 0.8},
+    "the same, weak": {"follows": 0.8, "batch": 0.4},
+    "four runs, 200 samples": {"follows": 0.8, "runs": 4, "n_samples": 200},
+    "the same, 80 features": {"follows": 0.8, "runs": 4, "n_samples": 200, "n_features": 80},
+}
 
 
 def speed():
@@ -32,10 +39,10 @@ def speed():
 def discoveries():
     """Planted effects found / false discovery share."""
     for kind in ("betas", "counts"):
-        for name, (batch, follows) in _BATCHES.items():
+        for name, settings in _BATCHES.items():
             row = {"data": kind, "unrecorded batch": name}
             for method in (None, "sva", "ruv"):
-                rates = discovery_rates(kind, method, _SEEDS, batch=batch, follows=follows)
+                rates = discovery_rates(kind, method, _SEEDS, **settings)
                 row[method or "no factors"] = "{:.2f} / {:.3f}".format(*rates)
             yield row
 

@@ -13,6 +13,7 @@ from q2_batchcorrect.stats.bases import added_basis
 from q2_batchcorrect.stats.fdr import q_values
 
 SHARE = "share explained"
+CLOSE = 0.25  # The share of a factor that a column must explain to be named.
 MOST_OVERLAP = 0.8  # Of a covariate with the factors. Its tests then have a fifth of the information.
 
 
@@ -61,5 +62,7 @@ def separable(overlaps: dict[str, float]) -> Finding:
     answer = f"The factors account for {overlap:.0%} of '{name}'."
     if not passed:
         answer += " Its effects can hardly be told from theirs, so the table and any test may lose real ones."
+    elif overlap >= CLOSE:
+        answer += " If a factor is part of its biology, such as a dose or a stage, that part is removed too."
     rule = f"The factors account for at most {MOST_OVERLAP:.0%} of each covariate."
     return Finding("Can the factors be told from the covariates?", passed, answer, rule)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.hidden.relations import SHARE, overlaps_with, relations, separable
+from q2_batchcorrect.assess.hidden.relations import CLOSE, SHARE, overlaps_with, relations, separable
 from q2_batchcorrect.assess.paragraph.wording import Paragraph
 from q2_batchcorrect.assess.writeup import paper_section
 from q2_batchcorrect.data.protocols import Study
@@ -22,7 +22,6 @@ from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.hidden import HiddenFactorOptions
 from q2_batchcorrect.spec.ports import BETAS
 
-CLOSE = 0.25  # The share of a factor that a column must explain to be named.
 _MOST_PLOTTED = 4
 _MOST_NAMED = 3
 _LEAK = (
