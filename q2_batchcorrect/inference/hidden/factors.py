@@ -66,7 +66,8 @@ def require_room(n_factors: int, n_features: int, spare: int) -> None:
     if n_features < FEWEST_FEATURES:
         raise InputError(
             f"Only {counted(n_features, 'feature')} of the table can be used, and factors need {FEWEST_FEATURES}. A "
-            "feature must vary, and be seen in enough samples. Give a table with more features."
+            "feature must vary and be seen in enough samples; as published, a probe must have no missing value. Give "
+            "more features, or drop the emptiest samples."
         )
     most = max(min(spare - 2, n_features // 2), 0)
     if n_factors > most:
