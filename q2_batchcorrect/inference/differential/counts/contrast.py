@@ -76,7 +76,7 @@ def _feature_test(plain: Comparison, adjusted: Comparison, yardstick: Yardstick)
     is_uneven = is_confounded or is_thinned or (has_uneven_visits and not plain.is_paired)
     if adjusted.degrees >= _DEGREES_FOR_DEPTH:
         adjusted = adjusted.adjusting_for(depths.log_thinned_size[:, None])
-    return FeatureTest(adjusted, yardstick, is_uneven)
+    return FeatureTest(adjusted, yardstick, bool(is_uneven))
 
 
 def _rows(question: Question, index: int) -> np.ndarray:
