@@ -82,6 +82,16 @@ _CASES = {
             {"corrected_table": "biom1::Biological Observation Matrix", "status": "batch effect likely"},
         )
     ],
+    "extend": [
+        Case(
+            {"table": "table.tsv", "metadata": "next-run.tsv", "model": "model.qza"},
+            {"corrected_table": _COUNTS, "extended_model": "qza::data/model.json has run3", "report": "run3"},
+        ),
+        Case(
+            {"table": "table.tsv", "metadata": "run-of-cases.tsv", "model": "model.qza"},
+            error="case mix is unlike the training",
+        ),
+    ],
     "validate": [Case(_STUDY, {"report": r"Mean AUC on held-out batches is [01]\.\d\d"})],
     "conqur": [
         Case(

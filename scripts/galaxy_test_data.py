@@ -22,6 +22,9 @@ metadata = made.metadata.assign(site=np.where(second, "north", "south"))
 metadata[AWKWARD_COLUMN] = np.where(second, AWKWARD_BATCH, "run one")
 
 metadata.to_csv(FOLDER / "metadata.tsv", sep="\t")
+for name, is_new in {"next-run": second, "run-of-cases": case}.items():
+    later = made.metadata[["batch", "group"]].assign(batch=np.where(is_new.ravel(), "run3", made.metadata["batch"]))
+    later.to_csv(FOLDER / f"{name}.tsv", sep="\t")
 for name, frame in {"table": table, "methylated": made.methylated, "coverage": made.coverage}.items():
     frame.T.to_csv(FOLDER / f"{name}.tsv", sep="\t")
 made.table.mask(np.eye(40, 30, dtype=bool)).T.to_csv(FOLDER / "betas.csv", float_format="%.4f", na_rep="NA")

@@ -20,10 +20,11 @@ class Output(NamedTuple):
     label: str
 
 
-# By the kind of port, or for `latent` by its name.
+# By the kind of port, or for `latent` and `extended_model` by its name.
 _OUTPUTS = {
     "status": [Output("status", "status.tsv", "tabular", "status of each feature")],
     "model": [Output("model", "model.qza", "qza", "model")],
+    "extended_model": [Output("extended_model", "model.qza", "qza", "extended model")],
     "report": [
         Output("report", "report.html", "html", "report"),
         Output("visualization", "report.qzv", "qzv", "report for QIIME 2"),

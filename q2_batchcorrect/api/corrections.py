@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 from q2_batchcorrect.api.publishing import action
 from q2_batchcorrect.assess.paragraph import correction_paragraph
-from q2_batchcorrect.assess.paragraph.stored import applied_paragraph
 from q2_batchcorrect.data.counts.account import Corrected, build_result
 from q2_batchcorrect.data.distances import UserDistances
-from q2_batchcorrect.data.opening import open_abundances, open_distances, open_new_samples
+from q2_batchcorrect.data.opening import open_abundances, open_distances
 from q2_batchcorrect.data.protocols import Study, UserTable
 from q2_batchcorrect.data.results import Correction, Result
 from q2_batchcorrect.design.joining import UserMetadata
@@ -25,6 +24,8 @@ from q2_batchcorrect.spec.options import ReportOptions
 
 if TYPE_CHECKING:
     from skbio import TreeNode
+
+    from q2_batchcorrect.assess.later import LaterSamples
 
 
 @action
@@ -85,10 +86,22 @@ def fit(table: UserTable, metadata: UserMetadata, options: FitOptions) -> BatchM
 
 @action
 def apply(table: UserTable, metadata: UserMetadata, model: BatchModel, options: ApplyOptions) -> Result:
+    return _later(table, metadata, model, options, extends=False).result
+
+
+@action
+def extend(table: UserTable, metadata: UserMetadata, model: BatchModel, options: ApplyOptions) -> ModelResult:
+    later = _later(table, metadata, model, options, extends=True)
+    from q2_batchcorrect.assess.extension import extension_report
+
+    return ModelResult(**vars(later.result), make_report=partial(extension_report, later, options), model=later.model)
+
+
+def _later(
+    table: UserTable, metadata: UserMetadata, model: BatchModel, options: ApplyOptions, extends: bool
+) -> "LaterSamples":
     if not isinstance(model, BatchModel):
         raise InputError("model must come from `fit`, from `correct(...).model` or from `BatchModel.load(folder)`.")
-    samples, joined, notes = open_new_samples(table, metadata, options, model.exclude_column, model.exclude_values)
-    from q2_batchcorrect.methods.counts.correct import apply_model
+    from q2_batchcorrect.assess.later_counts import correct_later_counts
 
-    corrected = apply_model(model, samples, joined, options, options.use_covariates)
-    return replace(build_result(samples, corrected, notes), methods=str(applied_paragraph(samples, model, options)))
+    return correct_later_counts(table, metadata, model, options, extends)

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,23 +11,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.data.counts.model import Baseline, Coding, Depths, Detection, Maps, Step, Target
+from q2_batchcorrect.data.counts.model import Step
+from q2_batchcorrect.data.training import Mix, Training
 from q2_batchcorrect.errors import InputError
+from q2_batchcorrect.io.count_steps import COUNT_STEPS
 from q2_batchcorrect.io.folders import output_folder
-from q2_batchcorrect.spec.limits import N_LEVELS
+from q2_batchcorrect.io.stored import MISMATCH, Arrays, require
 
 FORMAT = "q2-batchcorrect model"
 VERSION = 2
 _SETTINGS = ("method", "zeros", "random_seed", "exclude_column", "exclude_values", "notes")
-_STEP_SETTINGS = ("column", "batches", "reference_batches", "n_samples")
-_MISMATCH = "the arrays belong to another model"
-
-Arrays = dict[str, np.ndarray]
+_STEP_FORMATS = {"correct": COUNT_STEPS}  # By the model's method.
 
 
 @dataclass(frozen=True, repr=False)
 class BatchModel:
-    """What `fit` learned, for `apply`."""
+    """What `fit` learned, for `apply` and `extend`."""
 
     feature_ids: pd.Index
     mean_shares: np.ndarray
@@ -37,6 +36,7 @@ class BatchModel:
     exclude_column: str | None
     exclude_values: list[str] | None
     notes: list[str]
+    training: Training
     method: str = "correct"
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
@@ -55,13 +55,12 @@ class BatchModel:
 
 def write_model(model: BatchModel, folder: Path) -> None:
     arrays = {"mean_shares": model.mean_shares}
-    steps = []
+    step_format = _STEP_FORMATS[model.method]
     for number, step in enumerate(model.steps):
-        arrays |= {f"{number}.{name}": array for name, array in _step_arrays(step).items()}
-        settings = {name: getattr(step, name) for name in _STEP_SETTINGS}
-        steps.append(settings | {"codings": [asdict(coding) for coding in step.codings]})
+        arrays |= {f"{number}.{name}": array for name, array in step_format.arrays(step).items()}
     content = {name: getattr(model, name) for name in _SETTINGS}
-    content |= {"steps": steps, "arrays_checksum": _arrays_checksum(arrays), "feature_ids": [*model.feature_ids]}
+    content |= {"training": asdict(model.training), "steps": [*map(step_format.settings, model.steps)]}
+    content |= {"arrays_checksum": _arrays_checksum(arrays), "feature_ids": [*model.feature_ids]}
     description = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), "model": content}
     (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
     np.savez_compressed(folder / "arrays.npz", **arrays)
@@ -71,24 +70,24 @@ def load_model(folder: Path) -> BatchModel:
     folder = folder.parent if folder.name == "model.json" else folder
     if not (folder / "model.json").is_file():
         raise InputError(
-            f"{folder} is no model: it holds no model.json. Give the folder that `fit` or `correct` wrote."
+            f"{folder} is no model: it holds no model.json. Give the folder that `fit`, `correct` or `extend` wrote."
         )
     try:
         description = json.loads((folder / "model.json").read_text(encoding="utf-8"))
-        _require(description["format"] == FORMAT, "it is not in this format")
+        require(description["format"] == FORMAT, "it is not in this format")
         if description["version"] > VERSION:
             raise InputError(
                 f"The model is in format version {description['version']}, but this q2-batchcorrect reads versions "
                 f"up to {VERSION}. Upgrade q2-batchcorrect."
             )
         content = description["model"]
-        _require(description["checksum"] == _checksum(content), "model.json has been altered")
+        require(description["checksum"] == _checksum(content), "model.json has been altered")
         with open(folder / "arrays.npz", "rb") as file:
             arrays = dict(np.load(file, allow_pickle=False))
         if description["version"] == 1:
             content, arrays = _from_version_1(content, arrays)
         model = _assemble(content, arrays)
-        _require(content["arrays_checksum"] == _arrays_checksum(arrays), _MISMATCH)
+        require(content["arrays_checksum"] == _arrays_checksum(arrays), MISMATCH)
         return model
     except InputError:
         raise
@@ -100,77 +99,43 @@ def _from_version_1(content: dict[str, Any], arrays: Arrays) -> tuple[dict[str, 
     """It has maps whatever its `zeros`, and neither a baseline nor depths, so it corrects as it always did."""
     unmarked = np.zeros(len(content["feature_ids"]), bool)
     arrays = arrays | {f"{number}.uneven": unmarked for number in range(len(content["steps"]))}
-    return content | {"method": "correct", "arrays_checksum": _arrays_checksum(arrays)}, arrays
+    first = content["steps"][0]
+    columns = [step["column"] for step in content["steps"]]
+    mixes = [
+        _mix_from_version_1(coding, first["n_samples"])
+        for coding in first["codings"]
+        if coding["centres"] and coding["name"] not in columns
+    ]
+    training = {"n_samples": None, "covariates": mixes}
+    return content | {"method": "correct", "training": training, "arrays_checksum": _arrays_checksum(arrays)}, arrays
 
 
-def _step_arrays(step: Step) -> Arrays:
-    arrays = {"log_bias": step.log_bias, "uneven": step.uneven}
-    if step.baseline:
-        arrays |= vars(step.baseline)
-    if step.depths:
-        arrays |= vars(step.depths)
-    if step.detection:
-        arrays |= {"case_mix": step.detection.case_mix, **vars(step.detection.target), **vars(step.detection.maps)}
-    return arrays
+def _mix_from_version_1(coding: dict[str, Any], n_samples: int) -> dict[str, Any]:
+    mix = {"name": coding["name"], "n_samples": n_samples}
+    if coding["known_levels"] is None:
+        return mix | {"mean": coding["centres"][0], "deviation": coding["scale"]}
+    shares = dict(zip(coding["column_levels"], coding["centres"], strict=True))
+    others = [level for level in coding["known_levels"] if level not in shares]
+    shares |= dict.fromkeys(others, (1 - sum(shares.values())) / len(others))
+    return mix | {"counts": {level: round(share * n_samples) for level, share in shares.items()}}
 
 
 def _assemble(content: dict[str, Any], arrays: Arrays) -> BatchModel:
     ids = pd.Index(content["feature_ids"], dtype=object)
-    _require(all(np.isfinite(array).all() for array in arrays.values()), "an array is not finite")
-    _require(arrays["mean_shares"].shape == (len(ids),), _MISMATCH)
+    require(all(np.isfinite(array).all() for array in arrays.values()), "an array is not finite")
+    require(arrays["mean_shares"].shape == (len(ids),), MISMATCH)
+    step_format = _STEP_FORMATS[content["method"]]
     steps = []
     for number, settings in enumerate(content["steps"]):
         prefix = f"{number}."
         step_arrays = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-        steps.append(_assemble_step(settings, step_arrays))
-        _check_step(steps[-1], len(ids))
-    return BatchModel(ids, arrays["mean_shares"], steps, **{name: content[name] for name in _SETTINGS})
-
-
-def _assemble_step(settings: dict[str, Any], arrays: Arrays) -> Step:
-    def fields_of(part: type) -> Arrays:
-        return {field.name: arrays[field.name] for field in fields(part)}
-
-    detection = None
-    if "case_mix" in arrays:
-        detection = Detection(arrays["case_mix"], Target(**fields_of(Target)), Maps(**fields_of(Maps)))
-    return Step(
-        **{name: settings[name] for name in _STEP_SETTINGS},
-        codings=[Coding(**coding) for coding in settings["codings"]],
-        log_bias=arrays["log_bias"],
-        uneven=arrays["uneven"],
-        baseline=Baseline(**fields_of(Baseline)) if "means" in arrays else None,
-        detection=detection,
-        depths=Depths(**fields_of(Depths)) if "reads" in arrays else None,
+        steps.append(step_format.assemble(settings, step_arrays))
+        step_format.check(steps[-1], len(ids))
+    mixes = [Mix(**mix) for mix in content["training"]["covariates"]]
+    training = Training(**content["training"] | {"covariates": mixes})
+    return BatchModel(
+        ids, arrays["mean_shares"], steps, training=training, **{name: content[name] for name in _SETTINGS}
     )
-
-
-def _check_step(step: Step, n_features: int) -> None:
-    """Kernels do not check bounds, so every shape and index that they are given is checked here."""
-    n_batches = len(step.batches)
-    _require(step.log_bias.shape == (n_batches, n_features), _MISMATCH)
-    if not step.detection:
-        return
-    target = step.detection.target
-    maps = step.detection.maps
-    n_columns = sum(len(coding.centres) for coding in step.codings)
-    shapes = [
-        (target.presence_intercepts, (n_features,)),
-        (target.quantiles, (n_features, N_LEVELS)),
-        (target.misfit, (n_features, N_LEVELS)),
-        (target.presence_slopes, (n_features, n_columns)),
-        (target.abundance_slopes, (n_features, n_columns)),
-        (step.detection.case_mix, (max(len(step.detection.case_mix), 1), n_columns)),
-        (maps.weights, (n_batches, n_features)),
-        (maps.index, (n_batches, n_features)),
-        (maps.starts, (maps.cuts.size + 1,)),
-        (maps.knots, (maps.starts[-1:].sum(), 2)),
-    ]
-    _require(all(array.shape == shape for array, shape in shapes), _MISMATCH)
-    _require(maps.index.dtype == maps.starts.dtype == np.int64, "an index is not whole")
-    _require((maps.index < len(maps.cuts)).all(), "a map is out of range")
-    _require((np.diff(maps.starts, prepend=0) >= 0).all(), "a map is out of range")
-    _require((np.diff(target.quantiles) > -1e-9).all(), "quantiles are out of order")
 
 
 def _checksum(content: dict[str, Any]) -> int:
@@ -180,8 +145,3 @@ def _checksum(content: dict[str, Any]) -> int:
 def _arrays_checksum(arrays: Arrays) -> int:
     """Ties arrays.npz to its model.json."""
     return _checksum({name: zlib.crc32(array.tobytes()) for name, array in arrays.items()})
-
-
-def _require(condition: bool | np.bool_, fault: str) -> None:
-    if not condition:
-        raise ValueError(fault)

@@ -81,7 +81,19 @@ class ApplyOptions(ScaleOptions, ThreadOptions):
         "like the training samples'. Leave this off when those covariates are what you will predict.",
         default=False,
     )
+    assume_training_mix: bool = option(
+        "Go on even if the metadata shows that a new batch's case mix is unlike the training samples'. That "
+        "difference is then removed as a batch effect: a run of cases alone loses about half of the disease effect.",
+        default=False,
+        excludes=("use_covariates",),
+    )
 
+
+_LATER_INPUTS = (
+    Port("table", "abundances", "Counts or relative abundances, with features named as in the training table."),
+    Port("metadata", "metadata", "Sample metadata, with the batch columns that the model was fitted on."),
+    Port("model", "model", "A model from `fit`, `correct` or `extend`."),
+)
 
 ACTIONS = (
     Action(
@@ -142,17 +154,30 @@ ACTIONS = (
         "apply",
         title="Correct samples with a learned model, without their labels",
         description=(
-            "A sample of a batch that the model knows is corrected by itself. A new batch, of 8 samples or more, "
-            "is moved to the model's target. Features that the model lacks pass through."
+            "A sample of a batch that the model knows is corrected by itself. A new batch is moved to the "
+            "model's target, as far as its samples and replicates show the way. Features that the "
+            "model lacks pass through."
         ),
         options=ApplyOptions,
-        inputs=(
-            Port("table", "abundances", "Counts or relative abundances, with features named as in the training table."),
-            Port("metadata", "metadata", "Sample metadata, with the batch columns that the model was fitted on."),
-            Port("model", "model", "A model from `fit` or `correct`."),
-        ),
+        inputs=_LATER_INPUTS,
         outputs=(CORRECTED, STATUS),
         citations=(citations.MCLAREN_2019,),
         advice="Use this for held-out or later samples, so that their labels cannot influence the correction.",
+    ),
+    Action(
+        "extend",
+        title="Add new batches to a learned model",
+        description=(
+            "Corrects new batches as `apply` does, and adds them to the model. The target and all earlier output stay "
+            "as they were, and a late sample of these batches can then be given to `apply` alone. The report says "
+            "how far each batch moved, on what evidence, and whether it now lies where the training samples do."
+        ),
+        options=ApplyOptions,
+        inputs=_LATER_INPUTS,
+        # Not "model": the QIIME 2 command line cannot tell an output from an input of the same name.
+        outputs=(CORRECTED, Port("extended_model", "model", "The model, with the new batches."), STATUS, REPORT),
+        citations=(citations.MCLAREN_2019,),
+        advice="Use this for each new run of a study that goes on. Read the verdict, and keep the extended model.",
+        returns="ModelResult",
     ),
 )

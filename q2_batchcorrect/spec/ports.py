@@ -95,4 +95,4 @@ ANY_ABUNDANCES = Port("table", "any_abundances", COUNTS_OR_SHARES.help)
 CORRECTED = Port(
     "corrected_table", "abundances", "The corrected table, on the same scale and with the same samples and features."
 )
-MODEL = Port("model", "model", "The learned correction, for `apply`.")
+MODEL = Port("model", "model", "The learned correction, for `apply` and `extend`.")

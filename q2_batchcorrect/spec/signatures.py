@@ -19,7 +19,7 @@ _RETURNS = {
     "DistanceResult": "`.distances`, in the form that they came in; `.ordination`; `.report`; and `.notes`.",
     "DifferentialResult": "`.effects`, by feature and contrast; `.by_batch`; `.report`; `.notes`; and `.methods`.",
     "Report": "`.passed`, `.verdict`, `.metrics` and `.save(folder)`.",
-    "BatchModel": "For `apply`. It has `.save(folder)`.",
+    "BatchModel": "For `apply` and `extend`. It has `.save(folder)`.",
     "Simulated": "`.table`, `.metadata`, `.truth` and `.batch_free_table`.",
 }
 # How an example gives each input, by the kind of its port or else by its name.
@@ -83,5 +83,9 @@ def _example(action: Action) -> list[str]:
     if ports:
         scenario = 'scenario="methylation", ' if action.is_for_methylation else ""
         lines.append(f"study = q2.simulate({scenario}n_samples=60, n_features=40)")
+    if action.name == "extend":
+        lines.append(f"model = {arguments[-1]}")
+        lines.append('later = study.metadata.replace({"batch": {"run2": "run3"}})')
+        arguments = ["study.table", "later", "model"]
     lines.append(f"result = q2.{action.name}({', '.join(arguments)})")
     return [*(f">>> {line}" for line in lines), ">>> type(result).__name__", repr(action.returns)]

@@ -24,7 +24,7 @@ DESIGN = {"batch_column": "run", "covariates": ["group"]}
 CORRECTIONS = [
     name
     for name, action in ACTIONS.items()
-    if not action.only_reports and name not in ("fit", "apply", "simulate", "differential", "hidden_factors")
+    if not action.only_reports and name not in ("fit", "apply", "extend", "simulate", "differential", "hidden_factors")
 ]
 BLANKS = {"exclude_column": "kind", "exclude_values": ["blank"]}
 # Other values for the options that are neither a choice nor a switch.
@@ -173,10 +173,18 @@ def test_the_assessment_gives_the_permutations_and_samples_really_used(monkeypat
     assert "up to 999 permutations" in text and "'run' uses 250 permutations" in text
 
 
-def test_a_stored_model_asks_for_what_it_does_not_know(study):
-    model = q2.fit(*study, **DESIGN, reference_batch="run1")
+def test_a_stored_model_says_what_it_was_fitted_with(study, tmp_path):
+    table, metadata = study
+    q2.fit(table[metadata["run"] != "run2"], metadata, **DESIGN, reference_batch="run1", protect="always").save(
+        tmp_path
+    )
+    model = q2.BatchModel.load(tmp_path)
     blind, told = (q2.apply(*study, model, use_covariates=each).methods for each in (False, True))
-    assert blind != told and "reference batch 'run1'" in blind and "[describe the training samples" in blind
+    assert "case mix was assumed" in blind and "covariates were read" in told and "[" not in blind + told
+    assert "reference batch 'run1'" in blind and "60 samples in 2 batches" in blind and "protected in full" in blind
+    extended = q2.extend(*study, model)
+    assert "'run2' was new to the model" in extended.methods and "model was extended" in extended.methods
+    assert "2 batches of 'run', and later extended by 1 batch" in q2.apply(*study, extended.model).methods
 
 
 def test_distances_have_a_paragraph_and_the_plain_command_writes_it(tmp_path):

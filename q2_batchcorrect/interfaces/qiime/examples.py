@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
 import qiime2
 
 import q2_batchcorrect
@@ -46,6 +47,23 @@ def _model() -> qiime2.Artifact:
     return qiime2.Artifact.import_data("BatchModel", model)
 
 
+def _next_run(name: str) -> Callable[[], Any]:
+    """The table or the metadata of a run that the model has not seen, or the model of the runs before it."""
+
+    def make() -> Any:
+        study = q2_batchcorrect.simulate(n_samples=120, n_features=40)
+        is_new = (study.metadata["batch"] == "run2") & (np.arange(120) >= 60)
+        metadata = study.metadata.assign(batch=study.metadata["batch"].mask(is_new, "run3"))
+        if name == "metadata":
+            return qiime2.Metadata(metadata[is_new])
+        if name == "table":
+            return qiime2.Artifact.import_data("FeatureTable[Frequency]", study.table[is_new])
+        model = q2_batchcorrect.fit(study.table[~is_new], metadata, **EXAMPLE_DESIGN)
+        return qiime2.Artifact.import_data("BatchModel", model)
+
+    return make
+
+
 def _report() -> qiime2.Artifact:
     with tempfile.TemporaryDirectory() as folder:
         q2_batchcorrect.check(_study().table, _study().metadata, **EXAMPLE_DESIGN).save(folder)
@@ -82,6 +100,8 @@ def examples_for(action: Action) -> dict[str, Callable[[Any], None]]:
         for port in action.inputs:
             if not port.optional:
                 make = _METHYLATION_INPUTS[port.kind] if action.is_for_methylation else _INPUTS[port.name]
+                if action.name == "extend":
+                    make = _next_run(port.name)
                 start = use.init_metadata if port.kind == "metadata" else use.init_artifact
                 inputs[port.name] = start(port.name, make)
         if issubclass(action.options, OptionalBatchOptions):

@@ -103,8 +103,8 @@ def test_covariates_keep_the_biology_of_a_new_batch_of_cases():
     training = correct(table[metadata["run"] != "run2"], metadata, **DESIGN)
     cases = shares(training.table)[metadata["group"][training.table.index] == "case"].iloc[:, :5].sum(axis=1).mean()
     blind, told = (
-        shares(apply(table[new], metadata, training.model, use_covariates=use).table).iloc[:, :5].sum(axis=1).mean()
-        for use in (False, True)
+        shares(apply(table[new], metadata, training.model, **{choice: True}).table).iloc[:, :5].sum(axis=1).mean()
+        for choice in ("assume_training_mix", "use_covariates")
     )
     assert abs(told - cases) < 0.5 * abs(blind - cases)
 

@@ -1,26 +1,27 @@
 """Correct samples with a model. For batches that it knows, only the batch column is read."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from q2_batchcorrect.data.added import AddedBatch
 from q2_batchcorrect.data.counts.account import Corrected
 from q2_batchcorrect.data.counts.model import Depths, Step
 from q2_batchcorrect.data.counts.table import Table
-from q2_batchcorrect.design.columns import find_label, read_batch
-from q2_batchcorrect.design.labels import refuse_respellings
+from q2_batchcorrect.design.columns import read_batch
+from q2_batchcorrect.design.stored_batches import known_codes
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.methods.counts.closing import FEWEST_NON_ZEROS, Closing
 from q2_batchcorrect.methods.counts.correct.mapping import send_through
 from q2_batchcorrect.methods.counts.correct.new_batches import with_new_batches
+from q2_batchcorrect.methods.counts.correct.steps import for_features, grown_step
 from q2_batchcorrect.methods.counts.depths import depth_notes, has_failed, measure_depths, scale_factors
 from q2_batchcorrect.spec.options import ThreadOptions
 from q2_batchcorrect.stats.evidence import LIKELY
 from q2_batchcorrect.stats.keys import cell_keys
-from q2_batchcorrect.stats.variables import Variable
 
 LEAST_OVERLAP = 0.5  # Of the table's reads in the model, and of the model's in the table.
 UNEVEN = "its detection depends on the batch"
@@ -28,9 +29,22 @@ _MANY_SAMPLES = 10  # Fewer than this may well lack features that the model has.
 _NOTICEABLE = 0.05  # A log bias.
 
 
+@dataclass(frozen=True)
+class Extension:
+    corrected: Corrected
+    model: BatchModel  # With the new batches.
+    added: list[AddedBatch]
+
+
 def apply_model(
     model: BatchModel, table: Table, metadata: pd.DataFrame, options: ThreadOptions, use_covariates: bool = False
 ) -> Corrected:
+    return extend_model(model, table, metadata, options, use_covariates).corrected
+
+
+def extend_model(
+    model: BatchModel, table: Table, metadata: pd.DataFrame, options: ThreadOptions, use_covariates: bool = False
+) -> Extension:
     places = model.feature_ids.get_indexer(table.feature_ids)
     known = np.flatnonzero(places >= 0)
     shares = table.shares(known)
@@ -39,11 +53,13 @@ def apply_model(
     failed = np.zeros(shares.shape[0], bool)
     factors = np.ones(shares.shape[0])
     steps = []
+    grown = []
+    added = []
     notes = []
     for number, stored in enumerate(model.steps):
-        step = _for_features(stored, places[known])
+        step = for_features(stored, places[known])
         column = read_batch(metadata, step.column)
-        batch = _known_codes(step, column)
+        batch = known_codes(step.batches, column)
         keys = cell_keys(table.sample_ids, table.feature_ids[known], model.random_seed + number)
         new = np.flatnonzero(batch < 0)
         if len(new):
@@ -55,13 +71,17 @@ def apply_model(
                 step, shares.tocsr()[new], new_batch, covariates, model.zeros, new_keys, options
             )
             notes.append(note)
+            for level, label in enumerate(new_batch.levels or ()):
+                added.append(AddedBatch(step.column, label, new[new_batch.values == level], None))
         if step.depths is not None:
             depths = _with_new_depths(step.depths, table, table.totals * factors, batch)
+            step = replace(step, depths=depths)
             failed |= has_failed(table, table.totals * factors, batch, depths)
             if table.holds_counts:
                 factors *= scale_factors(depths, np.isin(step.batches, step.reference_batches))[batch]
         moved |= _changes(step).any(axis=1)[batch]
         steps.append(step)
+        grown.append(grown_step(stored, step, places[known]))
         finish = None
         if stored is model.steps[-1]:
             closing = Closing(table, places >= 0, moved, factors, failed=None)
@@ -72,7 +92,8 @@ def apply_model(
 
     details = np.full(len(places), f"not in the model, which needs {FEWEST_NON_ZEROS} non-zero samples", dtype=object)
     details[known] = _details(steps, notes)
-    return Corrected(shares, details, (*notes, *depth_notes(factors)))
+    corrected = Corrected(shares, details, (*notes, *depth_notes(factors)))
+    return Extension(corrected, replace(model, steps=grown, training=model.training.with_added(added)), added)
 
 
 def _with_new_depths(depths: Depths, table: Table, totals: np.ndarray, batch: np.ndarray) -> Depths:
@@ -119,32 +140,3 @@ def _require_overlap(model: BatchModel, table: Table, shares: sparse.csc_matrix,
             f"features are {listed(table.feature_ids, 2)}, and the model's {listed(model.feature_ids, 2)}. Process "
             "and name the features as for the training table, and do not filter them."
         )
-
-
-def _for_features(step: Step, features: np.ndarray) -> Step:
-    baseline = step.baseline
-    if baseline is not None:
-        baseline = replace(
-            baseline,
-            means=baseline.means[features],
-            variances=baseline.variances[features],
-            slopes=baseline.slopes[features],
-        )
-    detection = step.detection
-    if detection is not None:
-        maps = detection.maps
-        maps = replace(maps, weights=maps.weights.take(features, axis=1), index=maps.index.take(features, axis=1))
-        detection = replace(detection, target=detection.target.take(features), maps=maps)
-    log_bias = step.log_bias.take(features, axis=1)
-    return replace(step, log_bias=log_bias, uneven=step.uneven[features], baseline=baseline, detection=detection)
-
-
-def _known_codes(step: Step, column: Variable) -> np.ndarray:
-    """Each sample's batch in the model, or -1."""
-    codes = []
-    for label in column.levels or ():
-        place = find_label(label, step.batches, column.from_numbers)
-        if place is None:
-            refuse_respellings(step.column, (*step.batches, label))
-        codes.append(-1 if place is None else place)
-    return np.array(codes)[column.values]

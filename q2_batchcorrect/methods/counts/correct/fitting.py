@@ -6,6 +6,7 @@ from scipy import sparse
 from q2_batchcorrect.data.counts.model import Step
 from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.data.counts.table import Table
+from q2_batchcorrect.data.training import Training
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, counted
 from q2_batchcorrect.io.model import BatchModel
@@ -69,8 +70,9 @@ def fit_model(study: CountStudy, options: FitOptions) -> BatchModel:
         steps.append(step)
         if design is not plan.designs[-1]:
             shares = send_through(step.log_bias, detection, shares, batch, keys, options)
+    training = Training.of(study.design, study.metadata, options)
     settings = options.zeros, options.random_seed, options.exclude_column, options.exclude_values
-    return BatchModel(table.feature_ids[features], mean_shares, steps, *settings, notes)
+    return BatchModel(table.feature_ids[features], mean_shares, steps, *settings, notes, training)
 
 
 def _fit_bias(

@@ -1,0 +1,22 @@
+"""Later samples, once a stored model has corrected them, whatever the kind of data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from q2_batchcorrect.data.added import AddedBatch
+from q2_batchcorrect.data.results import Result
+from q2_batchcorrect.io.model import BatchModel
+from q2_batchcorrect.methods.shared.case_mix import MixShift
+
+
+@dataclass(frozen=True)
+class LaterSamples:
+    result: Result
+    model: BatchModel  # With the new batches.
+    added: list[AddedBatch]
+    shifts: list[MixShift]
+    sample_ids: pd.Index
+    moves: np.ndarray  # How far each sample was moved.
+    move_unit: str
