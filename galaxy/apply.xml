@@ -18,9 +18,12 @@
     <inputs>
         <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts or relative abundances, with features named as in the training table."/>
         <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch columns that the model was fitted on."/>
-        <param name="model" type="data" format="qza" label="Model" help="A model from `fit` or `correct`."/>
+        <param name="model" type="data" format="qza" label="Model" help="A model from `fit`, `correct` or `extend`."/>
         <expand macro="scale"/>
-        <param argument="--use-covariates" type="boolean" checked="false" label="Use covariates" help="For a batch new to the model, read its covariates to learn its case mix, which is otherwise assumed to be like the training samples'. Leave this off when those covariates are what you will predict."/>
+        <expand macro="use_covariates"/>
+        <section name="advanced" title="Advanced options">
+            <expand macro="assume_training_mix"/>
+        </section>
     </inputs>
     <outputs>
         <data name="corrected_table" format_source="table" from_work_dir="out/table.data" label="apply: corrected table (${on_string})"/>
@@ -46,7 +49,7 @@
     <help><![CDATA[
 **What it does**
 
-A sample of a batch that the model knows is corrected by itself. A new batch, of 8 samples or more, is moved to the model's target. Features that the model lacks pass through.
+A sample of a batch that the model knows is corrected by itself. A new batch is moved to the model's target, as far as its samples and replicates show the way. Features that the model lacks pass through.
 
 Use this for held-out or later samples, so that their labels cannot influence the correction.
 

@@ -127,7 +127,7 @@ Read the verdict at the top of the report first. Use the corrected table for ord
 **Outputs**
 
 - **Corrected table**: The corrected table, on the same scale and with the same samples and features.
-- **Model**: The learned correction, for ``apply``.
+- **Model**: The learned correction, for ``apply`` and ``extend``.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
 - **Report**: The verdict, with its figures and numbers.
     ]]></help>

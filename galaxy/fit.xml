@@ -63,7 +63,7 @@ Keep the model with your study, and give it to ``apply`` when new samples arrive
 
 **Outputs**
 
-- **Model**: The learned correction, for ``apply``.
+- **Model**: The learned correction, for ``apply`` and ``extend``.
     ]]></help>
     <citations>
         <citation type="doi">10.7554/eLife.46923</citation>

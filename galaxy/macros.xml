@@ -19,6 +19,9 @@ the two apart, and the job stops and says so.</token>
     <xml name="as_published">
         <param argument="--as-published" type="boolean" checked="false" label="As published" help="Follow the paper exactly. The published method leaks the covariates into the table: even a random label can show up in the output as a finding. Use it only to reproduce published work."/>
     </xml>
+    <xml name="assume_training_mix">
+        <param argument="--assume-training-mix" type="boolean" checked="false" label="Assume training mix" help="Go on even if the metadata shows that a new batch's case mix is unlike the training samples'. That difference is then removed as a batch effect: a run of cases alone loses about half of the disease effect."/>
+    </xml>
     <xml name="batch_column">
         <param argument="--batch-column" type="data_column" data_ref="metadata" use_header_names="true" label="Batch column" help="The metadata column that names each sample's batch (sequencing run, plate, study). Its values are always labels, even if they are digits."/>
     </xml>
@@ -94,6 +97,9 @@ the two apart, and the job stops and says so.</token>
     </xml>
     <xml name="subject_column">
         <param argument="--subject-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Subject column" help="For repeated measures, the metadata column that names each sample's subject. Permutations, shuffles and folds then keep a subject's samples together."/>
+    </xml>
+    <xml name="use_covariates">
+        <param argument="--use-covariates" type="boolean" checked="false" label="Use covariates" help="For a batch new to the model, read its covariates to learn its case mix, which is otherwise assumed to be like the training samples'. Leave this off when those covariates are what you will predict."/>
     </xml>
     <xml name="zeros">
         <param argument="--zeros" type="select" label="Zeros" help="'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also drops low values until the batches detect each feature alike, for tools that know nothing of batches. 'match' evens out detection both ways, so it puts traces where nothing was seen. Those two also bring batches to one depth.">

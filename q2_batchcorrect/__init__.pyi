@@ -146,11 +146,30 @@ def apply(
     scheduler: str | None = None,
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     use_covariates: bool = False,
+    assume_training_mix: bool = False,
 ) -> Result:
     """Correct samples with a learned model, without their labels
 
-    A sample of a batch that the model knows is corrected by itself. A new batch, of 8 samples or more, is moved
-    to the model's target. Features that the model lacks pass through.
+    A sample of a batch that the model knows is corrected by itself. A new batch is moved to the model's target,
+    as far as its samples and replicates show the way. Features that the model lacks pass through.
+    """
+
+def extend(
+    table: UserTable,
+    metadata: Any,
+    model: BatchModel,
+    *,
+    threads: int = 0,
+    scheduler: str | None = None,
+    scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
+    use_covariates: bool = False,
+    assume_training_mix: bool = False,
+) -> ModelResult:
+    """Add new batches to a learned model
+
+    Corrects new batches as `apply` does, and adds them to the model. The target and all earlier output stay as
+    they were, and a late sample of these batches can then be given to `apply` alone. The report says how far each
+    batch moved, on what evidence, and whether it now lies where the training samples do.
     """
 
 def differential(

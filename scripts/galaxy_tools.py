@@ -62,7 +62,7 @@ def outputs_of(action: Action) -> list[Output]:
             outputs.append(Output(port.name, f"{port.name}.tsv", "tabular", port.name))
             outputs.append(Output(f"{port.name}_artifact", f"{port.name}.qza", "qza", f"{port.name} for QIIME 2"))
         else:
-            outputs += _OUTPUTS.get("latent" if port.name == "latent" else port.kind, _TABLE_OUTPUT)
+            outputs += _OUTPUTS.get(port.name, _OUTPUTS.get(port.kind, _TABLE_OUTPUT))
     return outputs
 
 
