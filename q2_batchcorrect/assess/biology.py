@@ -69,7 +69,9 @@ def judge_effects(paired: Paired, design: Design, names: pd.Series) -> Judgement
         tested = np.hstack([pieces[index] for index in np.flatnonzero(members)])
         others = np.hstack([intercept, *(pieces[index] for index in np.flatnonzero(~members))])
         name = " + ".join(design.covariates[index].name for index in np.flatnonzero(members))
-        effects = Effects.of(before, after, tested, others, batches)
+        known = np.any([design.covariates[index].known for index in np.flatnonzero(members)], axis=0)
+        rows = slice(None) if known.all() else known
+        effects = Effects.of(before[rows], after[rows], tested[rows], others[rows], batches[rows])
         judged.append(_judge(name, effects, names.to_numpy()[paired.features[usable]]))
     return _together(judged)
 

@@ -51,9 +51,7 @@ def check(study: Study, profile: Profile, options: CheckOptions, distances: Any,
         Section("Features most affected", feature_parts),
     ]
     rows = [("raw", design.batch.name, "features associated", "", affected), *variation.metrics()]
-    rows += [
-        ("raw", each.name, "share within batches", "", design.overlap(each.matrix())) for each in design.covariates
-    ]
+    rows += [("raw", each.name, "share within batches", "", design.share_within(each)) for each in design.covariates]
     notes = [*study.notes, *sampling.notes, *variation.notes]
     if followers and design.covariates:
         notes.append(_followers_warning(followers))

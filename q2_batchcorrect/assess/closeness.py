@@ -124,6 +124,6 @@ def _strata(design: Design) -> np.ndarray | None:
         return None
     interest = design.covariates[0]
     if not interest.is_numeric:
-        return interest.values
+        return interest.with_gaps_as_group().values
     ranks = pd.Series(interest.values).rank(method="min").to_numpy() - 1
-    return (ranks * _NUMERIC_BINS / len(ranks)).astype(int)
+    return np.where(interest.known, ranks * _NUMERIC_BINS / interest.known.sum(), _NUMERIC_BINS).astype(int)

@@ -100,10 +100,14 @@ def _scores(
     design = sampling.design
     grown_on = subsample(sampling.ids, design.batch.values, _MOST_FOREST_SAMPLES, options.random_seed)
     predictors = profile.take(grown_on).predictors()
-    subjects = None if sampling.subjects is None else sampling.subjects[grown_on]
     rows = []
     for each in (design.batch, *design.covariates[:1]):
-        score = forest_score(predictors, each.take(grown_on), subjects, options.random_seed, thread_count(options))
+        rows_known = grown_on[each.known[grown_on]]
+        if not len(rows_known):
+            continue
+        own = profile.take(rows_known).predictors() if each.n_gaps else predictors
+        subjects = None if sampling.subjects is None else sampling.subjects[rows_known]
+        score = forest_score(own, each.take(rows_known), subjects, options.random_seed, thread_count(options))
         rows.append((each.name, "forest RMSE" if each.is_numeric else "forest AUC", "", score))
     batch = design.batch.values
     space, coordinates = profile.mixing_space()

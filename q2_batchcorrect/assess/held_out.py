@@ -22,9 +22,9 @@ WITHIN = "within batch"  # The raw table, cross-validated inside the batch.
 PARTS = 6  # A forest is split into these, to see how far it depends on the seed.
 _FEWER_TREES_WITHIN = 2  # Each fold has a forest of its own, so their errors average out.
 
-# From training rows and held-out rows: the "raw" and the "corrected" table of both, in that order.
-# It is all that depends on the kind of data.
-HoldOut: TypeAlias = Callable[[np.ndarray, np.ndarray], dict[str, Predictors]]
+# From training rows and held-out rows: the "raw" and the "corrected" table of both, in that order, for
+# the samples that a mask then picks. It is all that depends on the kind of data.
+HoldOut: TypeAlias = Callable[[np.ndarray, np.ndarray, np.ndarray], dict[str, Predictors]]
 
 
 @dataclass(frozen=True)
@@ -107,19 +107,25 @@ def _held_out(study: Study, label: str, held: np.ndarray, hold_out: HoldOut, mod
     subjects = design.roles.subject_codes
     units = np.arange(len(target.values)) if subjects is None else subjects
     training = np.flatnonzero(~np.isin(units, units[held]))
+    # Every sample is corrected, and those with a value train the models and score them.
+    corrected_rows = training, held
+    labelled = target.known[np.r_[training, held]]
+    training, held = (rows[target.known[rows]] for rows in corrected_rows)
+    if not len(held):
+        raise DesignError(f"It has no value of '{target.name}'.")
     if any(len(np.unique(target.values[rows])) < 2 for rows in (held, training)):
         raise DesignError(f"It, or the rest, holds only one value of '{target.name}'.")
     if design.take(training).is_confounded():
         raise DesignError("Without it, the covariates are confounded with the batches.")
 
-    stacked = replace(target, values=target.values[np.r_[training, held]])
+    stacked = replace(target, values=target.values[np.r_[training, held]], filled=None)
     folds = np.repeat([-1, 0], [len(training), len(held)])
     guess = float(target.values[training].mean()) if target.is_numeric else None
     predicted: dict[tuple[str, str], Predicted] = {}
-    for table, predictors in hold_out(training, held).items():
+    for table, predictors in hold_out(*corrected_rows, labelled).items():
         predicted |= models.predict(table, predictors, stacked, folds, guess)
 
-    own = replace(target, values=target.values[held])
+    own = replace(target, values=target.values[held], filled=None)
     n_informative = _count_informative(own, units[held])
     if n_informative >= FOLDS:
         own_folds = assign_folds(own, units[held], rng=None)

@@ -11,7 +11,7 @@ from q2_batchcorrect.spec.corrections import CorrectOptions
 
 
 def held_out_tables(
-    study: CountStudy, options: CorrectOptions, training: np.ndarray, held: np.ndarray
+    study: CountStudy, options: CorrectOptions, training: np.ndarray, held: np.ndarray, wanted: np.ndarray
 ) -> dict[str, Predictors]:
     """See `HoldOut`. The held-out samples show the model their batch columns and nothing else."""
     fitted, tested = study.take(training), study.take(held)
@@ -26,6 +26,6 @@ def held_out_tables(
     }
     profile = CountProfile.of(fitted.table)
     return {
-        name: profile.like(sparse.vstack(pair, format="csc")).predictors(chosen_by=profile)
+        name: profile.like(sparse.vstack(pair, format="csc")[wanted]).predictors(chosen_by=profile)
         for name, pair in tables.items()
     }

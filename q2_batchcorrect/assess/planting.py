@@ -98,14 +98,16 @@ class Planter:
         n_free = max(count * len(testbed.sizes), (p_values > SIGNIFICANT).sum())
         free = testbed.candidates[np.argsort(-p_values, kind="stable")[:n_free]]
         features = rng.choice(free, count * len(testbed.sizes), replace=False)
-        choices = _contrasts(testbed.study.design.covariates[covariate])
+        variable = testbed.study.design.covariates[covariate]
+        choices = _contrasts(variable)
         # Every contrast comes in turn, upwards and then downwards.
         turns = number * count + np.tile(np.arange(count), len(testbed.sizes))
         contrasts = choices[:, turns // 2 % choices.shape[1]] * np.where(turns % 2, -1, 1)
         planted = testbed.planted(features, contrasts * np.repeat([*testbed.sizes.values()], count), rng)
 
         def effects(with_them: Values, without: Values) -> np.ndarray:
-            return _slopes(testbed.logs(with_them, features) - testbed.logs(without, features), contrasts)
+            changes = testbed.logs(with_them, features) - testbed.logs(without, features)
+            return _slopes(changes[variable.known], contrasts[variable.known])
 
         found = [effects(planted.values, testbed.values), effects(self.correct(planted.study), self._corrected)]
         return np.reshape(found, (2, len(testbed.sizes), count))
@@ -120,7 +122,7 @@ def _contrasts(covariate: Variable) -> np.ndarray:
     """Samples by contrasts. One unit parts a group from the rest, or spans two standard deviations of a number."""
     if covariate.is_numeric:
         return covariate.matrix().clip(-_EXTREME, _EXTREME) / 2
-    members = np.eye(len(covariate.sizes))[covariate.values]
+    members = covariate.memberships()
     return members - members.mean(axis=0)
 
 

@@ -41,11 +41,12 @@ class Sampling:
         return cls(rows, ids[rows], study.design.take(rows), own, options.random_seed, tuple(notes))
 
     def shuffles(self, variable: Variable, count: int) -> np.ndarray:
-        return shuffles(variable.values, count, np.random.default_rng(self.seed), self.subjects)
+        return shuffles(variable.values, count, np.random.default_rng(self.seed), self.subjects, known=variable.known)
 
 
 def independent_rows(variable: Variable, subjects: np.ndarray | None) -> np.ndarray:
-    """One sample of each subject if that is what the variable describes, so that repeats do not count as evidence."""
-    if subjects is None or not is_constant_within(variable.values, subjects):
-        return np.arange(len(variable.values))
-    return np.sort(np.unique(subjects, return_index=True)[1])
+    """Those with a value: one of each subject if that is what the variable describes, so that repeats do not count."""
+    rows = np.flatnonzero(variable.known)
+    if subjects is None or not is_constant_within(variable.values[rows], subjects[rows]):
+        return rows
+    return rows[np.sort(np.unique(subjects[rows], return_index=True)[1])]

@@ -46,6 +46,7 @@ class Shuffler:
         units = np.arange(len(study.sample_ids)) if self.subjects is None else self.subjects
         covariates = study.design.covariates
         self.real = covariates[covariate] if covariates else Variable("coin flip", units % 2, ("heads", "tails"))
+        self.scored = self.sampling.rows[self.real.known[self.sampling.rows]]
         self.n_independent = len(independent_rows(self.real, self.subjects))
         usual = np.clip(_SHUFFLED_UNITS // (units.max() + 1), _FEWEST_SHUFFLES, _MOST_SHUFFLES)
         self.count = options.shuffles or int(usual)
@@ -95,7 +96,7 @@ class Shuffler:
         strata = design.batch.values if self.scheme == WITHIN else None
         before, after = design.covariates[: self.covariate], design.covariates[self.covariate + 1 :]
         designs = []
-        for source in shuffles(self.real.values, _SPARES * count, rng, self.subjects, strata):
+        for source in shuffles(self.real.values, _SPARES * count, rng, self.subjects, strata, self.real.known):
             label = self.real.take(source)
             fake = replace(design, covariates=(*before, label, *after))
             if not label.is_constant and not fake.is_confounded():
@@ -111,14 +112,15 @@ class Shuffler:
         return self._predictors(self.raw)
 
     def _predictors(self, profile: Profile) -> Predictors:
-        return profile.take(self.sampling.rows).predictors()
+        return profile.take(self.scored).predictors()
 
     def _auc(self, predictors: Predictors, design: Design) -> float:
-        label = design.covariates[self.covariate].take(self.sampling.rows)
+        label = design.covariates[self.covariate].take(self.scored)
         if label.is_numeric:
             label = from_labels(label.name, np.where(label.matrix()[:, 0] > 0, "high", "low"))
         seed = self.options.random_seed
-        return forest_score(predictors, label, self.sampling.subjects, seed, thread_count(self.options), _TREES)
+        subjects = None if self.subjects is None else self.subjects[self.scored]
+        return forest_score(predictors, label, subjects, seed, thread_count(self.options), _TREES)
 
     def _discoveries(self, profile: Profile, design: Design) -> int:
         one_batch = Variable(design.batch.name, np.zeros_like(design.batch.values), ("all",))

@@ -12,7 +12,6 @@ from q2_batchcorrect.metrics.permanova import principal_coordinates
 from q2_batchcorrect.report import figures
 from q2_batchcorrect.report.labels import file_stems, short_names
 from q2_batchcorrect.report.parts import Plot
-from q2_batchcorrect.stats.variables import Variable
 
 _MOST_SHOWN = 20
 _MOST_COLOURED = 3
@@ -44,7 +43,7 @@ def _draw_overlaps(overlaps: pd.DataFrame, figure: Any) -> None:
 
 
 def ordinations(inners: dict[str, np.ndarray], ranked: list[Column], ids: pd.Index, axis: str) -> list[Plot]:
-    variables = [_to_colour(column) for column in ranked[:_MOST_COLOURED]]
+    variables = [column.variable.spread_over(column.known) for column in ranked[:_MOST_COLOURED]]
     plots = []
     for (name, inner), stem in zip(inners.items(), file_stems(list(inners)), strict=True):
         panels = {"raw": principal_coordinates(inner)}
@@ -53,13 +52,3 @@ def ordinations(inners: dict[str, np.ndarray], ranked: list[Column], ids: pd.Ind
         )
         plots.append(Plot(f"ordination-{stem}", draw, f"{explained(name)}, by the leading columns."))
     return plots
-
-
-def _to_colour(column: Column) -> Variable:
-    """Samples without a value are a group of their own, or for a number, are not coloured."""
-    own = column.variable
-    if column.known.all():
-        return own
-    values = np.full(len(column.known), np.nan if own.levels is None else len(own.levels))
-    values[column.known] = own.values
-    return Variable(own.name, values, own.levels and (*own.levels, "(no value)"))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from q2_batchcorrect.assess.paragraph import correction_paragraph
 from q2_batchcorrect.assess.paragraph.options import excluded
-from q2_batchcorrect.assess.paragraph.wording import SOFTWARE, Paragraph, batches, covariates, joined
+from q2_batchcorrect.assess.paragraph.wording import SOFTWARE, Paragraph, batches, covariates, joined, were
 from q2_batchcorrect.assess.variation import Variation
 from q2_batchcorrect.data.protocols import Samples, Study
 from q2_batchcorrect.data.results import Correction
@@ -59,6 +59,8 @@ def _assessment(study: Samples, variation: Variation, options: ReportOptions) ->
     terms = f"The only term was {named[0]}"
     if len(named) > 1:
         terms = f"The terms were {joined(named)}, each adjusted for the others where the design allowed"
+    if lacking := [f"'{each.name}' ({each.known.sum():,})" for each in design.covariates if each.n_gaps]:
+        terms += f"; {joined(lacking)} {were(len(lacking))} tested on the samples with a value"
     scheme = f"seed {options.random_seed}"
     if options.subject_column:
         scheme += f"; restricted to respect repeated measures of each '{options.subject_column}'"

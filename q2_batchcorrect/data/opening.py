@@ -15,7 +15,7 @@ from q2_batchcorrect.data.methylation.study import MethylationStudy, is_source
 from q2_batchcorrect.data.protocols import Study, UserTable
 from q2_batchcorrect.data.recognising import plainly_betas
 from q2_batchcorrect.design.cautions import warn_of
-from q2_batchcorrect.design.joining import UserMetadata, excluded_samples
+from q2_batchcorrect.design.joining import UserMetadata, excluded_samples, with_numbers_restored
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.corrections import ApplyOptions, CorrectDistancesOptions
@@ -72,7 +72,7 @@ def open_for_testing(
     table: AnyTable, metadata: UserMetadata, options: OptionalBatchOptions, coverage: AnyTable | None
 ) -> Study:
     """A study whose values are on a scale on which effects have their usual meaning."""
-    study = open_study(table, metadata, options, coverage)
+    study = open_study(table, with_numbers_restored(metadata, options), options, coverage)
     if isinstance(study, CountStudy):
         require_untransformed(study.table.values)
     return study

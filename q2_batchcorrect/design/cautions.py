@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.design.columns import is_blank, read_labels
-from q2_batchcorrect.design.labels import MISSING_LABELS
+from q2_batchcorrect.design.gaps import gap_cautions
+from q2_batchcorrect.design.labels import says_missing
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignWarning, InputError, counted, listed
 from q2_batchcorrect.stats.variables import Variable
@@ -22,8 +23,11 @@ def design_cautions(design: Design) -> list[str]:
         by_column = Design(column, design.covariates)
         for covariate in design.covariates:
             cautions.append(_thin_overlap(by_column, covariate) or _lone_levels(by_column, covariate))
-    for variable in (*design.batch_columns, *design.covariates):
-        cautions += _missing_labels(variable)
+    for column in design.batch_columns:
+        cautions += _missing_labels(column, "fill it in or filter those samples out")
+    for covariate in design.covariates:
+        cautions += _missing_labels(covariate, "leave those cells empty")
+    cautions += gap_cautions(design.covariates, design.batch)
     return [caution for caution in cautions if caution]
 
 
@@ -62,18 +66,20 @@ def _follows(column: Variable, batch: np.ndarray) -> bool:
 
 
 def _thin_overlap(design: Design, covariate: Variable) -> str:
-    share = design.overlap(covariate.matrix())
+    share = design.share_within(covariate)
     if share >= THIN_OVERLAP:
         return ""
     return (
         f"'{covariate.name}' is nearly confounded with '{design.batch.name}': only {share:.0%} of its "
         "variation lies within batches, so batch and biology are told apart by "
-        f"{_bridge(design, covariate, share)}. Treat findings on it with care.\n\n{design.show_crossing(covariate)}"
+        f"{_bridge(design.labelled(covariate), share)}. Treat findings on it with care."
+        f"\n\n{design.show_crossing(covariate)}"
     )
 
 
-def _bridge(design: Design, covariate: Variable, share: float) -> str:
+def _bridge(design: Design, share: float) -> str:
     """The samples on which comparisons within batches rest."""
+    covariate = design.covariates[0]
     if len(covariate.levels or ()) != 2:
         return f"the equivalent of {counted(max(1, round(share * len(covariate.values))), 'sample')}"
     minority = design.cross_table(covariate).min(axis=1).sum()
@@ -83,7 +89,7 @@ def _bridge(design: Design, covariate: Variable, share: float) -> str:
 def _lone_levels(design: Design, covariate: Variable) -> str:
     if covariate.is_numeric or design.batch.is_constant:
         return ""
-    occurs = design.cross_table(covariate) > 0
+    occurs = design.cross_table(covariate)[list(covariate.levels or ())] > 0
     lone = occurs.columns[occurs.sum() == 1]
     if lone.empty:
         return ""
@@ -95,10 +101,10 @@ def _lone_levels(design: Design, covariate: Variable) -> str:
     )
 
 
-def _missing_labels(variable: Variable) -> list[str]:
+def _missing_labels(variable: Variable, remedy: str) -> list[str]:
     return [
         f"'{label}' in column '{variable.name}' was taken as a group of {counted(variable.sizes[code], 'sample')}. "
-        "If it marks a missing value, fill it in or filter those samples out."
+        f"If it marks a missing value, {remedy}."
         for code, label in enumerate(variable.levels or ())
-        if label.casefold() in MISSING_LABELS
+        if says_missing(label)
     ]

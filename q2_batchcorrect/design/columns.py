@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.design.labels import label_text, refuse_respellings, refuse_rounded_ids
+from q2_batchcorrect.design.labels import label_text, refuse_respellings, refuse_rounded_ids, says_missing
 from q2_batchcorrect.errors import InputError, counted, listed
 from q2_batchcorrect.stats.variables import Variable, from_labels
 
@@ -62,7 +62,31 @@ def _as_numbers(column: pd.Series) -> pd.Series:
 
 
 def read_covariate(metadata: pd.DataFrame, name: str, categorical: bool = False) -> Variable:
-    column = _as_numbers(_complete_column(metadata, name))
+    """An empty cell is a gap. So is a word for "missing" among numbers; among labels it may be a group."""
+    column = find_column(metadata, name)
+    known = ~is_blank(column)
+    if not known.any():
+        raise InputError(f"Covariate '{name}' has no value for any sample. Fill it in, or leave it out.")
+    numbers = None if categorical else numbers_among_words(column)
+    if numbers is not None:
+        words = sorted(set(map(label_text, column[is_missing_word(column)])))
+        return Variable(name, numbers, gap_words=tuple(words))
+    variable = _read_complete_covariate(column[known].to_frame(name), name, categorical)
+    return variable.spread_over(known)
+
+
+def numbers_among_words(column: pd.Series) -> np.ndarray | None:
+    """The numbers, with NaN for the rest, if only words for "missing" keep a column from being numeric."""
+    words = is_missing_word(column)
+    if not words.any() or isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    rest = ~words & ~is_blank(column)
+    numbers = pd.to_numeric(column.astype(object).where(rest), errors="coerce").to_numpy(float)
+    return numbers if rest.any() and np.isfinite(numbers[rest]).all() else None
+
+
+def _read_complete_covariate(metadata: pd.DataFrame, name: str, categorical: bool) -> Variable:
+    column = _as_numbers(metadata[name])
     if categorical or pd.api.types.is_bool_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
         return read_labels(metadata, name)
     if pd.api.types.is_numeric_dtype(column):
@@ -116,6 +140,13 @@ def is_blank(column: pd.Series) -> np.ndarray:
         return ~np.isfinite(column.astype(float).to_numpy())
     codes, found = pd.factorize(column.to_numpy())
     return np.array([not str(value).strip() for value in found] + [True])[codes]  # A missing value's code is -1.
+
+
+def is_missing_word(column: pd.Series) -> np.ndarray:
+    if pd.api.types.is_numeric_dtype(column):
+        return np.zeros(len(column), bool)
+    codes, found = pd.factorize(column.to_numpy())
+    return np.array([*map(says_missing, found), False])[codes]
 
 
 def _complete_column(metadata: pd.DataFrame, name: str) -> pd.Series:

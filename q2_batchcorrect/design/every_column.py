@@ -25,7 +25,10 @@ class Column:
         return self.variable.name
 
     def filled(self) -> Variable:
-        """For every sample. A gap is the mean or the first group, so a model needs `gaps` beside it."""
+        """For every sample. A gap is the mean or the first group, so a model needs `gaps` beside it.
+
+        A survey has no batch to say what to expect there, and being recorded may itself be what explains the table.
+        """
         own = self.variable
         values = np.full(len(self.known), own.values.mean() if own.is_numeric else 0)
         values[self.known] = own.values
@@ -42,29 +45,31 @@ def read_every_column(metadata: pd.DataFrame, named: tuple[Variable, ...] = ()) 
     columns = []
     skipped = {}
     for place, name in enumerate(map(str, metadata.columns)):
-        known = ~is_blank(metadata.iloc[:, place])
-        if not known.any():
+        if is_blank(metadata.iloc[:, place]).all():
             skipped[name] = "It is empty."
             continue
         try:
-            variable = ready.get(name.casefold()) or _read(metadata.iloc[known, [place]], name)
+            variable = ready.get(name.casefold()) or _read(metadata.iloc[:, [place]], name)
         except InputError as error:
             skipped[name] = str(error)
             continue
+        known = variable.known
         if variable.is_constant:
             skipped[name] = "It has one value."
         elif len(variable.levels or ()) * _SAMPLES_PER_GROUP > known.sum():
             skipped[name] = "Most samples have a value of their own."
         else:
-            columns.append(Column(variable, known))
+            columns.append(Column(variable.take(known), known))
     return columns, skipped
 
 
 def _read(metadata: pd.DataFrame, name: str) -> Variable:
     variable = read_covariate(metadata, name)
-    if not variable.is_numeric or (variable.values % 1).any():
+    known = variable.known
+    values = variable.values[known]
+    if not variable.is_numeric or (values % 1).any():
         return variable
-    count = len(np.unique(variable.values))
-    repeats = count * _SAMPLES_PER_CODE <= len(metadata)
-    are_codes = repeats and (count <= _MOST_CODES or variable.values.min() >= _SMALLEST_SERIAL)
-    return read_labels(metadata, name) if are_codes else variable
+    count = len(np.unique(values))
+    repeats = count * _SAMPLES_PER_CODE <= len(values)
+    are_codes = repeats and (count <= _MOST_CODES or values.min() >= _SMALLEST_SERIAL)
+    return read_labels(metadata.iloc[known], name).spread_over(known) if are_codes else variable

@@ -8,8 +8,14 @@ from typing import Protocol, TypeAlias
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.design.columns import find_column, has_column, is_blank, marked
-from q2_batchcorrect.design.labels import MISSING_LABELS
+from q2_batchcorrect.design.columns import (
+    find_column,
+    has_column,
+    is_blank,
+    is_missing_word,
+    marked,
+    numbers_among_words,
+)
 from q2_batchcorrect.errors import InputError, counted, listed
 from q2_batchcorrect.spec.options import OptionalBatchOptions
 
@@ -93,7 +99,7 @@ def unusable_samples(metadata: pd.DataFrame, options: OptionalBatchOptions) -> t
         notes = [f"Excluded: {counted(left_out.sum(), 'sample')}, {listed(metadata.index[left_out])}."]
     for name in options.needed_columns:
         column = find_column(metadata, name)
-        spelled = column.astype(str).str.strip().str.casefold().isin(MISSING_LABELS).to_numpy() & ~is_blank(column)
+        spelled = is_missing_word(column)
         missing = (is_blank(column) | spelled) & ~left_out
         left_out = left_out | missing
         if left_out.all():
@@ -105,6 +111,16 @@ def unusable_samples(metadata: pd.DataFrame, options: OptionalBatchOptions) -> t
                 note += f" {listed(column[spelled].unique())} counts as no value. If it is a group, rename it."
             notes.append(note)
     return left_out, notes
+
+
+def with_numbers_restored(metadata: UserMetadata, options: OptionalBatchOptions) -> pd.DataFrame:
+    """Once the samples that say "missing" are left out, nothing would show that the rest of their column is numbers."""
+    frame = as_frame(metadata).copy()
+    for name in set(options.covariates or ()) - set(options.categorical_covariates or ()):
+        column = find_column(frame, name)
+        if (numbers := numbers_among_words(column)) is not None:
+            frame[column.name] = numbers
+    return frame
 
 
 def spelling_advice(labels: Collection[str], sample_ids: Collection[str]) -> str:

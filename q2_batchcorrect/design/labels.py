@@ -20,7 +20,11 @@ _ROUNDED_ID = re.compile(r"\d([.,]\d+)?e\+\d\d")
 _LONG_ID = re.compile(r"\d{11,}")
 _KEPT_DIGITS = 6  # A spreadsheet shows a long ID with at most this many digits.
 _LARGEST_EXACT_FLOAT = 2**53
-MISSING_LABELS = ("na", "n/a", "#n/a", "nan")
+# With the terms of the sequence archives (INSDC), which may give a reason, as in "missing: control sample".
+_MISSING = re.compile(
+    r"na|n/a|#n/a|nan|unknown|missing( ?:.*)?|restricted access"
+    r"|not (applicable|available|collected|provided|recorded|reported)"
+)
 
 
 class Spelled(float):
@@ -42,6 +46,10 @@ def label_text(value: object) -> str:
     else:
         text = str(value)
     return unicodedata.normalize("NFC", text.strip())
+
+
+def says_missing(label: object) -> bool:
+    return bool(_MISSING.fullmatch(" ".join(str(label).casefold().replace("_", " ").split())))
 
 
 def refuse_rounded_ids(name: str, levels: tuple[str, ...], were_floats: bool) -> None:

@@ -9,17 +9,20 @@ import pandas as pd
 from scipy import sparse
 
 from q2_batchcorrect.design.columns import read_batch, read_covariate
+from q2_batchcorrect.design.gaps import gap_notes, require_no_gaps
 from q2_batchcorrect.design.roles import Roles
 from q2_batchcorrect.errors import DesignError, InputError, listed
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.declaring import Options
 from q2_batchcorrect.spec.options import OptionalBatchOptions
 from q2_batchcorrect.stats.bases import orthonormal_basis, orthonormalise
+from q2_batchcorrect.stats.gaps import with_gaps_filled
 from q2_batchcorrect.stats.linear_model import TermTests
-from q2_batchcorrect.stats.variables import Variable
+from q2_batchcorrect.stats.variables import NO_VALUE, Variable
 
 _NO_OVERLAP = 1e-9
 _ENTANGLED = 0.2  # A covariate with less than this share of its variation to itself cannot be tested by itself.
+_MOST_PREDICTING = 100  # A further batch column with more levels is too costly to fill gaps by.
 _MOST_TABULATED = 6  # A number with more different values is summarised by its range.
 
 
@@ -30,6 +33,11 @@ class Design:
     notes: tuple[str, ...] = ()
     other_batches: tuple[Variable, ...] = ()
     roles: Roles = field(default_factory=Roles)
+
+    def __post_init__(self) -> None:
+        if any(covariate.n_gaps for covariate in self.covariates):
+            beside = [column for column in self.other_batches if len(column.sizes) <= _MOST_PREDICTING]
+            object.__setattr__(self, "covariates", with_gaps_filled(self.covariates, self.batch.values, beside))
 
     @classmethod
     def read(cls, metadata: pd.DataFrame, options: OptionalBatchOptions) -> "Design":
@@ -43,9 +51,11 @@ class Design:
         limits.check(
             "covariate columns", sum(1 if covariate.is_numeric else len(covariate.sizes) - 1 for covariate in given)
         )
+        if getattr(options, "as_published", False):
+            require_no_gaps(given, "The published form", "leave out as_published")
         kept = tuple(covariate for covariate in given if not covariate.is_constant)
 
-        notes = [f"Batch: {_readings([batch, *others])}. Covariates: {_readings(kept)}."]
+        notes = [f"Batch: {_readings([batch, *others])}. Covariates: {_readings(kept)}.", *gap_notes(given)]
         for covariate in given:
             if covariate.is_constant:
                 notes.append(f"Covariate '{covariate.name}' is constant, so it was left out.")
@@ -119,6 +129,15 @@ class Design:
             roles=self.roles.take(rows),
         )
 
+    def labelled(self, covariate: Variable) -> "Design":
+        """The batch and this one covariate, for the samples that have a value of it."""
+        return Design(self.batch, (covariate,)).take(np.flatnonzero(covariate.known))
+
+    def share_within(self, covariate: Variable) -> float:
+        """Its `overlap`, among the samples that have a value."""
+        labelled = self.labelled(covariate)
+        return labelled.overlap(labelled.covariates[0].matrix())
+
     @cached_property
     def tests(self) -> TermTests:
         return self._tests([self.owners == index for index in range(len(self.covariates))])
@@ -150,7 +169,12 @@ class Design:
         values = pd.Series(covariate.labels, name=covariate.name)
         if covariate.is_numeric and values.nunique() > _MOST_TABULATED:
             return values.groupby(batch).agg(["count", "min", "median", "max"]).rename_axis(columns=covariate.name)
-        return pd.crosstab(batch, values)
+        table = pd.crosstab(batch, values.mask(~covariate.known))
+        if covariate.n_gaps:
+            gaps = pd.Series(~covariate.known).groupby(batch).sum()
+            table = table.reindex(gaps.index, fill_value=0)
+            table[NO_VALUE] = gaps
+        return table
 
     def require_several_batches(self) -> None:
         if self.batch.is_constant:
@@ -177,9 +201,9 @@ class Design:
     def _refuse_confounding(self) -> None:
         for covariate in self.covariates:
             name = covariate.name
-            if len(covariate.levels or ()) == len(covariate.values):
+            if len(covariate.levels or ()) == covariate.known.sum():
                 raise DesignError(f"Every sample has its own value of '{name}'. Take it out of the covariates.")
-            if self.is_confounded(covariate.matrix()):
+            if self.share_within(covariate) < _NO_OVERLAP:
                 raise DesignError(
                     f"'{name}' is confounded with '{self.batch.name}': some of its values never share a batch "
                     f"with the rest, so removing the batch effect would remove the effect of '{name}' too.\n\n"

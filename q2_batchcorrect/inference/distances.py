@@ -118,7 +118,8 @@ def _explained_by_shuffles(
     others = orthonormal_basis(batches.within(design.matrix)[:, ~tested])
     labels = np.unique(columns, axis=0, return_inverse=True)[1].ravel()
     orders = [np.arange(len(labels))]
-    orders.extend(shuffles(labels, _SHUFFLES, rng, design.roles.subject_codes, design.batch.values))
+    known = np.any([design.covariates[owner].known for owner in design.owners[tested]], axis=0)
+    orders.extend(shuffles(labels, _SHUFFLES, rng, design.roles.subject_codes, design.batch.values, known))
 
     explained = []
     step = max(1, _COLUMNS_AT_ONCE // columns.shape[1])

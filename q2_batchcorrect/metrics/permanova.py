@@ -30,6 +30,11 @@ def gower(distances: np.ndarray) -> np.ndarray:
     """The centred inner products that a square distance matrix implies."""
     inner = distances * distances
     inner *= -0.5
+    return _centred(inner)
+
+
+def _centred(inner: np.ndarray) -> np.ndarray:
+    """In place."""
     means = inner.mean(axis=0)
     inner -= means
     inner -= (means - means.mean())[:, None]
@@ -52,9 +57,17 @@ def permanova(
     R2 is that over trace(G), and the pseudo-F is its mean square over the residual's.
 
     With other terms given, what is shuffled is the part of `term` that they do not explain (Smith's scheme).
+    Samples with no value of `term` are left out, and `sources` must leave them in place.
     """
+    columns = np.hstack([np.ones((len(term.values), 1)), *(variable.matrix() for variable in given)])
+    if term.n_gaps:
+        rows = np.flatnonzero(term.known)
+        inners = [_centred(inner[np.ix_(rows, rows)]) for inner in inners]
+        sources = np.searchsorted(rows, sources[:, rows])
+        columns = columns[rows]
+        term = term.take(rows)
     length = len(term.values)
-    fixed = orthonormal_basis(np.hstack([np.ones((length, 1)), *(variable.matrix() for variable in given)]))
+    fixed = orthonormal_basis(columns)
     basis = added_basis(term.matrix(), fixed)
     degrees = basis.shape[1]
     spare = length - fixed.shape[1] - degrees

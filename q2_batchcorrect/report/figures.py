@@ -11,7 +11,7 @@ from q2_batchcorrect.report.hover import name_points
 from q2_batchcorrect.report.labels import short, short_names
 from q2_batchcorrect.report.palette import COLOURS, GREY, colour, colours
 from q2_batchcorrect.report.points import clouds, dots_by_group, point_area, side_legend
-from q2_batchcorrect.stats.variables import Variable
+from q2_batchcorrect.stats.variables import NO_VALUE, Variable
 
 WIDTH = 10.0
 _MOST_TICKS = 40
@@ -34,7 +34,8 @@ def ordination(
         figure.suptitle(short(title, 110), y=0.997, fontsize=11)
     grid = figure.subplots(len(variables), len(panels), squeeze=False)
     headings = short_names([variable.name for variable in variables])
-    for row, variable, heading in zip(grid, variables, headings, strict=True):
+    coloured = [variable.with_gaps_as_group() for variable in variables]
+    for row, variable, heading in zip(grid, coloured, headings, strict=True):
         for axes, (name, (points, shares)) in zip(row, panels.items(), strict=True):
             marks = clouds(axes, points, variable)
             axes.set(title=f"{name.capitalize()}, by {heading}", xticks=[], yticks=[])
@@ -54,6 +55,7 @@ def _lay_out_in_one_pass(figure: Any) -> None:
 
 def _with_labels(sample_ids: Sequence[str], variable: Variable) -> list[str]:
     labels = [f"{value:g}" for value in variable.values] if variable.is_numeric else variable.labels
+    labels = np.where(variable.known, labels, NO_VALUE.strip("()"))
     return [f"{sample} ({label})" for sample, label in zip(sample_ids, labels, strict=True)]
 
 

@@ -58,6 +58,8 @@ def clouds(axes: Any, points: np.ndarray, variable: Variable) -> list[Any]:
     """Points shaded by a number, or in groups with their ellipses."""
     area = point_area(len(points))
     if variable.is_numeric:
+        if variable.n_gaps:
+            axes.scatter(*points[~variable.known].T, facecolors="none", edgecolors="grey", s=area, linewidths=0.4)
         return [axes.scatter(*points.T, c=variable.values, cmap="cividis", s=area, alpha=0.75, linewidths=0)]
     marks = dots_by_group(axes, points[:, 0], points[:, 1], variable, area)
     style = {"linewidth": 0.5, "alpha": 0.3} if len(marks) > _MOST_ELLIPSES else {"linewidth": 1.1, "alpha": 0.9}

@@ -9,13 +9,20 @@ def shuffles(
     rng: np.random.Generator,
     subjects: np.ndarray | None = None,
     strata: np.ndarray | None = None,
+    known: np.ndarray | None = None,
 ) -> np.ndarray:
     """`count` rows, each naming for every sample the sample whose value it takes.
 
     If each subject has one value, subjects trade values. Otherwise values are shuffled within each
     subject, and subjects with as many samples trade them all. Trades stay within `strata`; a
-    subject belongs to the stratum of its first sample.
+    subject belongs to the stratum of its first sample. Samples that are not `known` take no part.
     """
+    if known is not None and not known.all():
+        rows = np.flatnonzero(known)
+        subjects, strata = (each if each is None else each[rows] for each in (subjects, strata))
+        sources = np.tile(np.arange(len(values)), (count, 1))
+        sources[:, rows] = rows[shuffles(values[rows], count, rng, subjects, strata)]
+        return sources
     strata = np.zeros(len(values), int) if strata is None else strata
     if subjects is None:
         return _within(strata, count, rng)

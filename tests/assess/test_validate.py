@@ -25,8 +25,8 @@ def with_correction(change):
     table, metadata = small_study(240)
     study = open_study(table, metadata, OPTIONS)
 
-    def hold_out(training, held):
-        raw = study.profile().predictors().dense()[np.r_[training, held]]
+    def hold_out(training, held, wanted):
+        raw = study.profile().predictors().dense()[np.r_[training, held][wanted]]
         tables = change(raw, np.arange(len(raw)) >= len(training))
         return dict(zip(("raw", "corrected"), map(Predictors.of, tables), strict=True))
 
@@ -115,14 +115,18 @@ def test_the_held_out_labels_do_not_reach_the_correction(study):
     for labels in (metadata["group"], metadata["group"].mask(held, metadata["group"].map(_other))):
         opened = open_study(table, metadata.assign(group=labels), OPTIONS)
         rows = opened.design.members
-        tables.append(held_out_tables(opened, OPTIONS, np.sort(np.r_[rows[1], rows[2]]), rows[0]))
+        tables.append(
+            held_out_tables(opened, OPTIONS, np.sort(np.r_[rows[1], rows[2]]), rows[0], np.ones(len(table), bool))
+        )
     assert np.array_equal(tables[0]["corrected"].dense(), tables[1]["corrected"].dense())
 
 
 def test_methylation_needs_only_its_own_way_to_hold_out(study):
     opened = open_study(expit(np.log1p(study[0]) / 2 - 2), study[1], CorrectOptions(**DESIGN, scale="beta"))
 
-    def hold_out(training, held):
-        return dict.fromkeys(("raw", "corrected"), Predictors.of(opened.profile().centred[np.r_[training, held]]))
+    def hold_out(training, held, wanted):
+        return dict.fromkeys(
+            ("raw", "corrected"), Predictors.of(opened.profile().centred[np.r_[training, held][wanted]])
+        )
 
     assert validate(opened, OPTIONS, hold_out).passed

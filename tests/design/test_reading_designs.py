@@ -104,8 +104,8 @@ def test_notes_say_how_covariates_were_read(study):
 
 def test_a_stray_word_does_not_turn_ages_into_groups(study):
     table, metadata = study
-    metadata["age"] = ["unknown", *metadata["age"][1:].round().astype(str)]
-    assert mentions(refusal(table, metadata, covariates=["age"]), "'unknown'", "categorical_covariates")
+    metadata["age"] = ["adult", *metadata["age"][1:].round().astype(str)]
+    assert mentions(refusal(table, metadata, covariates=["age"]), "'adult'", "categorical_covariates")
 
 
 def test_extra_metadata_rows_are_ignored(study):
@@ -140,7 +140,7 @@ def test_lost_leading_zeros_are_named(study):
     assert mentions(refusal(table, metadata), "'01' may be the metadata's '1'", "leading zeros")
 
 
-@pytest.mark.parametrize(("column", "blank"), [("run", None), ("run", " "), ("group", ""), ("age", np.nan)])
+@pytest.mark.parametrize(("column", "blank"), [("run", None), ("run", " ")])
 def test_blank_cells_are_named(study, column, blank):
     table, metadata = study
     metadata.loc["s5", column] = blank

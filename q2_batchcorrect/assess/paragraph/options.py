@@ -1,7 +1,7 @@
 """What each option adds to a methods paragraph. `PHRASES`, at the end, names them all."""
 
 from q2_batchcorrect.assess.paragraph import settings
-from q2_batchcorrect.assess.paragraph.wording import Phrase, Run, covariates, quoted, were
+from q2_batchcorrect.assess.paragraph.wording import Phrase, Run, covariates, gaps, quoted, were
 from q2_batchcorrect.errors import counted
 from q2_batchcorrect.spec.citations import NYGAARD_2016, PARK_2025
 from q2_batchcorrect.spec.ports import ABUNDANCES, COUNTS
@@ -54,7 +54,7 @@ def _covariates(run: Run) -> str:
     if run.option("as_published"):
         return f"The model included {names}."
     extent = "in full" if in_full else "as far as the data supported " + ("it" if count == 1 else "them")
-    return f"The effect{'s' if count > 1 else ''} of {names} {were(count)} protected {extent}."
+    return f"The effect{'s' if count > 1 else ''} of {names} {were(count)} protected {extent}.{gaps(design.covariates)}"
 
 
 def _subjects(run: Run) -> str:

@@ -77,5 +77,17 @@ def covariates(variables: Sequence[Variable]) -> str:
     return joined(readings)
 
 
+def gaps(variables: Sequence[Variable]) -> str:
+    """A further sentence, if any of them is missing for some samples."""
+    lacking = [f"'{each.name}' for {each.n_gaps:,}" for each in variables if each.n_gaps]
+    if not lacking:
+        return ""
+    return (
+        f" Values were missing ({joined(lacking)} of the {len(variables[0].values):,} samples); those samples were "
+        "kept, and each missing value was replaced in the model by its expectation given the sample's batch and other "
+        "covariates, or by the study mean where a whole batch lacked it."
+    )
+
+
 def were(count: int) -> str:
     return "was" if count == 1 else "were"

@@ -53,10 +53,7 @@ def _look_up(adjusted: np.ndarray, values: np.ndarray, features: slice) -> tuple
 
 def _responses(variables: list[Variable], weights: np.ndarray) -> np.ndarray:
     """Standardised columns: one for a number, and one for every level of a group."""
-    columns = [
-        variable.matrix() if variable.is_numeric else np.eye(len(variable.sizes))[variable.values]
-        for variable in variables
-    ]
+    columns = [variable.matrix() if variable.is_numeric else variable.memberships() for variable in variables]
     weighted = weights * np.hstack(columns)
     return (weighted - weighted.mean(axis=0)) / weighted.std(axis=0, ddof=1)
 

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from q2_batchcorrect.data.counts.account import Corrected
 from q2_batchcorrect.data.counts.study import CountStudy
+from q2_batchcorrect.design.gaps import require_no_gaps
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.methods.counts import correct as last_step
 from q2_batchcorrect.methods.counts.closing import (
@@ -39,6 +40,7 @@ class Trained(Corrected):
 def correct(study: CountStudy, options: AbacoOptions) -> Trained:
     table, design = study.table, study.design
     counts = table.values
+    require_no_gaps(design.covariates, "abaco", "use `correct`")
     must_be_groups = design.covariates if options.as_published else design.covariates[:1]
     numeric = [covariate.name for covariate in must_be_groups if _is_continuous(covariate)]
     if numeric:

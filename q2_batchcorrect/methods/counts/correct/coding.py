@@ -15,16 +15,19 @@ def learn_codings(design: Design) -> list[Coding]:
     for index, covariate in enumerate(design.covariates):
         columns = design.matrix[:, design.owners == index]
         if covariate.levels is None:
-            centres = [float(covariate.values.mean())] * columns.shape[1]
-            codings.append(Coding(covariate.name, None, None, centres, scale=float(covariate.values.std() or 1)))
+            centre, scale = covariate.centre_and_scale
+            if covariate.n_gaps:  # What fills them moves the mean.
+                centre += scale * float(covariate.matrix().mean())
+            codings.append(Coding(covariate.name, None, None, [centre] * columns.shape[1], scale))
         else:
-            column_levels = list(covariate.labels[columns.argmax(axis=0)])
+            column_levels = list(covariate.labels[covariate.known][columns[covariate.known].argmax(axis=0)])
             centres = columns.mean(axis=0).tolist()
             codings.append(Coding(covariate.name, list(covariate.levels), column_levels, centres, scale=1.0))
     return codings
 
 
-def code(codings: list[Coding], metadata: pd.DataFrame) -> np.ndarray:
+def code(codings: list[Coding], metadata: pd.DataFrame, batch: np.ndarray | None = None) -> np.ndarray:
+    """A gap is the mean of its batch or, if none of that has a value, of the training samples. None is one batch."""
     columns = [np.empty((len(metadata), 0))]
     for coding in codings:
         variable = read_covariate(metadata, coding.name, categorical=coding.known_levels is not None)
@@ -37,5 +40,8 @@ def code(codings: list[Coding], metadata: pd.DataFrame) -> np.ndarray:
         values = variable.labels[:, None]
         if coding.column_levels is not None:
             values = values == np.array(coding.column_levels, dtype=object)
-        columns.append((values - np.array(coding.centres)) / coding.scale)
-    return np.hstack(columns)
+        columns.append(np.where(variable.known[:, None], (values - np.array(coding.centres)) / coding.scale, np.nan))
+    coded = pd.DataFrame(np.hstack(columns))
+    if coded.isna().any(axis=None):
+        coded = coded.fillna(coded.groupby(np.zeros(len(coded)) if batch is None else batch).transform("mean"))
+    return np.nan_to_num(np.ascontiguousarray(coded))

@@ -44,7 +44,7 @@ def with_new_batches(
     note = f"New to the model, and fitted to its target: {listed(labels)}."
     if covariates is None:
         note += " This assumes a case mix like that of the training samples."
-    columns = None if covariates is None else code(step.codings, covariates)
+    columns = None if covariates is None else code(step.codings, covariates, batch.values)
     # One batch at a time, so that a batch's result does not depend on which others come with it.
     members = [np.flatnonzero(batch.values == level) for level in range(len(labels))]
     log_bias = np.zeros((len(labels), shares.shape[1]))
