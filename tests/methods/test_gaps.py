@@ -98,7 +98,7 @@ def test_a_new_batch_takes_its_case_mix_from_the_labels_it_has(counts, zeros):
     labelled = metadata.assign(run="new", group="case")
     partly = labelled.assign(group=metadata["group"])
     assert partly.loc[cases.index, "group"].isna().any()
-    expected, found = (q2.apply(model, cases, each, use_covariates=True).table for each in (labelled, partly))
+    expected, found = (q2.apply(cases, each, model, use_covariates=True).table for each in (labelled, partly))
     pd.testing.assert_frame_equal(found, expected)
 
 
@@ -117,7 +117,7 @@ def biology(report, metric):
 
 def test_check_judges_biology_on_the_samples_with_a_value(counts):
     table, metadata = counts
-    options = {"permutations": 99, "distances_on": "counts"}
+    options = {"permutations": 199}
     found = q2.check(table, metadata, "run", ["group"], **options)
     expected = q2.check(table[metadata["group"].notna()], metadata, "run", ["group"], **options)
     assert found.verdict.startswith("Go ahead")
@@ -137,7 +137,7 @@ def test_evaluate_passes_a_sound_correction_and_draws_it(counts, covariates, tmp
 def test_evaluate_sees_biology_erased(counts):
     table, metadata = counts
     erased = q2.correct(table, small_study()[1], "group", other_batch_columns=["run"]).table
-    assert "biology was lost" in q2.evaluate(table, erased, metadata, "run", COVARIATES, permutations=99).verdict
+    assert "biology was lost" in q2.evaluate(table, erased, metadata, "run", COVARIATES, permutations=199).verdict
 
 
 def test_audit_finds_no_leak_and_planted_effects_kept(counts):
@@ -159,13 +159,13 @@ def test_validate_scores_the_batches_that_have_values(counts):
 def test_reports_on_methylation():
     study = gappy(BETAS, batch_size=20, n_features=200)
     corrected = q2.combat_met(study.table, study.metadata, "run", COVARIATES).table
-    assert q2.check(study.table, study.metadata, "run", COVARIATES, permutations=99).verdict.startswith("Go ahead")
-    assert q2.evaluate(study.table, corrected, study.metadata, "run", COVARIATES, permutations=99).passed
+    assert q2.check(study.table, study.metadata, "run", COVARIATES, permutations=199).verdict.startswith("Go ahead")
+    assert q2.evaluate(study.table, corrected, study.metadata, "run", COVARIATES, permutations=199).passed
     assert q2.audit(study.table, study.metadata, "run", ["group"], shuffles=4).verdict.startswith("No leak found")
 
 
 def test_a_survey_and_hidden_factors_take_gaps(counts, tmp_path):
-    assert biology(q2.check(*counts, covariates=COVARIATES, permutations=99), "R2 alone").min() > 0
+    assert biology(q2.check(*counts, covariates=COVARIATES, permutations=199), "p alone").min() < 0.05
     result = q2.hidden_factors(*counts, covariates=COVARIATES)
     assert len(result.table) == len(counts[0])
     result.report.save(tmp_path)
