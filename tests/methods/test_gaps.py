@@ -165,7 +165,7 @@ def test_reports_on_methylation():
 
 
 def test_a_survey_and_hidden_factors_take_gaps(counts, tmp_path):
-    assert biology(q2.check(*counts, covariates=COVARIATES, permutations=199), "p alone").min() < 0.05
+    assert biology(q2.check(*counts, covariates=COVARIATES, permutations=199), "p").min() < 0.05
     result = q2.hidden_factors(*counts, covariates=COVARIATES)
     assert len(result.table) == len(counts[0])
     result.report.save(tmp_path)

@@ -77,8 +77,12 @@ class _Adjuster:
         return dispersions
 
     def _can_estimate(self, rows: np.ndarray) -> bool:
-        columns = np.c_[np.ones(len(rows)), self.design.matrix[rows]]
+        columns = np.c_[np.ones(len(rows)), self.design.matrix[rows][:, self._recorded(rows)]]
         return len(rows) > columns.shape[1] == np.linalg.matrix_rank(columns)
+
+    def _recorded(self, rows: np.ndarray) -> np.ndarray:
+        """The columns of the covariates that any of these samples has. The rest must not cost a batch its model."""
+        return np.array([covariate.known[rows].any() for covariate in self.design.covariates], bool)[self.design.owners]
 
     def _profile(
         self, counts: np.ndarray, wanted: np.ndarray, rows: np.ndarray, grid: np.ndarray
@@ -86,7 +90,8 @@ class _Adjuster:
         """The features with enough reads in this batch, and every feature's profile likelihood there."""
         counts = counts.take(rows, axis=1)
         covariates = self.regressors.covariates.take(rows, axis=1)
-        one_batch = Regressors(np.zeros(len(rows), np.int64), covariates, wanted & self._can_estimate(rows))
+        estimable = self._recorded(rows) & self._can_estimate(rows)
+        one_batch = Regressors(np.zeros(len(rows), np.int64), covariates, wanted & estimable)
         return counts.sum(axis=1) >= _FEWEST_READS, adjusted_profile(counts, self.offset[rows], one_batch, grid)
 
 
