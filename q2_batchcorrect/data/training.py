@@ -7,7 +7,7 @@ import pandas as pd
 
 from q2_batchcorrect.data.added import AddedBatch
 from q2_batchcorrect.design.columns import find_column, find_label, is_blank
-from q2_batchcorrect.design.labels import MISSING_LABELS, label_text
+from q2_batchcorrect.design.labels import label_text, says_missing
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.spec.declaring import Options
 
@@ -30,7 +30,7 @@ class Mix:
             if not len(numbers):
                 return cls(name, 0)
             return cls(name, len(numbers), mean=float(numbers.mean()), deviation=float(numbers.std()))
-        labels = [label for label in map(label_text, values) if label.casefold() not in MISSING_LABELS]
+        labels = [label for label in map(label_text, values) if not says_missing(label)]
         groups, sizes = np.unique(labels, return_counts=True)
         return cls(name, len(labels), dict(zip(groups.tolist(), sizes.tolist(), strict=True)))
 
