@@ -38,11 +38,12 @@ def check(
 ) -> Report:
     study = open_study(table, metadata, options, coverage)
     from q2_batchcorrect.assess.check import check
+    from q2_batchcorrect.assess.controls import with_controls
     from q2_batchcorrect.assess.survey import survey
 
     study, profile = _profiled(study, options.distances_on == "counts", phylogeny)
     if not study.design.batch_columns:
-        return survey(study, profile, options, distances)
+        return with_controls(survey(study, profile, options, distances), study, taxonomy)
     return check(study, profile, options, distances, taxonomy)
 
 

@@ -40,9 +40,10 @@ for _name in METHODS:
 def tune_conqur(table: UserTable, metadata: UserMetadata, options: TuneOptions) -> ReportedResult:
     study = open_counts(table, metadata, options)
     from q2_batchcorrect.assess.tuning import tuning_report
+    from q2_batchcorrect.methods.counts.contaminants import correct_study
     from q2_batchcorrect.methods.counts.tune_conqur import correct
 
-    tuned = correct(study, options)
+    tuned = correct_study(correct, study, options)
     paragraph = correction_paragraph(study, Correction("tune_conqur", options, tuned.reference))
     result = replace(build_result(study.table, tuned, study.notes), methods=str(paragraph))
     report = partial(_with_paragraph, partial(tuning_report, study, tuned, options), paragraph)
@@ -54,8 +55,9 @@ def abaco(table: UserTable, metadata: UserMetadata, options: AbacoOptions) -> La
     study = open_counts(table, metadata, options)
     from q2_batchcorrect.assess.training import latent_ordination, training_report
     from q2_batchcorrect.methods.counts.abaco import correct
+    from q2_batchcorrect.methods.counts.contaminants import correct_study
 
-    trained = correct(study, options)
+    trained = correct_study(correct, study, options)
     paragraph = correction_paragraph(study, Correction("abaco", options))
     result = replace(build_result(study.table, trained, study.notes), methods=str(paragraph))
     latent = latent_ordination(trained.latent, study.sample_ids)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.controls import with_controls
 from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sample_plots
 from q2_batchcorrect.assess.features import term_q_values
 from q2_batchcorrect.assess.forecast import forecast
@@ -55,7 +56,7 @@ def check(study: Study, profile: Profile, options: CheckOptions, distances: Any,
     notes = [*study.notes, *sampling.notes, *variation.notes]
     if followers and design.covariates:
         notes.append(_followers_warning(followers))
-    return Report(
+    report = Report(
         passed=passed,
         verdict=verdict,
         title="Does this study need a batch correction?",
@@ -64,6 +65,7 @@ def check(study: Study, profile: Profile, options: CheckOptions, distances: Any,
         notes=notes,
         sections=[section for section in sections if section.parts],
     )
+    return with_controls(report, study, taxonomy)
 
 
 def _obstacle(study: Study) -> str:

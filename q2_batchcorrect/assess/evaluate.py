@@ -7,6 +7,7 @@ import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.comparison import Comparison
+from q2_batchcorrect.assess.controls import with_controls
 from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sample_plots
 from q2_batchcorrect.assess.features import term_q_values
 from q2_batchcorrect.assess.judging import Row
@@ -91,7 +92,8 @@ def evaluate(
     notes = [*study.notes, *sampling.notes, *scope, *variation.notes, ADVICE]
     findings = [each.finding for each in comparison.judgements]
     metrics = tidy(variation.metrics() + rows)
-    return Report(*comparison.verdict, "Did the batch correction work?", metrics, findings, notes, sections)
+    report = Report(*comparison.verdict, "Did the batch correction work?", metrics, findings, notes, sections)
+    return with_controls(report, study, taxonomy)
 
 
 def _scores(

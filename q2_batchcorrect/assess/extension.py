@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from q2_batchcorrect.assess.controls import review_controls, with_review
 from q2_batchcorrect.assess.extension_findings import FAR_PLACE, findings_on
 from q2_batchcorrect.assess.later import LaterSamples
 from q2_batchcorrect.data.added import AddedBatch
@@ -33,7 +34,8 @@ def extension_report(later: LaterSamples, options: ApplyOptions) -> Report:
     ]
     findings = findings_on(later, options)
     sections = [Section("The new batches", _batch_parts(later, batches)), *_bridges(later), *_mixes(later), methods]
-    return Report(*_verdict(later, findings), _TITLE, tidy(metrics), findings, later.result.notes, sections)
+    report = Report(*_verdict(later, findings), _TITLE, tidy(metrics), findings, later.result.notes, sections)
+    return with_review(report, review_controls(*later.controls)) if later.controls else report
 
 
 def _verdict(later: LaterSamples, findings: list[Finding]) -> tuple[bool, str]:

@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.data.added import AddedBatch
+from q2_batchcorrect.data.counts.controls import Controls
+from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.data.results import Result
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.methods.shared.case_mix import MixShift
+from q2_batchcorrect.stats.variables import Variable
 
 
 @dataclass(frozen=True)
@@ -20,3 +23,4 @@ class LaterSamples:
     sample_ids: pd.Index
     moves: np.ndarray  # How far each sample was moved.
     move_unit: str
+    controls: tuple[Table, Variable, Controls] | None = None  # For abundances, with the table and its batches.

@@ -10,9 +10,11 @@ from q2_batchcorrect.assess.paragraph.stored import applied_paragraph
 from q2_batchcorrect.data.counts.account import build_result
 from q2_batchcorrect.data.opening import open_new_samples
 from q2_batchcorrect.data.protocols import UserTable
+from q2_batchcorrect.design.columns import read_batch
 from q2_batchcorrect.design.joining import UserMetadata
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.methods.counts.correct.applying import extend_model
+from q2_batchcorrect.methods.counts.correct.holding import with_new_blanks
 from q2_batchcorrect.methods.shared.case_mix import mix_shifts, require_known_mix
 from q2_batchcorrect.spec.corrections import ApplyOptions
 from q2_batchcorrect.stats.shares import sample_totals
@@ -24,12 +26,16 @@ def correct_later_counts(
     samples, joined, notes = open_new_samples(table, metadata, options, model.exclude_column, model.exclude_values)
     shifts = mix_shifts(model, joined)
     on_mix = require_known_mix(shifts, options)
+    batch = read_batch(joined, model.steps[0].column)
+    model, controls = with_new_blanks(model, samples, batch, metadata)
+    notes += controls.notes
     extension = extend_model(model, samples, joined, options, options.use_covariates)
     corrected = replace(extension.corrected, notes=(*extension.corrected.notes, *on_mix))
     methods = applied_paragraph(samples, model, extension.added, options, extends)
     result = replace(build_result(samples, corrected, notes), methods=str(methods))
     moves = _moves(samples.values, corrected.values) if extends else np.empty(0)
-    return LaterSamples(result, extension.model, extension.added, shifts, samples.sample_ids, moves, "Bray-Curtis")
+    later = LaterSamples(result, extension.model, extension.added, shifts, samples.sample_ids, moves, "Bray-Curtis")
+    return replace(later, controls=(samples, batch, controls))
 
 
 def _moves(raw: sparse.csc_matrix, corrected: sparse.csc_matrix) -> np.ndarray:

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from q2_batchcorrect.io.stored import MISMATCH, Arrays, require
 FORMAT = "q2-batchcorrect model"
 VERSION = 2
 _SETTINGS = ("method", "zeros", "random_seed", "exclude_column", "exclude_values", "notes")
+_CONTROL_SETTINGS = ("exclude_kinds", "contaminants", "later_contaminants")  # A model may lack these.
 _STEP_FORMATS = {"correct": COUNT_STEPS}  # By the model's method.
 
 
@@ -38,6 +39,9 @@ class BatchModel:
     notes: list[str]
     training: Training
     method: str = "correct"
+    exclude_kinds: list[str] | None = None
+    contaminants: dict[str, str] = field(default_factory=dict)  # The evidence for each. None is in `feature_ids`.
+    later_contaminants: dict[str, dict[str, str]] = field(default_factory=dict)  # For each batch added since.
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
         """Write model.json and arrays.npz."""
@@ -58,7 +62,7 @@ def write_model(model: BatchModel, folder: Path) -> None:
     step_format = _STEP_FORMATS[model.method]
     for number, step in enumerate(model.steps):
         arrays |= {f"{number}.{name}": array for name, array in step_format.arrays(step).items()}
-    content = {name: getattr(model, name) for name in _SETTINGS}
+    content = {name: getattr(model, name) for name in _SETTINGS + _CONTROL_SETTINGS}
     content |= {"training": asdict(model.training), "steps": [*map(step_format.settings, model.steps)]}
     content |= {"arrays_checksum": _arrays_checksum(arrays), "feature_ids": [*model.feature_ids]}
     description = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), "model": content}
@@ -133,9 +137,8 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> BatchModel:
         step_format.check(steps[-1], len(ids))
     mixes = [Mix(**mix) for mix in content["training"]["covariates"]]
     training = Training(**content["training"] | {"covariates": mixes})
-    return BatchModel(
-        ids, arrays["mean_shares"], steps, training=training, **{name: content[name] for name in _SETTINGS}
-    )
+    names = [*_SETTINGS, *(name for name in _CONTROL_SETTINGS if name in content)]
+    return BatchModel(ids, arrays["mean_shares"], steps, training=training, **{name: content[name] for name in names})
 
 
 def _checksum(content: dict[str, Any]) -> int:

@@ -30,13 +30,18 @@ class OptionalBatchOptions(Options):
         names_columns=True,
     )
     exclude_column: str | None = option(
-        "The metadata column that marks blanks and mock communities. They stay out of the fit and of reports, "
-        "and come back unchanged.",
+        "The metadata column that marks blanks and mock communities. They stay out of the fit and of reports' "
+        "measures, and come back unchanged.",
         default=None,
         names_columns=True,
     )
     exclude_values: list[str] | None = option(
         "The values of exclude_column that mark those samples, such as blank and mock.", default=None
+    )
+    exclude_kinds: list[str] | None = option(
+        "For abundances, what those values mean, where the notes show that one was misread: VALUE=blank, VALUE=mock "
+        "or VALUE=other. Blanks name likely contaminants, and mocks show drift between batches.",
+        default=None,
     )
 
     @property

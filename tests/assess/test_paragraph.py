@@ -35,6 +35,7 @@ CHANGES = {
     "categorical_covariates": [{"covariates": ["group", "site"], "categorical_covariates": ["site"]}],
     "exclude_column": [BLANKS, BLANKS | {"exclude_column": "other kind"}],
     "exclude_values": [BLANKS | {"exclude_values": ["mock"]}],
+    "exclude_kinds": [BLANKS | {"exclude_kinds": ["blank=other"]}],
     "subject_column": [{"subject_column": "mouse"}],
     "reference_batch": [{"reference_batch": "run1"}, {"reference_batch": "run2"}],
     "reference_batches": [{"reference_batches": ["run2"]}],

@@ -2,6 +2,7 @@
 
 from q2_batchcorrect.assess.paragraph import settings
 from q2_batchcorrect.assess.paragraph.wording import Phrase, Run, covariates, gaps, quoted, were
+from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.errors import counted
 from q2_batchcorrect.spec.citations import NYGAARD_2016, PARK_2025
 from q2_batchcorrect.spec.ports import ABUNDANCES, COUNTS
@@ -110,6 +111,17 @@ def _exclusions(run: Run) -> str:
     return excluded(run.study.n_excluded, run.options.exclude_column, run.options.exclude_values, fate)
 
 
+def _contaminants(run: Run) -> str:
+    stated = run.options.exclude_kinds
+    declared = f"The controls were declared as {quoted(stated, 'and')}." if stated else ""
+    count = len(run.study.controls.contaminants) if isinstance(run.study, CountStudy) else 0
+    if not count or run.option("as_published") or run.option("metric"):
+        return declared
+    fate = "left out" if run.action == "percentile" else "neither adjusted nor removed"
+    found = f"Blanks marked {counted(count, 'feature')} as likely contamination, which {were(count)} {fate}."
+    return f"{declared} {found}".strip()
+
+
 def _seed(run: Run) -> str:
     only_rescales = run.option("zeros") == "keep" and run.holds in (COUNTS, ABUNDANCES)
     if only_rescales or run.action in _WITHOUT_DRAWS:
@@ -146,6 +158,7 @@ PHRASES: dict[str, Phrase] = {
     "mean_only": settings.moments,
     "shrink": settings.shrinkage,
     **dict.fromkeys(("exclude_column", "exclude_values"), _exclusions),
+    "exclude_kinds": _contaminants,
     "random_seed": _seed,
 }
 SILENT = ("threads", "scheduler")  # These cannot change a result.

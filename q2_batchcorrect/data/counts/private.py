@@ -1,5 +1,7 @@
 """Features that one batch alone detects."""
 
+from collections.abc import Collection
+
 import numpy as np
 from scipy.special import gammaln
 
@@ -11,12 +13,12 @@ _LEAST_PREVALENCE = 0.5  # In its own batch. Rarer features are missed elsewhere
 _CHANCE = 0.05  # Of naming any feature, if detections fall on samples at random.
 
 
-def private_features(table: Table, design: Design) -> str:
-    """A caution that names them, or nothing."""
+def private_features(table: Table, design: Design, explained: Collection[str] = ()) -> str:
+    """A caution that names them, or nothing. Those that blanks have `explained` are named elsewhere."""
     if design.batch.is_constant:
         return ""
     detections = (design.indicators @ (table.values > 0)).tocsc()
-    lone = np.flatnonzero(detections.getnnz(axis=0) == 1)
+    lone = np.flatnonzero((detections.getnnz(axis=0) == 1) & ~table.feature_ids.isin(list(explained)))
     homes = detections.indices[detections.indptr[lone]]
     seen = detections.data[detections.indptr[lone]]
     sizes = design.batch.sizes[homes]

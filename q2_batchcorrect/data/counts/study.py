@@ -1,7 +1,7 @@
 """A table and its metadata, validated and joined by sample ID."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,8 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from q2_batchcorrect.data.counts.controls import Controls
+from q2_batchcorrect.data.counts.controls.reading import read_controls
 from q2_batchcorrect.data.counts.known_batches import CountTruth
 from q2_batchcorrect.data.counts.planting import CountTestbed
 from q2_batchcorrect.data.counts.private import private_features
@@ -40,13 +42,15 @@ class CountStudy:
     metadata: pd.DataFrame  # In the table's order.
     design: Design
     notes: tuple[str, ...]
+    controls: Controls = field(default_factory=Controls)
 
     @classmethod
     def read(cls, table: UserTable, metadata: UserMetadata, options: OptionalBatchOptions) -> "CountStudy":
         """Join and validate. The design may still be one that cannot be corrected."""
         values, joined, notes = read_samples(table, metadata, options, partial(unusable_samples, options=options))
         design = Design.read(joined, options)
-        return cls(values, joined, design, (*design.notes, *notes))
+        controls = read_controls(values, metadata, design.batch, options)
+        return cls(values, joined, design, (*design.notes, *notes, *controls.notes), controls)
 
     @property
     def sample_ids(self) -> pd.Index:
@@ -61,7 +65,9 @@ class CountStudy:
         return len(self.table.feature_ids)
 
     def take(self, rows: np.ndarray) -> "CountStudy":
-        return CountStudy(self.table.take(rows), self.metadata.iloc[rows], self.design.take(rows), self.notes)
+        return replace(
+            self, table=self.table.take(rows), metadata=self.metadata.iloc[rows], design=self.design.take(rows)
+        )
 
     @property
     def holds(self) -> str:
@@ -128,7 +134,7 @@ class CountStudy:
                 f"Most reads of {listed(poor)} are in features that no other batch has (as few as "
                 f"{self.reads_shared.min():.0%} are shared). Check that all batches were trimmed and named alike."
             )
-        elif private := private_features(self.table, self.design):
+        elif private := private_features(self.table, self.design, self.controls.contaminants):
             cautions.append(private)
         return cautions
 

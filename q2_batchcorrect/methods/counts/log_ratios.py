@@ -26,6 +26,7 @@ Adjust = Callable[[np.ndarray, slice], tuple[np.ndarray, np.ndarray]]
 @dataclass(frozen=True, kw_only=True)
 class CorrectedRatios(Corrected):
     log_ratios: Callable[[], np.ndarray]  # Samples by features. They are dense, so they are made on request.
+    centred: bool  # They are without their features' means.
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def correct_log_ratios(
     movable = obstacles == ""
     values = keep_totals(study.table, proposed, movable, options)
     log_ratios = partial(_log_ratios, work, counts, options, centred)
-    return CorrectedRatios(values, np.where(movable, models, obstacles), log_ratios=log_ratios)
+    return CorrectedRatios(values, np.where(movable, models, obstacles), log_ratios=log_ratios, centred=centred)
 
 
 def _log_ratios(work: _Adjusted, counts: sparse.csc_matrix, options: PublishedRunOptions, centred: bool) -> np.ndarray:

@@ -11,15 +11,16 @@ from q2_batchcorrect.data.counts.account import build_rescaled_result, build_res
 from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.data.results import RatioResult, Result
+from q2_batchcorrect.methods.counts.contaminants import correct_study
 from q2_batchcorrect.methods.counts.log_ratios import CorrectedRatios
 
 
 def values(method: ModuleType, study: CountStudy, options: Any) -> sparse.csc_matrix:
-    return method.correct(study, options).values
+    return correct_study(method.correct, study, options).values
 
 
 def result(method: ModuleType, study: CountStudy, options: Any) -> Result:
-    corrected = method.correct(study, options)
+    corrected = correct_study(method.correct, study, options)
     build = build_result if corrected.kept is None else build_rescaled_result
     built = build(study.table, corrected, study.notes)
     if isinstance(corrected, CorrectedRatios):

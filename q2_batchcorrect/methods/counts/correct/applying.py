@@ -15,6 +15,8 @@ from q2_batchcorrect.design.stored_batches import known_codes
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.methods.counts.closing import FEWEST_NON_ZEROS, Closing
+from q2_batchcorrect.methods.counts.contaminants import Held
+from q2_batchcorrect.methods.counts.correct.holding import holds_of
 from q2_batchcorrect.methods.counts.correct.mapping import send_through
 from q2_batchcorrect.methods.counts.correct.new_batches import with_new_batches
 from q2_batchcorrect.methods.counts.correct.steps import for_features, grown_step
@@ -44,6 +46,14 @@ def apply_model(
 
 def extend_model(
     model: BatchModel, table: Table, metadata: pd.DataFrame, options: ThreadOptions, use_covariates: bool = False
+) -> Extension:
+    held = Held.of(table, holds_of(model, metadata))
+    extension = _extend_steps(model, held.rest, metadata, options, use_covariates)
+    return replace(extension, corrected=held.put_back(extension.corrected))
+
+
+def _extend_steps(
+    model: BatchModel, table: Table, metadata: pd.DataFrame, options: ThreadOptions, use_covariates: bool
 ) -> Extension:
     places = model.feature_ids.get_indexer(table.feature_ids)
     known = np.flatnonzero(places >= 0)

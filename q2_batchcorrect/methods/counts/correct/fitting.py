@@ -1,5 +1,7 @@
 """Learn a model from a study."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -11,6 +13,7 @@ from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, counted
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.methods.counts.closing import ALL_TOO_RARE, FEWEST_NON_ZEROS
+from q2_batchcorrect.methods.counts.contaminants import without_contaminants
 from q2_batchcorrect.methods.counts.correct.baseline import fit_baseline
 from q2_batchcorrect.methods.counts.correct.bias import Bias, fit_bias
 from q2_batchcorrect.methods.counts.correct.bias.scoring import read_sequencing
@@ -25,6 +28,11 @@ from q2_batchcorrect.stats.keys import cell_keys
 
 
 def fit_model(study: CountStudy, options: FitOptions) -> BatchModel:
+    model = _fit_steps(without_contaminants(study), options)
+    return replace(model, exclude_kinds=options.exclude_kinds, contaminants=study.controls.contaminants)
+
+
+def _fit_steps(study: CountStudy, options: FitOptions) -> BatchModel:
     table = study.table
     plan = make_plan(study, options)
     features = np.flatnonzero(table.values.getnnz(axis=0) >= FEWEST_NON_ZEROS)
