@@ -6,18 +6,18 @@ import pytest
 import q2_batchcorrect as q2
 from q2_batchcorrect.assess.controls import review_controls
 from q2_batchcorrect.data.counts.study import CountStudy
-from q2_batchcorrect.spec.options import DesignOptions
+from q2_batchcorrect.spec.corrections import FitOptions
 from tests.controlled import EXCLUDED, with_blanks, with_mocks
 
 BOTH = EXCLUDED | {"exclude_values": ["blank", "mock"]}
 
 
 def controls_of(table, metadata, **options):
-    return CountStudy.read(table, metadata, DesignOptions(**EXCLUDED | options)).controls
+    return CountStudy.read(table, metadata, FitOptions(**EXCLUDED | options)).controls
 
 
 def findings_of(table, metadata, **options):
-    study = CountStudy.read(table, metadata, DesignOptions(**EXCLUDED | options))
+    study = CountStudy.read(table, metadata, FitOptions(**EXCLUDED | options))
     return review_controls(study.table, study.design.batch, study.controls).findings
 
 
