@@ -95,12 +95,12 @@ def _judge(batches: pd.DataFrame | None) -> tuple[bool | None, str, list[str]]:
         )
         return False, answer, names
     farthest = batches[_DISTANCE].max()
+    if batches[_USUAL].isna().all() and farthest > LEAST_DRIFT:
+        return None, f"The two batches' mocks are {farthest:.2f} apart. A third would show if one has drifted.", []
     if batches[_DISTANCE].median() > _UNLIKE:
         answer = (
             f"The mocks are up to {farthest:.2f} apart, and no one batch stands out. If they are different "
             "communities, give each its own value in the metadata."
         )
         return False, answer, []
-    if batches[_USUAL].isna().all() and farthest > LEAST_DRIFT:
-        return None, f"The two batches' mocks are {farthest:.2f} apart. A third would show if one has drifted.", []
     return True, f"No batch stands out. The farthest mock is {farthest:.2f} from the other batches'.", []
