@@ -46,6 +46,7 @@ metadata $metadata.element_identifier
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>
             <expand macro="exclude_values"/>
+            <expand macro="exclude_kinds"/>
             <expand macro="random_seed"/>
             <expand macro="other_batch_columns"/>
             <expand macro="protect"/>

@@ -42,6 +42,7 @@ metadata $metadata.element_identifier
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>
             <expand macro="exclude_values"/>
+            <expand macro="exclude_kinds"/>
             <expand macro="random_seed"/>
             <expand macro="other_batch_columns"/>
             <param argument="--hidden-factors" type="select" optional="true" label="Hidden factors" help="Also adjust for batches that nobody recorded, as the action `hidden_factors` finds them by this method.">

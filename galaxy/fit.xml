@@ -26,6 +26,7 @@
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>
             <expand macro="exclude_values"/>
+            <expand macro="exclude_kinds"/>
             <expand macro="reference_rule"/>
             <expand macro="zeros"/>
             <expand macro="other_batch_columns"/>

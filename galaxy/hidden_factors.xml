@@ -34,6 +34,7 @@ metadata $metadata.element_identifier
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>
             <expand macro="exclude_values"/>
+            <expand macro="exclude_kinds"/>
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
             <param argument="--n-factors" type="integer" min="1" max="100" optional="true" label="N factors" help="The number of factors. Leave it out to take those that stand out from noise."/>

@@ -39,7 +39,12 @@ the two apart, and the job stops and says so.</token>
         </param>
     </xml>
     <xml name="exclude_column">
-        <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They stay out of the fit and of reports, and come back unchanged."/>
+        <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They stay out of the fit and of reports' measures, and come back unchanged."/>
+    </xml>
+    <xml name="exclude_kinds">
+        <param argument="--exclude-kinds" type="text" optional="true" area="true" label="Exclude kinds" help="For abundances, what those values mean, where the notes show that one was misread: VALUE=blank, VALUE=mock or VALUE=other. Blanks name likely contaminants, and mocks show drift between batches. One on each line.">
+            <sanitizer sanitize="false"/>
+        </param>
     </xml>
     <xml name="exclude_values">
         <param argument="--exclude-values" type="text" optional="true" area="true" label="Exclude values" help="The values of exclude_column that mark those samples, such as blank and mock. One on each line.">

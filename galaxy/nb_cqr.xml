@@ -24,6 +24,7 @@
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>
             <expand macro="exclude_values"/>
+            <expand macro="exclude_kinds"/>
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
             <expand macro="protect"/>

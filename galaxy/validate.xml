@@ -31,6 +31,7 @@ metadata $metadata.element_identifier
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>
             <expand macro="exclude_values"/>
+            <expand macro="exclude_kinds"/>
             <expand macro="reference_rule"/>
             <expand macro="zeros"/>
             <expand macro="other_batch_columns"/>
