@@ -44,7 +44,9 @@ def variation_parts(variation: Variation) -> list[Part]:
 
 def ordination_plots(variation: Variation, axis: str) -> list[Part]:
     names = [name for name in variation.distances if name != SHARED]
-    captions = {name: f"{explained(name)}. Ellipses hold 95% of a group." for name in names}
+    has_hollow = any(each.is_numeric and each.n_gaps for each in variation.shown)
+    key = "Ellipses hold 95% of a group." + (" Hollow points have no value." if has_hollow else "")
+    captions = {name: f"{explained(name)}. {key}" for name in names}
     if _manhattan_repeats(variation):
         names.remove("Manhattan")
         captions["Bray-Curtis"] += " Manhattan distance gives the same picture."

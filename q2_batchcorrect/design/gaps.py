@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from q2_batchcorrect.design.labels import label_text
 from q2_batchcorrect.errors import InputError, counted, listed
 from q2_batchcorrect.stats.variables import Variable
 
@@ -45,6 +46,17 @@ def gap_cautions(covariates: Sequence[Variable], batch: Variable) -> list[str]:
         "samples really differ from it, the difference passes for a batch effect."
         for batches, names in lacking.items()
     ]
+
+
+def refuse_lone_values(covariates: Sequence[Variable]) -> None:
+    """Cases are often marked and controls left empty. Leaving that out as constant would protect nothing."""
+    for covariate in covariates:
+        if covariate.n_gaps and covariate.is_constant:
+            raise InputError(
+                f"Covariate '{covariate.name}' holds only '{label_text(covariate.labels[covariate.known][0])}', and "
+                f"has no value for {counted(covariate.n_gaps, 'sample')}. If those are another group, fill in its "
+                "name. Otherwise take the column out of the covariates."
+            )
 
 
 def require_no_gaps(covariates: Sequence[Variable], who: str, remedy: str) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from q2_batchcorrect.design.columns import read_batch, read_covariate
-from q2_batchcorrect.design.gaps import gap_notes, require_no_gaps
+from q2_batchcorrect.design.gaps import gap_notes, refuse_lone_values, require_no_gaps
 from q2_batchcorrect.design.roles import Roles
 from q2_batchcorrect.errors import DesignError, InputError, listed
 from q2_batchcorrect.spec import limits
@@ -51,6 +51,7 @@ class Design:
         limits.check(
             "covariate columns", sum(1 if covariate.is_numeric else len(covariate.sizes) - 1 for covariate in given)
         )
+        refuse_lone_values(given)
         if getattr(options, "as_published", False):
             require_no_gaps(given, "The published form", "leave out as_published")
         kept = tuple(covariate for covariate in given if not covariate.is_constant)

@@ -20,7 +20,8 @@ class OptionalBatchOptions(Options):
         f"{_BATCH_HELP} Leave it out if no batch was recorded.", default=None, names_columns=True
     )
     covariates: list[str] | None = option(
-        "Metadata columns that hold the biology to keep, with the variable of interest first.",
+        "Metadata columns that hold the biology to keep, with the variable of interest first. An empty cell is a "
+        "missing value.",
         default=None,
         names_columns=True,
     )

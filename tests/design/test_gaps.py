@@ -89,6 +89,11 @@ def test_an_empty_covariate_is_refused():
         design_of(age=[None] * SIZE)
 
 
+def test_cases_marked_and_controls_left_empty_are_refused():
+    with pytest.raises(InputError, match="holds only 'case', and has no value for 120 samples"):
+        design_of(disease=np.where(np.arange(SIZE) < 120, "case", ""))
+
+
 WORDS = ["NA", "missing", "Not Collected", "not_applicable", "not provided", "unknown", "restricted access"]
 
 

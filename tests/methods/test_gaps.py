@@ -10,6 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 import q2_batchcorrect as q2
 from q2_batchcorrect.spec.methods import METHODS
 from q2_batchcorrect.spec.ports import BETAS, COUNTS
+from tests.leaks import leaks_to_a_forest, leaks_to_feature_tests, shuffled_labels
 from tests.methods.known_truth import corrections, known_study, takes_option
 from tests.studies import small_study
 
@@ -59,6 +60,27 @@ def test_published_forms_refuse(name):
 def test_methods_that_map_by_label_refuse(name):
     with pytest.raises(q2.InputError, match=r"'group' has no value for 4.*Fill in"):
         gappy(COUNTS).corrected(name, ["group"])
+
+
+@pytest.mark.parametrize(("name", "options"), corrections(["correct", "combat", "conqur", "combat_met"]))
+def test_a_meaningless_label_with_gaps_stays_hidden_and_so_do_the_gaps(name, options):
+    study = gappy(METHODS[name].takes, n_batches=8, batch_size=15, n_features=100)
+    labels = shuffled_labels(len(study.table))
+    gaps = np.random.default_rng(4).random(np.shape(labels)) < 1 / 3
+    tables = [
+        study.corrected(name, ["fake", *COVARIATES], {"fake": np.where(gap, "", np.where(label, "a", "b"))}, **options)
+        for label, gap in zip(labels, gaps, strict=True)
+    ]
+    assert not leaks_to_a_forest(tables, labels) | leaks_to_feature_tests(tables, labels)
+    assert not leaks_to_feature_tests(tables, gaps)
+
+
+def test_crossed_columns_that_together_determine_a_covariate_are_refused(counts):
+    table, metadata = counts
+    kit = np.arange(len(table)) // 3 % 2
+    dose = ((metadata["run"] == "run0") + 2.0 * kit).where(metadata["group"].notna())
+    with pytest.raises(q2.DesignError, match="Together, 'run', 'kit' determine"):
+        q2.correct(table, metadata.assign(kit=kit, dose=dose), "run", ["dose"], other_batch_columns=["kit"])
 
 
 def test_the_known_labels_beat_none():
