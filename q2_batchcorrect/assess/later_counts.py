@@ -14,6 +14,7 @@ from q2_batchcorrect.design.columns import read_batch
 from q2_batchcorrect.design.joining import UserMetadata
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.methods.counts.correct.applying import extend_model
+from q2_batchcorrect.methods.counts.correct.coding import new_gap_notes
 from q2_batchcorrect.methods.counts.correct.holding import with_new_blanks
 from q2_batchcorrect.methods.shared.case_mix import mix_shifts, require_known_mix
 from q2_batchcorrect.spec.corrections import ApplyOptions
@@ -31,6 +32,8 @@ def correct_later_counts(
     notes += controls.notes
     extension = extend_model(model, samples, joined, options, options.use_covariates)
     corrected = replace(extension.corrected, notes=(*extension.corrected.notes, *on_mix))
+    if options.use_covariates:
+        notes += new_gap_notes(model, extension.added, joined)
     methods = applied_paragraph(samples, model, extension.added, options, extends)
     result = replace(build_result(samples, corrected, notes), methods=str(methods))
     moves = _moves(samples.values, corrected.values) if extends else np.empty(0)

@@ -120,8 +120,9 @@ def test_a_new_batch_takes_its_case_mix_from_the_labels_it_has(counts, zeros):
     labelled = metadata.assign(run="new", group="case")
     partly = labelled.assign(group=metadata["group"])
     assert partly.loc[cases.index, "group"].isna().any()
-    expected, found = (q2.apply(cases, each, model, use_covariates=True).table for each in (labelled, partly))
-    pd.testing.assert_frame_equal(found, expected)
+    expected, found = (q2.apply(cases, each, model, use_covariates=True) for each in (labelled, partly))
+    pd.testing.assert_frame_equal(found.table, expected.table)
+    assert f"'group' has no value for {partly.loc[cases.index, 'group'].isna().sum()} of" in " ".join(found.notes)
 
 
 def test_distances_protect_what_is_known(counts):
@@ -190,6 +191,7 @@ def test_a_survey_and_hidden_factors_take_gaps(counts, tmp_path):
     assert biology(q2.check(*counts, covariates=COVARIATES, permutations=199), "p").min() < 0.05
     result = q2.hidden_factors(*counts, covariates=COVARIATES)
     assert len(result.table) == len(counts[0])
+    assert "'age' for 30 of the 90 samples" in result.methods
     result.report.save(tmp_path)
 
 

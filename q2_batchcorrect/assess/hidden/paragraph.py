@@ -1,7 +1,7 @@
 """The methods paragraph of `hidden_factors`."""
 
 from q2_batchcorrect.assess.paragraph.options import excluded
-from q2_batchcorrect.assess.paragraph.wording import SOFTWARE, Paragraph, batches, covariates
+from q2_batchcorrect.assess.paragraph.wording import SOFTWARE, Paragraph, batches, covariates, gaps
 from q2_batchcorrect.data.protocols import Study
 from q2_batchcorrect.errors import counted
 from q2_batchcorrect.inference.hidden.factors import CONTROL_Q, Factors
@@ -21,6 +21,7 @@ def factors_paragraph(study: Study, n_features: int, factors: Factors, options: 
         f"as implemented in {SOFTWARE}.",
         _variant(factors, options),
         f"The model included {covariates(design.covariates)}." if design.covariates else "No covariate was protected.",
+        gaps(design.covariates).strip(),
         f"The known batches were {batches(design.batch_columns)}." if design.batch_columns else "",
         _number(factors, options),
         _table(study, factors, options),

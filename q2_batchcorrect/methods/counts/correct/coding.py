@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from q2_batchcorrect.data.added import AddedBatch
 from q2_batchcorrect.data.counts.model import Coding
 from q2_batchcorrect.design.columns import read_covariate
 from q2_batchcorrect.design.model_matrix import Design
-from q2_batchcorrect.errors import InputError, listed
+from q2_batchcorrect.errors import InputError, counted, listed
+from q2_batchcorrect.io.model import BatchModel
+from q2_batchcorrect.stats.variables import Variable
 
 
 def learn_codings(design: Design) -> list[Coding]:
@@ -26,11 +29,31 @@ def learn_codings(design: Design) -> list[Coding]:
     return codings
 
 
+def new_gap_notes(model: BatchModel, added: list[AddedBatch], metadata: pd.DataFrame) -> list[str]:
+    """For the covariates that were read for new batches, and that some of their samples lack."""
+    notes = []
+    for batch in added:
+        step = next(step for step in model.steps if step.column == batch.column)
+        for coding in step.codings:
+            known = _read(coding, metadata).known[batch.rows]
+            if not known.all():
+                like = "the rest of their batch" if known.any() else "the training samples"
+                notes.append(
+                    f"In '{batch.label}', '{coding.name}' has no value for {(~known).sum():,} of "
+                    f"{counted(len(known), 'sample')}. They were taken to be like {like}."
+                )
+    return notes
+
+
+def _read(coding: Coding, metadata: pd.DataFrame) -> Variable:
+    return read_covariate(metadata, coding.name, categorical=coding.known_levels is not None)
+
+
 def code(codings: list[Coding], metadata: pd.DataFrame, batch: np.ndarray | None = None) -> np.ndarray:
     """A gap is the mean of its batch or, if none of that has a value, of the training samples. None is one batch."""
     columns = [np.empty((len(metadata), 0))]
     for coding in codings:
-        variable = read_covariate(metadata, coding.name, categorical=coding.known_levels is not None)
+        variable = _read(coding, metadata)
         unknown = sorted(set(variable.levels or ()) - set(coding.known_levels or ()))
         if unknown:
             raise InputError(
