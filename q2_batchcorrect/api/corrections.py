@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from q2_batchcorrect.api.publishing import action
 from q2_batchcorrect.assess.paragraph import correction_paragraph
 from q2_batchcorrect.data.counts.account import Corrected, build_result
+from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.data.distances import UserDistances
 from q2_batchcorrect.data.opening import open_abundances, open_distances
-from q2_batchcorrect.data.protocols import Study, UserTable
+from q2_batchcorrect.data.protocols import UserTable
 from q2_batchcorrect.data.results import Correction, Result
 from q2_batchcorrect.design.joining import UserMetadata
 from q2_batchcorrect.design.reference import choose_reference
@@ -47,12 +48,17 @@ def correct(table: UserTable, metadata: UserMetadata, options: CorrectOptions) -
     return ModelResult(**vars(result), make_report=report, model=model)
 
 
-def _evaluation(study: Study, corrected: Corrected, correction: Correction) -> Report:
+def _evaluation(study: CountStudy, corrected: Corrected, correction: Correction) -> Report:
     from q2_batchcorrect.assess.evaluate import evaluate
+    from q2_batchcorrect.assess.held_out_replicates import held_out_values
 
     shared = {option.name: getattr(correction.options, option.name) for option in describe(ReportOptions)}
     raw = study.profile()
-    return evaluate(study, raw, raw.like(corrected.values), EvaluateOptions(**shared), correction=correction)
+    assert isinstance(correction.options, FitOptions)
+    held_out = held_out_values(study, correction.options, corrected.values)
+    return evaluate(
+        study, raw, raw.like(corrected.values), EvaluateOptions(**shared), correction=correction, held_out=held_out
+    )
 
 
 @action

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import special
 
 from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.bridged_effects import share_kept
 from q2_batchcorrect.assess.judging import Judgement, Row
 from q2_batchcorrect.data.paired import Paired
 from q2_batchcorrect.design.model_matrix import Design
@@ -72,7 +73,8 @@ def judge_effects(paired: Paired, design: Design, names: pd.Series) -> Judgement
         known = np.any([design.covariates[index].known for index in np.flatnonzero(members)], axis=0)
         rows = slice(None) if known.all() else known
         effects = Effects.of(before[rows], after[rows], tested[rows], others[rows], batches[rows])
-        judged.append(_judge(name, effects, names.to_numpy()[paired.features[usable]]))
+        found = _judge(name, effects, names.to_numpy()[paired.features[usable]])
+        judged.append(_with_replicates(found, share_kept(paired, design, members)))
     return _together(judged)
 
 
@@ -136,12 +138,31 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
         doubt = f"as little as {max(overall.low, 0):.0%} of the effect of '{name}' may be kept, or all of it"
     elif overall.estimate < thresholds.EFFECT_RUINED or overall.low < thresholds.EFFECT_IN_DOUBT:
         doubt = f"the effect of '{name}' may be largely lost, as {overall} of it is kept"
-    rows = [
+    rows = _rows(name, shares)
+    return _Covariate(name, answer + _sentence(invented), overall, harm, cost, doubt, rows=tuple(rows))
+
+
+def _with_replicates(found: _Covariate, kept: Share | None) -> _Covariate:
+    """Where few samples compare the groups within batches, replicates are the better yardstick of the whole effect."""
+    within = {metric: value for _, _, metric, _, value in found.rows if "within batches" in metric}
+    if kept is None or found.harm or within.get("effect kept within batches, high", 1) < thresholds.BIOLOGY_KEPT:
+        return found
+    name = found.name
+    answer = f"Of the effect of '{name}', as the replicates that link the batches show it, {kept} is kept."
+    cost = f"only {kept} of the effect of '{name}' is kept, going by the replicates" if _is_lost(kept) else ""
+    doubt = ""
+    if not cost and kept.low < thresholds.EFFECT_IN_DOUBT:
+        doubt = f"the effect of '{name}' may be largely lost, as {kept} of it is kept"
+    rows = _rows(name, {"effect kept": kept}) + [row for row in found.rows if row[2] in within]
+    return _Covariate(name, answer, kept, cost=cost, doubt=doubt, rows=tuple(rows))
+
+
+def _rows(name: str, shares: dict[str, Share]) -> list[Row]:
+    return [
         ("corrected", name, f"{metric}{end}", "", value)
         for metric, share in shares.items()
         for end, value in (("", share.estimate), (", low", share.low), (", high", share.high))
     ]
-    return _Covariate(name, answer + _sentence(invented), overall, harm, cost, doubt, rows=tuple(rows))
 
 
 def _is_lost(share: Share) -> bool:

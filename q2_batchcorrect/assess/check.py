@@ -61,7 +61,7 @@ def check(study: Study, profile: Profile, options: CheckOptions, distances: Any,
         verdict=verdict,
         title="Does this study need a batch correction?",
         metrics=tidy(rows + (expected.metrics if expected else [])),
-        findings=[*effects, separable, *([expected.finding] if expected else [])],
+        findings=[*effects, separable, *_linking(design), *([expected.finding] if expected else [])],
         notes=notes,
         sections=[section for section in sections if section.parts],
     )
@@ -79,15 +79,26 @@ def _obstacle(study: Study) -> str:
 
 def _separable(design: Design, obstacle: str, cautions: list[str], followers: list[Variable]) -> Finding:
     question = "Can it be corrected?"
-    rule = "Needs two or more batches, shared features, and no covariate that the batch determines."
+    rule = "Needs two or more batches, shared features, and no covariate that unlinked batches determine."
     if obstacle:
         return Finding(question, False, _first_sentence(obstacle), rule)
+    if not design.covariates and design.without_mocks.linked.batch.is_constant:
+        return Finding(question, True, "Replicates link every batch, so batch and biology can be told apart.", rule)
     if not design.covariates:
         risk = _followers_warning(followers) if followers else "Name your variable of interest, and check again."
         answer = f"No covariate was named, so whether batch and biology can be told apart is not known. {risk}"
         return Finding(question, None, answer, rule)
     answer = " ".join(map(_first_sentence, cautions)) or "Batch and biology can be told apart."
     return Finding(question, True, answer, rule)
+
+
+def _linking(design: Design) -> list[Finding]:
+    links = design.roles.links
+    if links is None:
+        return []
+    answer = " ".join([*map(links.account, design.batch_columns), *links.cautions])
+    rule = "Replicates join every batch to the rest, directly or through others. The verdict does not rest on this."
+    return [Finding("Do replicates link the batches?", design.linked.batch.is_constant, answer, rule)]
 
 
 def _followers_warning(followers: list[Variable]) -> str:

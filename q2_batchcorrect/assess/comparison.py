@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.biology import judge_effects
+from q2_batchcorrect.assess.bridging import Bridging, Change
 from q2_batchcorrect.assess.fidelity import Fidelity
 from q2_batchcorrect.assess.judging import Judgement, judge_batch, judge_detection, judge_samples, judge_size, verdict
 from q2_batchcorrect.assess.leftovers import with_leftovers
@@ -14,8 +16,10 @@ from q2_batchcorrect.assess.losses import judge_coverage, judge_replicates
 from q2_batchcorrect.assess.samples import judge_each_sample, sample_likeness
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Distances, Variation, judged_distances, own_distances
-from q2_batchcorrect.data.protocols import Profile, Study
+from q2_batchcorrect.data.protocols import Profile, Study, Values
+from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import InputError
+from q2_batchcorrect.metrics.distances import SHARED
 from q2_batchcorrect.metrics.identity import distances_kept
 from q2_batchcorrect.parallel.threads import in_threads, thread_count
 from q2_batchcorrect.spec.assessments import EvaluateOptions
@@ -42,8 +46,12 @@ class Comparison:
         options: EvaluateOptions,
         given: tuple[Any, Any],
         names: pd.Series,
+        held_out: Values | None = None,
     ) -> "Comparison":
-        """`given` holds the user's own distances, before and after, and `names` the features'."""
+        """`given` holds the user's own distances, before and after, and `names` the features'.
+
+        `held_out` is the corrected table with each replicate as a fit without it gave it.
+        """
         design = study.design
         losses = raw.losses_to(corrected)
         coverage = raw.coverage_in(corrected, design)
@@ -66,15 +74,22 @@ class Comparison:
         by_distances = judge_samples(kept, losses.get("samples emptied", 0), identity, limit)
         samples = sample_likeness(fidelity, study.sample_ids)
         others = [judge_each_sample(samples, by_distances), fidelity.judge_features(names)]
-        if design.roles.replicates is not None:
+        bridging = None
+        if design.roles.links is not None:
+            bridging = _bridging(design, raw, corrected, held_out)
+            others.append(bridging.replicates)
+        elif design.roles.replicates is not None:
             name = raw.biology_distance
-            others.append(judge_replicates(before[name], after[name], sampling.design, name))
+            specimens = design.roles.replicates.values[sampling.rows]
+            others.append(judge_replicates(before[name], after[name], specimens, sampling.design.batch.values, name))
         if coverage is not None and (coverage.lost or coverage.invented):
             others.append(judge_coverage(coverage, names.to_numpy()))
         if presence_kept:
             others.append(judge_detection(variation, "corrected"))
         batch = judge_batch(variation, "corrected", judged_distances(variation, raw.judged), presence_kept)
         batch = with_leftovers(batch, paired, design, names)
+        if bridging is not None:
+            batch = bridging.on_batches(batch, design)
         biology = judge_effects(paired, design, names)
         return cls(distances, variation, fidelity, samples, losses, batch, biology, by_distances, others)
 
@@ -85,6 +100,18 @@ class Comparison:
     @property
     def verdict(self) -> tuple[bool, str]:
         return verdict(*self.judgements, too_small=judge_size(self.fidelity.design))
+
+
+def _bridging(design: Design, raw: Profile, corrected: Profile, held_out: Values | None) -> Bridging:
+    name = raw.biology_distance
+    judged = corrected if held_out is None else corrected.like(held_out)
+
+    def measure(rows: np.ndarray) -> tuple[Change, Change]:
+        before, after = (profile.take(rows).distances() for profile in (raw, judged))
+        for_batches = SHARED if SHARED in before else name
+        return (before[name], after[name]), (before[for_batches], after[for_batches])
+
+    return Bridging.of(design, measure, name, is_held_out=held_out is not None)
 
 
 def _distances(

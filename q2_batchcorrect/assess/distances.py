@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.bridging import Bridging, Change
 from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_samples, verdict
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation
@@ -13,7 +14,7 @@ from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_p
 from q2_batchcorrect.assess.writeup import distances_section
 from q2_batchcorrect.data.distances import DistanceStudy
 from q2_batchcorrect.data.results import Correction
-from q2_batchcorrect.inference.distances import Shifted
+from q2_batchcorrect.inference.distances import Shifted, held_out_matrix
 from q2_batchcorrect.metrics.identity import distances_kept
 from q2_batchcorrect.metrics.permanova import gower, principal_coordinates
 from q2_batchcorrect.parallel.threads import thread_count
@@ -51,11 +52,16 @@ def distances_report(study: DistanceStudy, shifted: Shifted, name: str, options:
     tables = {"raw": {name: before}, "corrected": {name: after}}
     variation = Variation.measure(tables, sampling, _PERMUTATIONS, thread_count(options))
     cells = np.unique([column.values[sampling.rows] for column in shifted.columns], axis=1, return_inverse=True)[1]
-    judgements = (
+    judgements = [
         judge_batch(variation, "corrected", [name]),
         judge_biology(variation, "corrected", name),
         judge_samples(distances_kept(before, after, cells.ravel()), 0, name),
-    )
+    ]
+    if study.design.roles.links is not None:
+        bridging = _bridging(study, shifted, name)
+        judgements[0] = bridging.on_batches(judgements[0], study.design)
+        judgements[1] = bridging.on_biology(judgements[1], study.design)
+        judgements.append(bridging.replicates)
     notes = [*study.notes, *shifted.notes, *sampling.notes, *variation.notes, ADVICE]
     if variation.spread["corrected", name][1] <= thresholds.EFFECT_P:
         notes.insert(0, "The batches still differ in how widely their samples scatter. Only their centres were moved.")
@@ -66,4 +72,16 @@ def distances_report(study: DistanceStudy, shifted: Shifted, name: str, options:
     ]
     findings = [each.finding for each in judgements]
     title = "Did the correction of the distances work?"
-    return Report(*verdict(*judgements), title, tidy(variation.metrics()), findings, notes, sections)
+    metrics = tidy([*variation.metrics(), *(row for each in judgements for row in each.rows)])
+    return Report(*verdict(*judgements), title, metrics, findings, notes, sections)
+
+
+def _bridging(study: DistanceStudy, shifted: Shifted, name: str) -> Bridging:
+    held_out = held_out_matrix(study, shifted)
+
+    def measure(rows: np.ndarray) -> tuple[Change, Change]:
+        chosen = np.ix_(study.rows[rows], study.rows[rows])
+        change = study.matrix[chosen], held_out[chosen]
+        return change, change
+
+    return Bridging.of(study.design, measure, name, is_held_out=True)

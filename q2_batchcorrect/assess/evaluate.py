@@ -15,7 +15,7 @@ from q2_batchcorrect.assess.measure_remarks import with_remarks
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts
 from q2_batchcorrect.assess.writeup import methods_section
-from q2_batchcorrect.data.protocols import Profile, Study
+from q2_batchcorrect.data.protocols import Profile, Study, Values
 from q2_batchcorrect.data.results import Correction
 from q2_batchcorrect.metrics import mixing
 from q2_batchcorrect.metrics.identity import replicate_ratio
@@ -42,11 +42,12 @@ def evaluate(
     given: tuple[Any, Any] = (None, None),
     taxonomy: Any = None,
     correction: Correction | None = None,
+    held_out: Values | None = None,
 ) -> Report:
     """`given` holds the user's own distances, before and after. `correction` made the table, if it ran here."""
     study.design.require_several_batches()
     names = feature_names(raw.feature_ids, taxonomy)
-    comparison = Comparison.of(study, raw, corrected, options, given, names)
+    comparison = Comparison.of(study, raw, corrected, options, given, names, held_out)
     variation = comparison.variation
     distances = comparison.distances
     sampling = variation.sampling

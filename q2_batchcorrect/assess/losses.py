@@ -5,7 +5,6 @@ import numpy as np
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.judging import Judgement
 from q2_batchcorrect.data.paired import Coverage
-from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import counted, listed
 from q2_batchcorrect.metrics.identity import replicate_ratio
 from q2_batchcorrect.report.parts import Finding
@@ -37,16 +36,17 @@ def judge_coverage(coverage: Coverage, names: np.ndarray) -> Judgement:
     return Judgement(Finding(f"Changes to {noun}s within bounds?", not harm, answer, rule), lost, harm, remark=remark)
 
 
-def judge_replicates(before: np.ndarray, after: np.ndarray, design: Design, distance: str) -> Judgement:
+def judge_replicates(
+    before: np.ndarray, after: np.ndarray, specimens: np.ndarray, batch: np.ndarray, distance: str
+) -> Judgement:
     """From the two tables' distances."""
-    assert design.roles.replicates is not None
     question = "Replicates still agree?"
     rule = (
         f"By {distance}, the distance between replicates in different batches, over that between other samples, "
         f"grows by at most {thresholds.REPLICATES_APART}."
     )
-    raw = replicate_ratio(before, design.roles.replicates.values, design.batch.values)
-    corrected = replicate_ratio(after, design.roles.replicates.values, design.batch.values)
+    raw = replicate_ratio(before, specimens, batch)
+    corrected = replicate_ratio(after, specimens, batch)
     if np.isnan(raw):
         return Judgement(Finding(question, None, "No specimen was repeated in another batch.", rule), np.nan)
     change = f"from {raw:.2f} to {corrected:.2f} of that between other samples"

@@ -10,7 +10,9 @@ import pandas as pd
 from q2_batchcorrect.data.ids import require_numeric, sorted_ids
 from q2_batchcorrect.design.cautions import design_cautions, warn_of
 from q2_batchcorrect.design.joining import UserMetadata, as_frame, excluded_samples, join_metadata, text_ids
+from q2_batchcorrect.design.links import Links
 from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.design.swaps import without_swaps
 from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.spec.options import DesignOptions
@@ -42,11 +44,22 @@ class DistanceStudy:
         joined, matching = join_metadata(as_frame(metadata), ids, pd.Index([]))
         excluded, notes = excluded_samples(joined, options.exclude_column, options.exclude_values)
         design = Design.read(joined[~excluded], options)
+        rows = order[~excluded]
+        if design.roles.replicates is not None:
+            links = Links.read(joined[~excluded], design.roles.replicates.name, joined.iloc[:0])
+            links = without_swaps(
+                links,
+                design.batch_columns,
+                ids[~excluded],
+                lambda some: matrix[np.ix_(rows[some], rows[some])] ** 2 / -2,
+            )
+            design = design.with_links(links)
+            notes += map(links.account, design.batch_columns)
         design.require_correctable(ids[~excluded])
         cautions = design_cautions(design)
         warn_of(cautions)
         notes = [*design.notes, *matching, *notes, *cautions]
-        return cls(source, matrix, order[~excluded], joined[~excluded], design, tuple(notes))
+        return cls(source, matrix, rows, joined[~excluded], design, tuple(notes))
 
     @property
     def sample_ids(self) -> pd.Index:
@@ -59,6 +72,12 @@ class DistanceStudy:
     @property
     def source_ids(self) -> Sequence[str]:
         return self.source.index if isinstance(self.source, pd.DataFrame) else self.source.ids
+
+    def products(self, columns: np.ndarray) -> np.ndarray:
+        """For every sample of the matrix, its inner products with these sums of the study's samples."""
+        spread = np.zeros((len(self.matrix), columns.shape[1]))
+        spread[self.rows] = columns
+        return np.vstack([self.matrix[rows] ** 2 @ spread for rows in row_blocks(len(spread))]) / -2
 
     def restore(self, matrix: np.ndarray) -> UserDistances:
         """In the source's form."""

@@ -35,10 +35,11 @@ def _nesting_note(fine: Variable, coarse: Variable) -> str:
 
 def _refuse_faults(design: Design, columns: list[Variable], sample_ids: pd.Index) -> None:
     for column in columns:
-        Design(column, design.covariates).require_correctable(sample_ids)
+        Design(column, design.covariates, roles=design.roles).require_correctable(sample_ids)
+    covariates = design.estimable.matrix
     batches = np.hstack([np.ones((len(sample_ids), 1)), *(column.matrix() for column in columns)])
     rank = np.linalg.matrix_rank
-    if len(columns) > 1 and rank(np.c_[batches, design.matrix]) < rank(batches) + design.matrix.shape[1]:
+    if len(columns) > 1 and rank(np.c_[batches, covariates]) < rank(batches) + covariates.shape[1]:
         raise DesignError(
             f"Together, {listed(column.name for column in columns)} determine the covariates, so removing their "
             "effects would remove the biology. Correct for fewer batch columns."

@@ -20,14 +20,19 @@ def design_cautions(design: Design) -> list[str]:
     """For each covariate that rests on little within batches, and each label that may be a missing value."""
     cautions = []
     for column in design.batch_columns:
-        by_column = Design(column, design.covariates)
+        by_column = Design(column, design.covariates, roles=design.roles)
         for covariate in design.covariates:
-            cautions.append(_thin_overlap(by_column, covariate) or _lone_levels(by_column, covariate))
+            if by_column.roles.links is not None and by_column.linked.share_within(covariate) >= THIN_OVERLAP:
+                cautions.append(_mocks_alone(by_column, covariate))
+            else:
+                cautions.append(_thin_overlap(by_column, covariate) or _lone_levels(by_column, covariate))
     for column in design.batch_columns:
         cautions += _missing_labels(column, "fill it in or filter those samples out")
     for covariate in design.covariates:
         cautions += _missing_labels(covariate, "leave those cells empty")
     cautions += gap_cautions(design.covariates, design.batch)
+    if design.roles.links is not None:
+        cautions += design.roles.links.cautions
     return [caution for caution in cautions if caution]
 
 
@@ -40,6 +45,7 @@ def unnamed_followers(design: Design, metadata: pd.DataFrame) -> list[Variable]:
     """The metadata's other columns that barely vary within batches. A correction removes their effects too."""
     named = (*design.batch_columns, *design.covariates, design.roles.subjects, design.roles.replicates)
     taken = {variable.name.casefold() for variable in named if variable}
+    batch = design.without_mocks.linked.batch.values  # Replicates keep the differences between the batches they link.
     followers = []
     for name in map(str, metadata.columns):
         if name.casefold() in taken:
@@ -49,7 +55,7 @@ def unnamed_followers(design: Design, metadata: pd.DataFrame) -> list[Variable]:
             column = read_labels(metadata.iloc[known], name)
         except (InputError, KeyError):  # A column that was not asked for is no reason to stop.
             continue
-        if len(known) and _follows(column, design.batch.values[known]):
+        if len(known) and _follows(column, batch[known]):
             followers.append(column)
     return followers
 
@@ -63,6 +69,18 @@ def _follows(column: Variable, batch: np.ndarray) -> bool:
     within = (sizes - (cells**2).groupby(level=0).sum() / sizes).sum()
     overall = len(batch) - (column.sizes**2).sum() / len(batch)
     return bool(within < THIN_OVERLAP * overall)
+
+
+def _mocks_alone(design: Design, covariate: Variable) -> str:
+    """For a covariate that varies well within the batches that replicates link."""
+    if design.without_mocks.linked.share_within(covariate) >= THIN_OVERLAP:
+        return ""
+    return (
+        f"'{covariate.name}' follows '{design.batch.name}', and only mock communities link those batches. In a "
+        f"feature that no mock holds, an effect of '{covariate.name}' looks like a batch effect, and may be removed. "
+        f"Run a few real specimens in both, or set protect to 'always' to correct only what the mocks hold."
+        f"\n\n{design.show_crossing(covariate)}"
+    )
 
 
 def _thin_overlap(design: Design, covariate: Variable) -> str:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from q2_batchcorrect.design.columns import read_batch, read_covariate
 from q2_batchcorrect.design.gaps import gap_notes, refuse_lone_values, require_no_gaps
+from q2_batchcorrect.design.links import Links
 from q2_batchcorrect.design.roles import Roles
 from q2_batchcorrect.errors import DesignError, InputError, listed
 from q2_batchcorrect.spec import limits
@@ -24,6 +25,10 @@ _NO_OVERLAP = 1e-9
 _ENTANGLED = 0.2  # A covariate with less than this share of its variation to itself cannot be tested by itself.
 _MOST_PREDICTING = 100  # A further batch column with more levels is too costly to fill gaps by.
 _MOST_TABULATED = 6  # A number with more different values is summarised by its range.
+_BRIDGES = (
+    "Or run a few specimens again in the other batches, and name them in the replicate_column of `correct` or "
+    "`correct_distances`."
+)
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,33 @@ class Design:
         """With the further batch columns that a method's own options name."""
         others = _read_batches(metadata, options)[1:] if isinstance(options, OptionalBatchOptions) else []
         return replace(self, other_batches=tuple(others)) if others else self
+
+    def with_links(self, links: Links | None) -> "Design":
+        return replace(self, roles=replace(self.roles, links=links))
+
+    @property
+    def without_mocks(self) -> "Design":
+        links = self.roles.links
+        return self if links is None else self.with_links(links.without_mocks())
+
+    @property
+    def linked(self) -> "Design":
+        """With the batches that replicates link taken as one. What varies within those can be told from the batch."""
+        links = self.roles.links
+        return self if links is None else Design(links.islands(self.batch), self.covariates)
+
+    @property
+    def estimable(self) -> "Design":
+        """Without the covariates that the batches determine. Only replicates can tell those from the batch."""
+        if self.roles.links is None:
+            return self
+        design = replace(self, covariates=())
+        for covariate in self.covariates:
+            wider = replace(self, covariates=(*design.covariates, covariate))
+            by_column = [replace(wider, batch=column) for column in self.batch_columns]
+            if not any(each.is_confounded() or each.share_within(covariate) < _NO_OVERLAP for each in by_column):
+                design = wider
+        return design
 
     @property
     def batch_labels(self) -> tuple[str, ...]:
@@ -200,23 +232,26 @@ class Design:
         self._refuse_confounding()
 
     def _refuse_confounding(self) -> None:
+        linked = self.linked
+        links = self.roles.links
+        remedy = _BRIDGES if links is None else f"{links.account(self.batch)} Replicates must link the groups' batches."
         for covariate in self.covariates:
             name = covariate.name
             if len(covariate.levels or ()) == covariate.known.sum():
                 raise DesignError(f"Every sample has its own value of '{name}'. Take it out of the covariates.")
-            if self.share_within(covariate) < _NO_OVERLAP:
+            if linked.share_within(covariate) < _NO_OVERLAP:
                 raise DesignError(
                     f"'{name}' is confounded with '{self.batch.name}': some of its values never share a batch "
                     f"with the rest, so removing the batch effect would remove the effect of '{name}' too.\n\n"
                     f"{self.show_crossing(covariate)}\n\nNo method can separate the two. Process a batch that "
-                    "holds the different groups together, or keep only groups that share batches."
+                    f"holds the different groups together, or keep only groups that share batches. {remedy}"
                 )
-        if len(self.covariates) > 1 and self.is_confounded():
+        if len(self.covariates) > 1 and linked.is_confounded():
             names = listed(covariate.name for covariate in self.covariates)
             tables = "\n\n".join(map(self.show_crossing, self.covariates))
             raise DesignError(
                 f"Together, the covariates {names} are confounded with '{self.batch.name}'. "
-                f"Drop one of them, or process a batch that mixes their values.\n\n{tables}"
+                f"Drop one of them, or process a batch that mixes their values. {remedy}\n\n{tables}"
             )
 
     def show_crossing(self, covariate: Variable) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.design.columns import find_column, is_blank, read_labels
-from q2_batchcorrect.design.labels import label_text
+from q2_batchcorrect.design.columns import find_column, read_labels
+from q2_batchcorrect.design.links import Links, specimen_codes
 from q2_batchcorrect.spec.options import OptionalBatchOptions
 from q2_batchcorrect.stats.variables import Variable
 
@@ -15,6 +15,7 @@ from q2_batchcorrect.stats.variables import Variable
 class Roles:
     subjects: Variable | None = None
     replicates: Variable | None = None  # Its code is -1 for a sample that repeats no specimen.
+    links: Links | None = None  # The replicates that a fit may use, once their values have been checked for swaps.
 
     @classmethod
     def read(cls, metadata: pd.DataFrame, options: OptionalBatchOptions) -> "Roles":
@@ -33,11 +34,8 @@ class Roles:
     def take(self, rows: np.ndarray) -> "Roles":
         subjects = self.subjects and self.subjects.take(rows)
         replicates = self.replicates and replace(self.replicates, values=self.replicates.values[rows])
-        return Roles(subjects, replicates)
+        return Roles(subjects, replicates, self.links and self.links.take(rows))
 
 
 def _read_replicates(metadata: pd.DataFrame, name: str) -> Variable:
-    column = find_column(metadata, name)
-    labels = column.astype(object).map(label_text).mask(is_blank(column))
-    codes, specimens = pd.factorize(labels.to_numpy())
-    return Variable(name, codes.astype(np.int64), tuple(specimens))
+    return Variable(name, *specimen_codes(find_column(metadata, name)))

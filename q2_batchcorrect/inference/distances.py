@@ -5,7 +5,7 @@ Each row of A sums to zero, so products with X follow from the squared distances
 terms that cancel. No eigendecomposition is needed, and distances within a batch do not change.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -13,8 +13,11 @@ from scipy import sparse
 from q2_batchcorrect.data.distances import DistanceStudy, row_blocks
 from q2_batchcorrect.design.batches import crossed_columns
 from q2_batchcorrect.design.columns import level_named
+from q2_batchcorrect.design.links import Links
 from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.design.repeats import subject_links
 from q2_batchcorrect.errors import counted
+from q2_batchcorrect.inference.bridged_shifts import bridged
 from q2_batchcorrect.spec.corrections import CorrectDistancesOptions
 from q2_batchcorrect.stats.bases import orthonormal_basis
 from q2_batchcorrect.stats.shuffles import shuffles
@@ -30,6 +33,7 @@ class Shifted:
     matrix: np.ndarray  # In the source's order.
     columns: list[Variable]
     notes: list[str]
+    unlinked: np.ndarray  # The weights, before any replicates were heard.
 
 
 @dataclass(frozen=True)
@@ -50,12 +54,16 @@ class _Batches:
 
 
 def shift_batches(study: DistanceStudy, options: CorrectDistancesOptions) -> Shifted:
-    """With C the covariates and W their part within batches, A = (Z'Z)^+ Z' (I - C diag(protected) W^+).
-
-    Each level's effect is then taken around the target's mean.
-    """
-    design = study.design
-    columns, notes = crossed_columns(design, study.sample_ids)
+    """With C the covariates and W their part within batches, A = (Z'Z)^+ Z' (I - C diag(protected) W^+)."""
+    whole = study.design.without_mocks
+    whole.require_correctable(study.sample_ids)
+    columns, notes = crossed_columns(whole, study.sample_ids)
+    if whole.roles.links is not None and study.n_excluded:
+        notes.append(
+            "Excluded samples were not used as replicates: a mock's distances do not shift as a specimen's do."
+        )
+    design = whole.estimable
+    study = replace(study, design=design)
     batches = _Batches.of(columns)
     protected = _protected_shares(study, batches, options)
     within = batches.within(design.matrix)
@@ -64,10 +72,8 @@ def shift_batches(study: DistanceStudy, options: CorrectDistancesOptions) -> Shi
     target = np.ones(len(study.rows), bool)
     if options.reference_batch is not None:
         target = design.batch.values == level_named(design.batch, options.reference_batch, "reference_batch")
-    first_levels = len(columns[0].sizes)
-    weights[:first_levels] -= np.asarray(batches.indicators[target].mean(axis=0)) @ weights
-    # Every level's weights then sum to zero, without changing any sample's shift.
-    weights -= weights.mean(axis=1, keepdims=True)
+    unlinked = bridged(study, batches.indicators, weights, subject_links(whole))
+    weights = _linked(study, columns, batches.indicators, unlinked, design.roles.links, target)
 
     matrix, lifted = _shifted(study, batches.indicators, weights)
     for index, covariate in enumerate(design.covariates):
@@ -79,14 +85,37 @@ def shift_batches(study: DistanceStudy, options: CorrectDistancesOptions) -> Shi
             f"This distance is not Euclidean, so {counted(lifted, 'pair')} of samples from different batches came "
             "out at zero or less. The smallest distances were raised above zero, in their order."
         )
-    return Shifted(matrix, columns, notes)
+    return Shifted(matrix, columns, notes, unlinked)
 
 
-def _products(study: DistanceStudy, columns: np.ndarray) -> np.ndarray:
-    """For every sample of the matrix, its inner products with these sums of the study's samples."""
-    spread = np.zeros((len(study.matrix), columns.shape[1]))
-    spread[study.rows] = columns
-    return np.vstack([study.matrix[rows] ** 2 @ spread for rows in row_blocks(len(spread))]) / -2
+def held_out_matrix(study: DistanceStudy, shifted: Shifted) -> np.ndarray:
+    """The new distances, with each replicate moved as it would have been had the fit not taken it for one."""
+    links = study.design.without_mocks.roles.links
+    assert links is not None
+    indicators = _Batches.of(shifted.columns).indicators
+    folds = links.folds(tuple(shifted.columns))
+    rest = ~np.any([np.zeros(len(study.rows), bool), *folds], axis=0)
+    fits = [links, *map(links.without, folds)]
+    weights = np.vstack([_linked(study, shifted.columns, indicators, shifted.unlinked, each) for each in fits])
+    members = sparse.hstack([indicators.multiply(rows[:, None]) for rows in (rest, *folds)], format="csr")
+    return _shifted(study, members, weights)[0]
+
+
+def _linked(
+    study: DistanceStudy,
+    columns: list[Variable],
+    indicators: sparse.csr_matrix,
+    weights: np.ndarray,
+    links: Links | None,
+    target: np.ndarray | slice = slice(None),
+) -> np.ndarray:
+    """The final weights: mended by any replicates, and with each level's effect taken around the target's mean."""
+    weights = weights.copy()
+    if links is not None:
+        weights = bridged(study, indicators, weights, np.max([links.spanning(column) for column in columns], axis=0))
+    weights[: len(columns[0].sizes)] -= np.asarray(indicators[target].mean(axis=0)) @ weights
+    # Every level's weights then sum to zero, without changing any sample's shift.
+    return weights - weights.mean(axis=1, keepdims=True)
 
 
 def _protected_shares(study: DistanceStudy, batches: _Batches, options: CorrectDistancesOptions) -> np.ndarray:
@@ -129,7 +158,7 @@ def _explained_by_shuffles(
             shuffled = batches.within(columns[order])
             bases.append(orthonormal_basis(shuffled - others @ (others.T @ shuffled)))
         stacked = np.hstack(bases)
-        by_column = (stacked * _products(study, stacked)[study.rows]).sum(axis=0)
+        by_column = (stacked * study.products(stacked)[study.rows]).sum(axis=0)
         ends = np.cumsum([basis.shape[1] for basis in bases])
         explained += [part.sum() for part in np.split(by_column, ends[:-1])]
     return np.array(explained)
@@ -146,7 +175,7 @@ def _shifted(study: DistanceStudy, indicators: sparse.csr_matrix, weights: np.nd
     n_used = len(study.rows)
     places = sparse.csr_matrix((np.ones(n_used), (study.rows, np.arange(n_used))), (length, n_used))
     members = (places @ indicators).tocsr()
-    products = _products(study, weights.T)
+    products = study.products(weights.T)
     pulls = products - members @ (weights @ products[study.rows]) / 2  # p = pulls @ members.T
     diagonal = np.asarray(members.multiply(pulls).sum(axis=1)).ravel()
     groups = np.unique(members.toarray(), axis=0, return_inverse=True)[1].ravel()  # Samples that move together.

@@ -37,6 +37,7 @@ CHANGES = {
     "exclude_values": [BLANKS | {"exclude_values": ["mock"]}],
     "exclude_kinds": [BLANKS | {"exclude_kinds": ["blank=other"]}],
     "subject_column": [{"subject_column": "mouse"}],
+    "replicate_column": [{"replicate_column": "mouse"}],
     "reference_batch": [{"reference_batch": "run1"}, {"reference_batch": "run2"}],
     "reference_batches": [{"reference_batches": ["run2"]}],
     "lasso_penalty": [{"quantile_fit": "lasso", "lasso_penalty": "2p/logn"}],

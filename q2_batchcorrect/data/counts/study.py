@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from q2_batchcorrect.data.counts.controls import Controls
 from q2_batchcorrect.data.counts.controls.reading import read_controls
 from q2_batchcorrect.data.counts.known_batches import CountTruth
+from q2_batchcorrect.data.counts.links import read_links
 from q2_batchcorrect.data.counts.planting import CountTestbed
 from q2_batchcorrect.data.counts.private import private_features
 from q2_batchcorrect.data.counts.signed import SignedTable, has_negatives
@@ -43,6 +44,7 @@ class CountStudy:
     design: Design
     notes: tuple[str, ...]
     controls: Controls = field(default_factory=Controls)
+    mocks: Table | None = None  # The excluded samples among the design's links.
 
     @classmethod
     def read(cls, table: UserTable, metadata: UserMetadata, options: OptionalBatchOptions) -> "CountStudy":
@@ -50,7 +52,13 @@ class CountStudy:
         values, joined, notes = read_samples(table, metadata, options, partial(unusable_samples, options=options))
         design = Design.read(joined, options)
         controls = read_controls(values, metadata, design.batch, options)
-        return cls(values, joined, design, (*design.notes, *notes, *controls.notes), controls)
+        study = cls(values, joined, design, (*design.notes, *notes, *controls.notes), controls)
+        if design.roles.replicates is None or not design.batch_columns:
+            return study
+        blanks = pd.Index([]) if controls.blanks is None else controls.blanks.ids
+        links, mocks = read_links(values, joined, metadata, design, blanks)
+        study = replace(study, design=design.with_links(links), mocks=mocks)
+        return study.with_notes(*map(links.account, design.batch_columns))
 
     @property
     def sample_ids(self) -> pd.Index:

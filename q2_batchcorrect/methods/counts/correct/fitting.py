@@ -16,9 +16,11 @@ from q2_batchcorrect.methods.counts.closing import ALL_TOO_RARE, FEWEST_NON_ZERO
 from q2_batchcorrect.methods.counts.contaminants import without_contaminants
 from q2_batchcorrect.methods.counts.correct.baseline import fit_baseline
 from q2_batchcorrect.methods.counts.correct.bias import Bias, fit_bias
+from q2_batchcorrect.methods.counts.correct.bias.bridges import Groups
 from q2_batchcorrect.methods.counts.correct.bias.scoring import read_sequencing
 from q2_batchcorrect.methods.counts.correct.coding import learn_codings
 from q2_batchcorrect.methods.counts.correct.detection import detected_unevenly, fit_detection
+from q2_batchcorrect.methods.counts.correct.linking import linking_groups
 from q2_batchcorrect.methods.counts.correct.mapping import send_through
 from q2_batchcorrect.methods.counts.correct.plan import make_plan
 from q2_batchcorrect.methods.counts.correct.rescaling import remove_bias
@@ -50,7 +52,8 @@ def _fit_steps(study: CountStudy, options: FitOptions) -> BatchModel:
         if plan.reference_rows is not None:
             references[batch[plan.reference_rows]] = True
         in_target = references | (plan.reference_rows is None)
-        bias = _fit_bias(shares, table, design, in_target, options)
+        groups = linking_groups(study, design, features, with_mocks=number == 0, always=options.always_protects)
+        bias = _fit_bias(shares, table, design, groups, in_target, options)
         if bias.twins:
             notes.append(
                 f"{counted(bias.twins, 'sample')} closely match a sample of another batch, so they were taken for "
@@ -84,7 +87,12 @@ def _fit_steps(study: CountStudy, options: FitOptions) -> BatchModel:
 
 
 def _fit_bias(
-    shares: sparse.csc_matrix, table: Table, design: Design, in_target: np.ndarray, options: FitOptions
+    shares: sparse.csc_matrix,
+    table: Table,
+    design: Design,
+    groups: list[Groups],
+    in_target: np.ndarray,
+    options: FitOptions,
 ) -> Bias:
     """For every feature, and towards the target. A bias cannot explain why only one batch has a feature."""
     seen = (design.indicators @ shares).toarray() > 0
@@ -94,7 +102,10 @@ def _fit_bias(
     if not shared.any():
         return Bias(log_bias, chances)
     reads = read_sequencing(table, design.batch)
-    found = fit_bias(shares if shared.all() else shares[:, shared], design, reads, options.always_protects, options)
+    groups = [each.of_features(shared) for each in groups]
+    found = fit_bias(
+        shares if shared.all() else shares[:, shared], design, groups, reads, options.always_protects, options
+    )
     log_bias[:, shared] = found.log_bias
     chances[:, shared] = found.chances
     weights = (design.batch.sizes * in_target)[:, None] * seen

@@ -8,7 +8,7 @@ from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.design.batches import crossed_columns
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.design.reference import choose_reference
-from q2_batchcorrect.errors import InputError, listed
+from q2_batchcorrect.errors import DesignError, InputError, listed
 from q2_batchcorrect.spec.corrections import FitOptions
 from q2_batchcorrect.stats.variables import Variable
 
@@ -26,9 +26,18 @@ def make_plan(study: CountStudy, options: FitOptions) -> Plan:
     if len(columns) > 1:
         notes.append(f"{listed(column.name for column in columns)} are crossed, and were corrected in that order.")
     designs = [
-        _protecting(Design(column, study.design.covariates), later=columns[place + 1 :])
+        _protecting(
+            Design(column, study.design.covariates, roles=study.design.roles).estimable, later=columns[place + 1 :]
+        )
         for place, column in enumerate(columns)
     ]
+
+    if options.zeros != "keep" and study.design.roles.links is not None:
+        _require_comparable(study.design, designs, options.zeros)
+        notes.append(
+            f"Replicates inform the bias alone. zeros='{options.zeros}' then makes the batches alike, given the "
+            "covariates, even where the replicates show that their specimens differ."
+        )
 
     if not options.has_reference:
         return Plan(designs, None, [*notes, "Target: all batches, pooled."])
@@ -39,6 +48,17 @@ def make_plan(study: CountStudy, options: FitOptions) -> Plan:
         )
     reference, note = choose_reference(study.design, study.table.values, options)
     return Plan(designs, study.design.batch.values == reference, [*notes, note])
+
+
+def _require_comparable(whole: Design, designs: list[Design], zeros: str) -> None:
+    for design in designs:
+        protected = {covariate.name for covariate in design.covariates}
+        lost = [covariate.name for covariate in whole.covariates if covariate.name not in protected]
+        if lost:
+            raise DesignError(
+                f"zeros='{zeros}' makes the batches alike, which would erase the effect of {listed(lost)}: only "
+                f"replicates tell it from '{design.batch.name}'. Leave zeros at 'keep'."
+            )
 
 
 def _protecting(design: Design, later: list[Variable]) -> Design:

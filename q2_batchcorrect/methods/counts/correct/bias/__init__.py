@@ -10,8 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from q2_batchcorrect.data.counts.links import common_logs
 from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.design.repeats import Repeats
 from q2_batchcorrect.methods.counts.correct.bias.belief import stand_out, table_belief
+from q2_batchcorrect.methods.counts.correct.bias.bridges import Bridges, Groups
 from q2_batchcorrect.methods.counts.correct.bias.contrasts import Contrasts, Terms
 from q2_batchcorrect.methods.counts.correct.bias.posterior import MOST_STEP, Posterior, Prior
 from q2_batchcorrect.methods.counts.correct.bias.replicates import Replicates
@@ -47,7 +50,8 @@ class _Learned:
     prior: Prior
     belief: float
     n_features: int
-    replicates: Replicates | None = None
+    replicates: Replicates | None = None  # Twins that nobody named.
+    bridges: tuple[Bridges, ...] = ()
 
     def __call__(self, block: Block) -> Bias:
         shares = block.matrix()
@@ -61,6 +65,8 @@ class _Learned:
             unlinked = log_bias
             for _ in range(_REPLICATE_ROUNDS):
                 log_bias = self.replicates.refine(shares, self.scorer, log_bias, unlinked, posterior.variance)
+        for bridges in self.bridges:
+            log_bias = bridges.refine(shares, self.scorer, log_bias, posterior.variance)
         return Bias(log_bias, posterior.chances)
 
     def believed(self, shares: sparse.csc_matrix, seen: np.ndarray, log_bias: np.ndarray) -> np.ndarray:
@@ -71,13 +77,23 @@ class _Learned:
         return log_bias * np.maximum(self.belief, stand_out(contrasts, self.n_features))
 
 
-def fit_bias(shares: sparse.csc_matrix, design: Design, reads: Reads, always: bool, options: ThreadOptions) -> Bias:
+def fit_bias(
+    shares: sparse.csc_matrix, design: Design, groups: list[Groups], reads: Reads, always: bool, options: ThreadOptions
+) -> Bias:
     """`shares` hold features that two or more batches have. If `always`, the covariates' effects are not shrunk."""
     terms = Terms.of(design, one_family=always)
+    if design.roles.subjects is not None:
+        terms = terms.with_repeats(Repeats.of(design, common_logs(shares, reads.floors.max())))
     in_pilot = _choose_pilot(shares, len(terms.sizes))
+    for each in groups:
+        if each.mock_shares is not None:
+            in_pilot |= ~np.isnan(each.mock_shares).all(axis=0)
+    groups = [each.of_features(in_pilot) for each in groups]
     pilot, rest = shares[:, in_pilot], shares[:, ~in_pilot]
-    specimens = find_twins(pilot, design, reads.floors.max())
-    learned, pilot_bias = _fit_pilot(pilot, Scorer.of(terms, reads, pilot, rest), specimens, always, shares.shape[1])
+    specimens = np.full(len(terms.batch), -1) if groups else find_twins(pilot, design, reads.floors.max())
+    learned, pilot_bias = _fit_pilot(
+        pilot, Scorer.of(terms, reads, pilot, rest), specimens, groups, always, shares.shape[1]
+    )
     pieces = [pilot_bias]
     if rest.shape[1]:
         pieces += map_blocks(learned, rest, options, "Fitting the bias")
@@ -99,7 +115,12 @@ def _choose_pilot(shares: sparse.csc_matrix, n_batches: int) -> np.ndarray:
 
 
 def _fit_pilot(
-    shares: sparse.csc_matrix, scorer: Scorer, specimens: np.ndarray, always: bool, n_features: int
+    shares: sparse.csc_matrix,
+    scorer: Scorer,
+    specimens: np.ndarray,
+    groups: list[Groups],
+    always: bool,
+    n_features: int,
 ) -> tuple[_Learned, Bias]:
     terms = scorer.terms
     seen = scorer.seen(shares)
@@ -127,6 +148,9 @@ def _fit_pilot(
     log_bias = learned.believed(shares, seen, log_bias)
     if (specimens >= 0).any():
         learned, log_bias = _link(learned, shares, specimens, log_bias, posterior.variance)
+    for each in groups:
+        bridges, log_bias = Bridges.learn(each, shares, scorer, log_bias, posterior.variance)
+        learned = replace(learned, bridges=(*learned.bridges, bridges))
     return learned, Bias(log_bias, posterior.chances)
 
 
@@ -148,7 +172,7 @@ def _link(
     learned: _Learned, shares: sparse.csc_matrix, specimens: np.ndarray, unlinked: np.ndarray, variance: np.ndarray
 ) -> tuple[_Learned, np.ndarray]:
     """Learn how far replicates agree, and sharpen the bias with them."""
-    replicates = Replicates.of(specimens, learned.scorer)
+    replicates = Replicates.of(specimens, learned.scorer.terms.batch, len(unlinked))
     log_bias = unlinked
     for _ in range(_REPLICATE_ROUNDS):
         replicates = replicates.learn(shares, learned.scorer, log_bias, unlinked, variance)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.design.repeats import Repeats
 from q2_batchcorrect.stats.bases import orthonormal_basis
 
 _PRIOR_DEGREES = 4  # A rare feature's variance is moderated towards the table's with this weight.
@@ -28,6 +29,9 @@ class Terms:
     information: np.ndarray  # Batches by columns: the sums of squares of `within`.
     correlation: np.ndarray  # Of `within`.
     families: np.ndarray  # Of the columns.
+    # What repeated measures multiply the variance by, as columns: of each batch's mean, and of each slope.
+    batch_inflation: np.ndarray | float = 1.0
+    slope_inflation: np.ndarray | float = 1.0
 
     @classmethod
     def of(cls, design: Design, one_family: bool) -> "Terms":
@@ -59,6 +63,20 @@ class Terms:
             families=families,
         )
 
+    def with_repeats(self, repeats: Repeats | None) -> "Terms":
+        if repeats is None:
+            return self
+        return replace(
+            self,
+            batch_inflation=repeats.inflation(self.members.T)[:, None],
+            slope_inflation=repeats.inflation(sparse.csr_matrix(self.within))[:, None],
+        )
+
+    @property
+    def worth(self) -> np.ndarray:
+        """Of each batch, in independent samples, as a column."""
+        return self.sizes / self.batch_inflation
+
     @property
     def same_family(self) -> np.ndarray:
         """Columns by columns."""
@@ -76,7 +94,9 @@ class Terms:
     @cached_property
     def leverage(self) -> np.ndarray:
         """The variance that adjusting for the covariates adds to each batch's mean, for samples of variance 1."""
-        scaled = self.departures / np.sqrt(self.information.sum(axis=0) + _NO_INFORMATION)
+        scaled = self.departures / np.sqrt(
+            self.information.sum(axis=0) / np.ravel(self.slope_inflation) + _NO_INFORMATION
+        )
         return ((scaled @ self.inverse_correlation) * scaled).sum(axis=1, keepdims=True)
 
     @cached_property
@@ -159,7 +179,7 @@ class Contrasts:
 
     def adjusted(self) -> Adjusted:
         """By least squares."""
-        return Adjusted(self.means - self.terms.centres @ self.slopes, 1 / self.terms.sizes + self.terms.leverage)
+        return Adjusted(self.means - self.terms.centres @ self.slopes, 1 / self.terms.worth + self.terms.leverage)
 
     def batch_statistics(self, adjusted: Adjusted) -> np.ndarray:
         """The F statistic for batch, given the covariates."""

@@ -93,7 +93,7 @@ class Prior:
         """
         terms = contrasts.terms
         spreads = self._feature_spreads(contrasts)
-        weights = contrasts.seen / (spreads + contrasts.variance / terms.sizes)
+        weights = contrasts.seen / (spreads + contrasts.variance / terms.worth)
         total = weights.sum(axis=0)
         pulls = terms.centres.T @ weights
         lengths = np.sqrt(_precisions(contrasts))
@@ -133,7 +133,7 @@ class Prior:
         chances = np.ones(slopes.shape) if self.always else expit(logit(self.effect_shares) + evidence)
         effects, doubts = _moments(slopes, precisions, slab, chances)
         means = contrasts.means - self.batch_offsets - terms.centres @ effects
-        return Adjusted(means, 1 / terms.sizes + terms.departures**2 @ doubts / contrasts.variance)
+        return Adjusted(means, 1 / terms.worth + terms.departures**2 @ doubts / contrasts.variance)
 
     def _scale_fits(self, contrasts: Contrasts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each scale: its chance for each feature, and the batches' weights and gaps under it."""
@@ -148,7 +148,7 @@ class Prior:
     def _feature_spreads(self, contrasts: Contrasts) -> np.ndarray:
         """For each batch and feature, the one variance that shrinks as the mixture of scales would."""
         chances, _, _ = self._scale_fits(contrasts)
-        noise = contrasts.variance / contrasts.terms.sizes
+        noise = contrasts.variance / contrasts.terms.worth
         left = (chances[:, None] * noise / (_SCALES * self.spreads + _EXTRAS + noise)).sum(axis=0)
         return (noise * (1 / left - 1)).clip(0)
 
@@ -208,7 +208,7 @@ def _moments(
 
 def _precisions(contrasts: Contrasts) -> np.ndarray:
     """Of the slopes within batches."""
-    return contrasts.information / contrasts.variance
+    return contrasts.information / contrasts.variance / contrasts.terms.slope_inflation
 
 
 def _weighted_median(values: np.ndarray, precisions: np.ndarray) -> float:

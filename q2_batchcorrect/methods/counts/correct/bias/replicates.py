@@ -19,6 +19,7 @@ _SCALE_STEP = 2  # The factor by which one round may change a sample's scale.
 _LEAST_SPARE = 1e-3  # With a smaller share of degrees of freedom to spare, the scatter cannot be seen.
 _REWEIGHTINGS = 2  # A specimen's mean and its samples' weights depend on each other.
 _MOST_ITERATIONS = 40
+_LEAST_DISPERSION = 0.02
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,20 @@ class _Misfit:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """What the replicates say, from a trial log bias. The first three are batches by features."""
+
+    trial: np.ndarray
+    scores: np.ndarray
+    information: np.ndarray
+    weights: np.ndarray  # Replicate samples by features.
+
+    @property
+    def estimates(self) -> np.ndarray:
+        return self.trial + self.scores / self.information.clip(1e-12)
+
+
+@dataclass(frozen=True)
 class Replicates:
     rows: np.ndarray
     batch: np.ndarray
@@ -45,20 +60,26 @@ class Replicates:
     scales: np.ndarray  # For each sample, beyond its yardstick, which a few abundant features can sway.
     scatter: float = 0.3  # Between a specimen's runs, as a relative variance.
     doubt: float = 0.3  # The variance by which the prior proves wrong, beyond its own.
+    dispersion: float = 1.0  # The squared errors, over what the scatter and the floors lead one to expect.
+    mock_shares: np.ndarray | None = None  # For the rows past the study's. NaN, or None, for features they do not hold.
 
     @classmethod
-    def of(cls, specimens: np.ndarray, scorer: Scorer) -> "Replicates":
+    def of(
+        cls, specimens: np.ndarray, batch: np.ndarray, n_batches: int, mock_shares: np.ndarray | None = None
+    ) -> "Replicates":
         """`specimens` is -1 for a sample that was run once."""
         rows = np.flatnonzero(specimens >= 0)
         specimen = np.unique(specimens[rows], return_inverse=True)[1]
-        members = sparse.csr_matrix((np.ones(len(rows)), (specimen, np.arange(len(rows)))))
+        ones = np.ones(len(rows))
+        places = np.arange(len(rows))
         return cls(
             rows=rows,
-            batch=scorer.terms.batch[rows],
+            batch=batch[rows],
             specimen=specimen,
-            batches=scorer.terms.members[:, rows],
-            specimens=members,
-            scales=np.ones(len(rows)),
+            batches=sparse.csr_matrix((ones, (batch[rows], places)), (n_batches, len(rows))),
+            specimens=sparse.csr_matrix((ones, (specimen, places))),
+            scales=ones,
+            mock_shares=mock_shares,
         )
 
     def learn(
@@ -76,35 +97,75 @@ class Replicates:
         linked = max(np.count_nonzero(self.batches.getnnz(axis=1)), 2)
         surprises = (log_bias + gaps - prior) ** 2 * linked / (linked - 1) - noise
         doubt = max((weights * surprises).sum() / (weights.sum() + 1e-300), 0)
-        ratios = ((misfit.weights * (1 + misfit.errors)).sum(axis=1) + 1e-9) / (misfit.weights.sum(axis=1) + 1e-9)
-        scales = self.scales * ratios.clip(1 / _SCALE_STEP, _SCALE_STEP)
-        return replace(self, scales=scales, scatter=self._scatter(misfit, gaps, information), doubt=doubt)
+        return replace(self, scales=self._scales(misfit), scatter=self._scatter(misfit), doubt=doubt)
+
+    def calibrated(self, shares: sparse.csc_matrix, scorer: Scorer, log_bias: np.ndarray) -> "Replicates":
+        """With the scatter that these features show, and with the dispersion, for replicates that beat the floors."""
+        misfit = self._misfit(shares, scorer, log_bias)
+        scaled = replace(self, scales=self._scales(misfit))
+        misfit = scaled._misfit(shares, scorer, log_bias)
+        scaled = replace(scaled, scatter=scaled._scatter(misfit))
+        misfit = scaled._misfit(shares, scorer, log_bias)
+        squares, spare = scaled._residuals(misfit)
+        importance = np.sqrt(misfit.means) * (misfit.weights > 0)
+        if (importance * spare).sum() <= _LEAST_SPARE * importance.sum():
+            return scaled
+        dispersion = (importance * squares).sum() / (importance * spare).sum()
+        return replace(scaled, dispersion=max(float(dispersion), _LEAST_DISPERSION))
+
+    def evidence(self, shares: sparse.csc_matrix, scorer: Scorer, log_bias: np.ndarray) -> Evidence:
+        """Each feature's scatter is read from how far its specimens disagree on the bias, whatever the trial is."""
+        misfit = self._misfit(shares, scorer, log_bias)
+        squares, spare = self._residuals(misfit)
+        degrees = (spare * (misfit.weights > 0)).sum(axis=0)
+        dispersions = (squares.sum(axis=0) + _PRIOR_DEGREES * self.dispersion) / (degrees + _PRIOR_DEGREES)
+        return self._evidence(misfit, log_bias, dispersions)
 
     def refine(
         self, shares: sparse.csc_matrix, scorer: Scorer, log_bias: np.ndarray, prior: np.ndarray, variance: np.ndarray
     ) -> np.ndarray:
-        """One step of Fisher scoring from `log_bias`."""
         misfit = self._misfit(shares, scorer, log_bias)
         squares = (misfit.weights * misfit.errors**2).sum(axis=0)
-        weights = misfit.weights / ((squares + _PRIOR_DEGREES) / (misfit.degrees + _PRIOR_DEGREES))
-        precisions = 1 / (variance + self.doubt + 1e-9)
-        scores = self.batches @ (weights * misfit.errors) - precisions * (log_bias - prior)
-        return log_bias + self._solve(weights, precisions, scores).clip(-MOST_STEP, MOST_STEP)
+        dispersions = (squares + _PRIOR_DEGREES) / (misfit.degrees + _PRIOR_DEGREES)
+        return self.step(self._evidence(misfit, log_bias, dispersions), prior, variance + self.doubt)
 
-    def _scatter(self, misfit: _Misfit, gaps: np.ndarray, information: np.ndarray) -> float:
+    def step(self, evidence: Evidence, prior: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """One step of Fisher scoring from the trial."""
+        precisions = 1 / (variance + 1e-9)
+        scores = evidence.scores - precisions * (evidence.trial - prior)
+        return evidence.trial + self._solve(evidence.weights, precisions, scores).clip(-MOST_STEP, MOST_STEP)
+
+    def _evidence(self, misfit: _Misfit, log_bias: np.ndarray, dispersions: np.ndarray) -> Evidence:
+        weights = misfit.weights / dispersions
+        return Evidence(log_bias, self.batches @ (weights * misfit.errors), self.batches @ weights, weights)
+
+    def _scales(self, misfit: _Misfit) -> np.ndarray:
+        ratios = ((misfit.weights * (1 + misfit.errors)).sum(axis=1) + 1e-9) / (misfit.weights.sum(axis=1) + 1e-9)
+        return self.scales * ratios.clip(1 / _SCALE_STEP, _SCALE_STEP)
+
+    def _residuals(self, misfit: _Misfit) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's weighted squared error around its batch's mean error, and its degrees of freedom."""
+        information = (self.batches @ misfit.weights).clip(1e-12)
+        gaps = self.batches @ (misfit.weights * misfit.errors) / information
+        spare = (1 - misfit.leverages) * (1 - misfit.weights / information[self.batch])
+        return misfit.weights * (misfit.errors - gaps[self.batch]) ** 2, spare
+
+    def _scatter(self, misfit: _Misfit) -> float:
         """Scaled so that the squared errors are as large as expected, in the abundant features above all."""
-        spare = (1 - misfit.leverages) * (1 - misfit.weights / information[self.batch].clip(1e-12))
+        squares, spare = self._residuals(misfit)
         importance = np.sqrt(misfit.means) * (misfit.weights > 0)
-        if (importance * spare).sum() < _LEAST_SPARE * importance.sum():
+        if (importance * spare).sum() <= _LEAST_SPARE * importance.sum():
             return self.scatter
-        squares = misfit.weights * (misfit.errors - gaps[self.batch]) ** 2
         return float(np.clip(self.scatter * (importance * squares).sum() / (importance * spare).sum(), *_SCATTER_RANGE))
 
     def _misfit(self, shares: sparse.csc_matrix, scorer: Scorer, log_bias: np.ndarray) -> _Misfit:
         factors = np.exp(-log_bias)[self.batch]
-        values = shares[self.rows].toarray() * factors / (scorer.yardsticks[self.rows] * self.scales)[:, None]
-        floors = scorer.floors()[self.batch, None] * factors + _CROSSTALK * values.mean(axis=0)
-        usable = scorer.seen(shares)[self.batch]
+        values = self._shares(shares, scorer) * factors / self.scales[:, None]
+        usable = scorer.seen(shares)[self.batch] & ~np.isnan(values)
+        values = np.nan_to_num(values)
+        is_sample = self.rows < shares.shape[0]
+        crosstalk = _CROSSTALK * values[is_sample].sum(axis=0) / max(is_sample.sum(), 1)
+        floors = scorer.floors()[self.batch, None] * factors + crosstalk
         weights = usable.astype(float)
         for _ in range(_REWEIGHTINGS):
             means = self._specimen_means(values, weights)
@@ -112,6 +173,17 @@ class Replicates:
         means = self._specimen_means(values, weights).clip(1e-300)
         leverages = weights / (self.specimens @ weights)[self.specimen].clip(1e-300)
         return _Misfit(weights, values / means - 1, leverages, means)
+
+    def _shares(self, shares: sparse.csc_matrix, scorer: Scorer) -> np.ndarray:
+        """Of the replicate samples, over their yardsticks."""
+        n_samples = shares.shape[0]
+        is_sample = self.rows < n_samples
+        samples = self.rows[is_sample]
+        values = np.full((len(self.rows), shares.shape[1]), np.nan)
+        values[is_sample] = shares[samples].toarray() / scorer.yardsticks[samples, None]
+        if self.mock_shares is not None:
+            values[~is_sample] = self.mock_shares[self.rows[~is_sample] - n_samples]
+        return values
 
     def _specimen_means(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return (self.specimens @ (weights * values) / (self.specimens @ weights).clip(1e-300))[self.specimen]

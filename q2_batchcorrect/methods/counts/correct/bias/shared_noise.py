@@ -27,7 +27,7 @@ class SharedNoise:
         The mean of n samples has a position ~ N(0, I / n) on the factors. With L the loadings and W the gaps' weights,
         its posterior mean is (n I + L W L')^-1 L W gaps.
         """
-        sizes = contrasts.terms.sizes
+        sizes = contrasts.terms.worth
         noise = np.zeros_like(posterior.gaps)
         # The positions' sum of squares, and what luck alone would give.
         found = 1e-12

@@ -1,0 +1,106 @@
+"""Judge a correction by its replicates, which tell a batch effect from a difference between the batches' specimens."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.judging import Judgement
+from q2_batchcorrect.assess.losses import judge_replicates
+from q2_batchcorrect.design.links import NO_SPECIMEN
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.errors import counted
+from q2_batchcorrect.metrics.replicates import Crossing
+from q2_batchcorrect.parallel.blocks import evenly_spaced
+from q2_batchcorrect.report.parts import Finding
+
+Change = tuple[np.ndarray, np.ndarray]  # Distances before and after.
+# From rows to their change: by the distance that judges replicates, and that which judges batches.
+Measure = Callable[[np.ndarray], tuple[Change, Change]]
+
+_MOST_SPECIMENS = 300
+_MOST_OTHERS = 200
+_LITTLE_LEFT = 0.1  # Of the difference between the corrected batches, the share that replicates may show too.
+
+
+@dataclass(frozen=True)
+class Bridging:
+    replicates: Judgement
+    is_settled: bool = False  # The replicates link every batch, and show no bias to speak of.
+    bias_left: float = np.nan  # Of what they showed in the raw table.
+
+    @classmethod
+    def of(cls, design: Design, measure: Measure, distance: str, is_held_out: bool) -> "Bridging":
+        """If `is_held_out`, each specimen was corrected by a fit that did not take it for a replicate."""
+        design = design.without_mocks
+        links = design.roles.links
+        assert links is not None
+        specimens = links.checkable(design.batch_columns) if is_held_out else links.spanning(design.batch)
+        codes = np.unique(specimens[specimens != NO_SPECIMEN])
+        if not len(codes):
+            return cls(_unchecked(design))
+        specimens = np.where(np.isin(specimens, codes[evenly_spaced(len(codes), _MOST_SPECIMENS)]), specimens, -1)
+        others = np.flatnonzero(specimens == NO_SPECIMEN)
+        rows = np.union1d(np.flatnonzero(specimens != NO_SPECIMEN), others[evenly_spaced(len(others), _MOST_OTHERS)])
+        for_replicates, for_batches = measure(rows)
+        specimens = specimens[rows]
+        judgement = judge_replicates(*for_replicates, specimens, design.batch.values[rows], distance)
+        if is_held_out:
+            judgement = _held_out(judgement, links.name, len(codes), distance)
+
+        indicators = design.indicators.T.tocsr()[rows].toarray()
+        repeats = np.flatnonzero(specimens != NO_SPECIMEN)
+        crossing = Crossing.of(specimens[repeats], indicators[repeats])
+        if not crossing.rank or not crossing.spare:
+            return cls(judgement)
+        before, after = (crossing.variances(each[np.ix_(repeats, repeats)] ** 2 / -2)[0] for each in for_batches)
+        between = Crossing.of(np.zeros(len(rows)), indicators).variances(for_batches[1] ** 2 / -2)[0]
+        is_small = after <= max((1 - thresholds.ABUNDANCE_REMOVED) * before, _LITTLE_LEFT * between)
+        links_all = crossing.rank == len(design.batch.sizes) - 1
+        bias_left = float(np.clip(after / before, 0, 1)) if before > 0 else np.nan
+        return cls(judgement, bool(is_small and links_all and not judgement.harm), bias_left)
+
+    def on_batches(self, batch: Judgement, design: Design) -> Judgement:
+        """Batches that hold different populations should still differ. Replicates speak for the first column only."""
+        if batch.finding.passed or not self.is_settled or design.other_batches:
+            return batch
+        remark = (
+            "The batches still differ, but replicates run in them do not, so that difference lies in the specimens "
+            "and was rightly left."
+        )
+        finding = replace(
+            batch.finding,
+            passed=True,
+            answer=f"{batch.finding.answer} {remark}",
+            rule=f"{batch.finding.rule} Or else replicates have lost {thresholds.ABUNDANCE_REMOVED:.0%} of their "
+            f"difference between batches, or show under {_LITTLE_LEFT:.0%} of the difference that is left.",
+        )
+        return replace(batch, finding=finding, value=1 - self.bias_left, harm="", shortfall="", remark=remark)
+
+    def on_biology(self, biology: Judgement, design: Design) -> Judgement:
+        """For distances. A covariate that the batches determine has no R2 of its own to compare."""
+        if not design.covariates or design.covariates[0].name in {each.name for each in design.estimable.covariates}:
+            return biology
+        name = design.covariates[0].name
+        rule = "The batches determine this covariate, so replicates left out of the fit must show no batch effect."
+        if self.is_settled:
+            answer = f"Only what replicates show too was removed, so the effect of '{name}' is left."
+            return Judgement(Finding(biology.finding.question, True, answer, rule), np.nan)
+        doubt = f"the batches determine '{name}', and the replicates do not show that only their effect was removed"
+        answer = f"The effect of '{name}' cannot be told from that of the batches."
+        return Judgement(Finding(biology.finding.question, None, answer, rule), np.nan, doubt=doubt)
+
+
+def _held_out(judgement: Judgement, column: str, n_specimens: int, distance: str) -> Judgement:
+    how = f"Each of the {counted(n_specimens, 'specimen')} was corrected by a fit that did not use it as a replicate."
+    finding = replace(judgement.finding, answer=f"{judgement.finding.answer} {how}")
+    row = ("corrected", column, "held-out replicate ratio", distance, judgement.value)
+    return replace(judgement, finding=finding, rows=(row,))
+
+
+def _unchecked(design: Design) -> Judgement:
+    answer = "No specimen was repeated in another batch."
+    if len(design.linked.batch.sizes) < len(design.batch.sizes):
+        answer = "Each link rests on one specimen, so none could be left out of the fit to check it."
+    return Judgement(Finding("Replicates still agree?", None, answer, "Needs replicates that link batches."), np.nan)
