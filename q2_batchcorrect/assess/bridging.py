@@ -19,6 +19,7 @@ Change = tuple[np.ndarray, np.ndarray]  # Distances before and after.
 # From rows to their change: by the distance that judges replicates, and that which judges batches.
 Measure = Callable[[np.ndarray], tuple[Change, Change]]
 
+_TOO_FEW = "too few real specimens link them to check that"
 _MOST_SPECIMENS = 300
 _MOST_OTHERS = 200
 _LITTLE_LEFT = 0.1  # Of the difference between the corrected batches, the share that replicates may show too.
@@ -29,17 +30,20 @@ class Bridging:
     replicates: Judgement
     is_settled: bool = False  # The replicates link every batch, and show no bias to speak of.
     bias_left: float = np.nan  # Of what they showed in the raw table.
+    gap: str = ""  # A clause, if replicates informed the fit and show no fault, but do not settle it.
 
     @classmethod
     def of(cls, design: Design, measure: Measure, distance: str, is_held_out: bool) -> "Bridging":
         """If `is_held_out`, each specimen was corrected by a fit that did not take it for a replicate."""
+        whole = design
         design = design.without_mocks
         links = design.roles.links
         assert links is not None
         specimens = links.checkable(design.batch_columns) if is_held_out else links.spanning(design.batch)
         codes = np.unique(specimens[specimens != NO_SPECIMEN])
         if not len(codes):
-            return cls(_unchecked(design))
+            is_linked = len(whole.linked.batch.sizes) < len(design.batch.sizes)
+            return cls(_unchecked(is_linked), gap=_TOO_FEW if is_linked and is_held_out else "")
         specimens = np.where(np.isin(specimens, codes[evenly_spaced(len(codes), _MOST_SPECIMENS)]), specimens, -1)
         others = np.flatnonzero(specimens == NO_SPECIMEN)
         rows = np.union1d(np.flatnonzero(specimens != NO_SPECIMEN), others[evenly_spaced(len(others), _MOST_OTHERS)])
@@ -53,18 +57,24 @@ class Bridging:
         repeats = np.flatnonzero(specimens != NO_SPECIMEN)
         crossing = Crossing.of(specimens[repeats], indicators[repeats])
         if not crossing.rank or not crossing.spare:
-            return cls(judgement)
+            return cls(judgement, gap=_TOO_FEW if is_held_out else "")
         before, after = (crossing.variances(each[np.ix_(repeats, repeats)] ** 2 / -2)[0] for each in for_batches)
         between = Crossing.of(np.zeros(len(rows)), indicators).variances(for_batches[1] ** 2 / -2)[0]
         is_small = after <= max((1 - thresholds.ABUNDANCE_REMOVED) * before, _LITTLE_LEFT * between)
         links_all = crossing.rank == len(design.batch.sizes) - 1
         bias_left = float(np.clip(after / before, 0, 1)) if before > 0 else np.nan
-        return cls(judgement, bool(is_small and links_all and not judgement.harm), bias_left)
+        agrees = bool(is_small and not judgement.harm)
+        if agrees and (design.other_batches or not links_all):
+            return cls(judgement, gap="the replicates agree, but do not speak for every batch")
+        return cls(judgement, agrees, bias_left)
 
-    def on_batches(self, batch: Judgement, design: Design) -> Judgement:
-        """Batches that hold different populations should still differ. Replicates speak for the first column only."""
-        if batch.finding.passed or not self.is_settled or design.other_batches:
+    def on_batches(self, batch: Judgement) -> Judgement:
+        """Batches that hold different populations should still differ."""
+        if batch.finding.passed or not (self.is_settled or self.gap):
             return batch
+        if self.gap:
+            doubt = f"the batches still differ, which may lie in their specimens, and {self.gap}"
+            return replace(batch, finding=replace(batch.finding, passed=None), harm="", shortfall="", doubt=doubt)
         remark = (
             "The batches still differ, but replicates run in them do not, so that difference lies in the specimens "
             "and was rightly left."
@@ -99,8 +109,8 @@ def _held_out(judgement: Judgement, column: str, n_specimens: int, distance: str
     return replace(judgement, finding=finding, rows=(row,))
 
 
-def _unchecked(design: Design) -> Judgement:
+def _unchecked(is_linked: bool) -> Judgement:
     answer = "No specimen was repeated in another batch."
-    if len(design.linked.batch.sizes) < len(design.batch.sizes):
-        answer = "Each link rests on one specimen, so none could be left out of the fit to check it."
+    if is_linked:
+        answer = "Each link rests on one specimen or on mocks, so no specimen could be left out of the fit to check it."
     return Judgement(Finding("Replicates still agree?", None, answer, "Needs replicates that link batches."), np.nan)

@@ -89,7 +89,7 @@ class Comparison:
         batch = judge_batch(variation, "corrected", judged_distances(variation, raw.judged), presence_kept)
         batch = with_leftovers(batch, paired, design, names)
         if bridging is not None:
-            batch = bridging.on_batches(batch, design)
+            batch = bridging.on_batches(batch)
         biology = judge_effects(paired, design, names)
         return cls(distances, variation, fidelity, samples, losses, batch, biology, by_distances, others)
 

@@ -59,7 +59,7 @@ def distances_report(study: DistanceStudy, shifted: Shifted, name: str, options:
     ]
     if study.design.roles.links is not None:
         bridging = _bridging(study, shifted, name)
-        judgements[0] = bridging.on_batches(judgements[0], study.design)
+        judgements[0] = bridging.on_batches(judgements[0])
         judgements[1] = bridging.on_biology(judgements[1], study.design)
         judgements.append(bridging.replicates)
     notes = [*study.notes, *shifted.notes, *sampling.notes, *variation.notes, ADVICE]

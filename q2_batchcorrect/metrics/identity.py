@@ -23,7 +23,7 @@ def replicate_ratio(distances: np.ndarray, replicates: np.ndarray, batch: np.nda
     across_batches = batch[:, None] != batch
     repeats = distances[across_batches & same_specimen]
     others = distances[across_batches & ~same_specimen]
-    return float(repeats.mean() / others.mean()) if len(repeats) and len(others) else np.nan
+    return float(repeats.mean() / others.mean()) if len(repeats) and others.any() else np.nan
 
 
 def _spearman(first: np.ndarray, second: np.ndarray) -> float:

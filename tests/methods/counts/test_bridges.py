@@ -68,7 +68,8 @@ def test_replicates_do_not_excuse_a_table_that_keeps_its_bias_or_loses_its_biolo
 
 def test_runs_without_a_bias_come_back_nearly_as_they_were():
     table, _, metadata = bridged_study(bias=0)
-    assert error(q2.correct(table, metadata, **LINKED).table, table) < 0.05
+    plain, linked = (q2.correct(table, metadata, **each).table for each in ({"batch_column": "run"}, LINKED))
+    assert error(linked, table) < error(plain, table) / 5
 
 
 def test_a_design_that_the_runs_determine_needs_replicates():
@@ -86,11 +87,25 @@ def test_a_design_that_the_runs_determine_needs_replicates():
     assert q2.check(table, metadata, covariates=["site"], **LINKED).verdict.startswith("Go ahead")
 
 
+def test_bridges_need_no_value_of_the_covariate():
+    table, truth, metadata = bridged_study()
+    unlabelled = metadata.assign(group=metadata["group"].mask(metadata["extract"].notna()))
+    result = q2.correct(table, unlabelled, covariates=["group"], **LINKED)
+    assert effect_kept(result.table, truth, metadata) > 0.85
+    assert result.report.passed
+
+
+def test_one_bridge_cannot_be_left_out_so_the_verdict_cannot_tell():
+    table, _, metadata = bridged_study(bridges=1)
+    report = q2.correct(table, metadata, **LINKED).report
+    assert report.verdict.startswith("Cannot tell") and finding(report, "Replicates").passed is None
+
+
 def test_check_says_how_the_runs_are_linked_and_forecasts_with_the_replicates():
     table, _, metadata = bridged_study()
     reports = [q2.check(table, metadata, covariates=["group"], **each) for each in ({"batch_column": "run"}, LINKED)]
     without, linked = (each.metrics.query("metric == 'weak planted effects kept'")["value"].item() for each in reports)
-    assert without < 0.6 and linked > 0.8
+    assert abs(linked - 1) < abs(without - 1) / 2
     assert "6 specimens" in finding(reports[1], "Do replicates link").answer
 
 

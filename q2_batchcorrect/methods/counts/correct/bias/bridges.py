@@ -19,6 +19,8 @@ from q2_batchcorrect.methods.counts.correct.bias.replicates import Evidence, Rep
 from q2_batchcorrect.methods.counts.correct.bias.scoring import Scorer
 
 _ROUNDS = 7
+_FIRST_SCATTER = 0.1  # It stays if a single specimen leaves nothing to learn it from.
+_CROSSTALK = 0.02  # Less than for twins, since a few specimens must each count.
 _ENOUGH_IN_BATCH = 30  # Further groups add little but time.
 _PLAINLY = 4  # A squared gap this many times its variance is a contradiction.
 _SEVERAL = 2.5  # Specimens of equal weight.
@@ -71,6 +73,7 @@ class Bridges:
         island = islands(codes, groups.batch, len(unlinked))
         together = island[:, None] == island
         replicates = Replicates.of(codes, groups.batch, len(unlinked), groups.mock_shares)
+        replicates = replace(replicates, scatter=_FIRST_SCATTER, crosstalk=_CROSSTALK)
         bridges = cls(replicates, together / together.sum(axis=1, keepdims=True), trust=float(not groups.alone))
         log_bias = unlinked
         for _ in range(_ROUNDS):

@@ -60,6 +60,7 @@ class Replicates:
     scales: np.ndarray  # For each sample, beyond its yardstick, which a few abundant features can sway.
     scatter: float = 0.3  # Between a specimen's runs, as a relative variance.
     doubt: float = 0.3  # The variance by which the prior proves wrong, beyond its own.
+    crosstalk: float = _CROSSTALK
     dispersion: float = 1.0  # The squared errors, over what the scatter and the floors lead one to expect.
     mock_shares: np.ndarray | None = None  # For the rows past the study's. NaN, or None, for features they do not hold.
 
@@ -164,7 +165,7 @@ class Replicates:
         usable = scorer.seen(shares)[self.batch] & ~np.isnan(values)
         values = np.nan_to_num(values)
         is_sample = self.rows < shares.shape[0]
-        crosstalk = _CROSSTALK * values[is_sample].sum(axis=0) / max(is_sample.sum(), 1)
+        crosstalk = self.crosstalk * values[is_sample].sum(axis=0) / max(is_sample.sum(), 1)
         floors = scorer.floors()[self.batch, None] * factors + crosstalk
         weights = usable.astype(float)
         for _ in range(_REWEIGHTINGS):
