@@ -46,7 +46,9 @@ class Bridging:
             return cls(_unchecked(is_linked), gap=_TOO_FEW if is_linked and is_held_out else "")
         specimens = np.where(np.isin(specimens, codes[evenly_spaced(len(codes), _MOST_SPECIMENS)]), specimens, -1)
         others = np.flatnonzero(specimens == NO_SPECIMEN)
-        rows = np.union1d(np.flatnonzero(specimens != NO_SPECIMEN), others[evenly_spaced(len(others), _MOST_OTHERS)])
+        if len(others) > _MOST_OTHERS:
+            others = others[evenly_spaced(len(others), _MOST_OTHERS)]
+        rows = np.union1d(np.flatnonzero(specimens != NO_SPECIMEN), others)
         for_replicates, for_batches = measure(rows)
         specimens = specimens[rows]
         judgement = judge_replicates(*for_replicates, specimens, design.batch.values[rows], distance)

@@ -61,11 +61,13 @@ def _covariates(run: Run) -> str:
 def _subjects(run: Run) -> str:
     """Elsewhere they shape only the report, whose own sentences name them."""
     column = run.options.subject_column
-    if column and run.action == "correct_distances" and run.study.design.covariates and not run.options.always_protects:
-        return f"That support was judged by permutations that respected repeated measures of each '{column}'."
-    if column and run.action in ("correct", "fit"):
-        return f"Samples with the same '{column}' were modelled as repeated measures of one subject."
-    return ""
+    if not column or run.action not in ("correct", "fit", "correct_distances"):
+        return ""
+    modelled = f"Samples with the same '{column}' were modelled as repeated measures of one subject."
+    if run.action == "correct_distances" and run.study.design.covariates and not run.options.always_protects:
+        judged = f"That support was judged by permutations that respected repeated measures of each '{column}'."
+        return f"{judged} {modelled}"
+    return modelled
 
 
 def _replicates(run: Run) -> str:
