@@ -47,11 +47,12 @@ def check_step(step: Step, n_features: int) -> None:
     """Kernels do not check bounds, so every shape and index that they are given is checked here."""
     n_batches = len(step.batches)
     require(step.log_bias.shape == (n_batches, n_features), MISMATCH)
+    n_columns = sum(len(coding.centres) for coding in step.codings)
+    require(not step.baseline or step.baseline.slopes.shape == (n_features, n_columns), MISMATCH)
     if not step.detection:
         return
     target = step.detection.target
     maps = step.detection.maps
-    n_columns = sum(len(coding.centres) for coding in step.codings)
     shapes = [
         (target.presence_intercepts, (n_features,)),
         (target.quantiles, (n_features, N_LEVELS)),

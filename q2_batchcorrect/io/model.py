@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.data.counts.model import Step
+from q2_batchcorrect.data.specimens import Specimens
 from q2_batchcorrect.data.training import Mix, Training
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.count_steps import COUNT_STEPS
@@ -39,6 +40,7 @@ class BatchModel:
     notes: list[str]
     training: Training
     method: str = "correct"
+    specimens: Specimens | None = None  # If it was fitted with a replicate_column.
     exclude_kinds: list[str] | None = None
     contaminants: dict[str, str] = field(default_factory=dict)  # The evidence for each. None is in `feature_ids`.
     later_contaminants: dict[str, dict[str, str]] = field(default_factory=dict)  # For each batch added since.
@@ -63,6 +65,9 @@ def write_model(model: BatchModel, folder: Path) -> None:
     for number, step in enumerate(model.steps):
         arrays |= {f"{number}.{name}": array for name, array in step_format.arrays(step).items()}
     content = {name: getattr(model, name) for name in _SETTINGS + _CONTROL_SETTINGS}
+    if model.specimens is not None:
+        content["specimens"] = model.specimens.labels
+        arrays |= {"specimen_profiles": model.specimens.profiles, "specimen_runs": model.specimens.runs}
     content |= {"training": asdict(model.training), "steps": [*map(step_format.settings, model.steps)]}
     content |= {"arrays_checksum": _arrays_checksum(arrays), "feature_ids": [*model.feature_ids]}
     description = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), "model": content}
@@ -137,8 +142,13 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> BatchModel:
         step_format.check(steps[-1], len(ids))
     mixes = [Mix(**mix) for mix in content["training"]["covariates"]]
     training = Training(**content["training"] | {"covariates": mixes})
+    specimens = None
+    if "specimens" in content:
+        specimens = Specimens(content["specimens"], arrays["specimen_profiles"], arrays["specimen_runs"])
+        require(specimens.profiles.shape == (len(specimens.labels), len(ids)), MISMATCH)
     names = [*_SETTINGS, *(name for name in _CONTROL_SETTINGS if name in content)]
-    return BatchModel(ids, arrays["mean_shares"], steps, training=training, **{name: content[name] for name in names})
+    recorded = {name: content[name] for name in names}
+    return BatchModel(ids, arrays["mean_shares"], steps, training=training, specimens=specimens, **recorded)
 
 
 def _checksum(content: dict[str, Any]) -> int:

@@ -52,12 +52,26 @@ class Detection:
 
 @dataclass(frozen=True)
 class Baseline:
-    """The corrected training samples' shares, against which a new batch's bias is measured."""
+    """The corrected training samples' scores, about log(1 + share / knee), against which a new batch is measured."""
 
+    knees: np.ndarray
+    prevalences: np.ndarray
     means: np.ndarray
-    variances: np.ndarray  # Of one sample, over its mean's square.
-    slopes: np.ndarray  # Features by covariate columns, over the mean.
-    centre: np.ndarray  # Of those columns.
+    variances: np.ndarray
+    gains: np.ndarray  # How fast the mean rises with a log bias.
+    slopes: np.ndarray  # Features by covariate columns.
+    loadings: np.ndarray  # Features by factors, in standard deviations: the noise that features share.
+    usual_bias: np.ndarray  # The training batches' mean log bias, which is not 0 against a reference.
+    roots: np.ndarray  # The mean root share: the centre from which `distances` are taken.
+    centre_size: np.ndarray  # One number: the length of `roots`, with all features.
+    spread: np.ndarray  # One number: the variance of a batch's log bias around the usual one.
+    chance_of_none: np.ndarray  # One number: that a new batch has no bias at all.
+    grain: np.ndarray  # One number: the share of one read in a typical sample.
+    distances: np.ndarray  # Even quantiles of the training samples'.
+
+    def take(self, features: np.ndarray) -> "Baseline":
+        for_all = ("centre_size", "spread", "chance_of_none", "grain", "distances")
+        return Baseline(**{name: each if name in for_all else each[features] for name, each in vars(self).items()})
 
 
 @dataclass(frozen=True)

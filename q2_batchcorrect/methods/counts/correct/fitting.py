@@ -74,7 +74,7 @@ def _fit_steps(study: CountStudy, options: FitOptions) -> BatchModel:
             n_samples=int(in_target[batch].sum()),
             log_bias=bias.log_bias,
             uneven=detected_unevenly(shares, design),
-            baseline=fit_baseline(unbiased, design, in_target, bias.chances),
+            baseline=fit_baseline(shares, unbiased, read_sequencing(table, design.batch).grains, design, bias),
             detection=detection,
             depths=depths,
         )

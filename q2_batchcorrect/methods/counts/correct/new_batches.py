@@ -1,14 +1,20 @@
 """The correction of batches that the model never saw, from their own samples to the stored target."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from q2_batchcorrect.data.counts.model import Detection, Maps, Step
+from q2_batchcorrect.data.counts.model import Coding, Detection, Maps, Step
 from q2_batchcorrect.errors import InputError, counted, listed
-from q2_batchcorrect.methods.counts.correct.baseline import bias_against
+from q2_batchcorrect.methods.counts.correct.old_baseline import baseline_of_target
+from q2_batchcorrect.methods.counts.correct.measuring import NewBatch, measure
+from q2_batchcorrect.methods.counts.correct.specimens import Named
+from q2_batchcorrect.data.added import AddedBatch
+from q2_batchcorrect.design.columns import read_covariate
+from q2_batchcorrect.data.specimens import Specimens
 from q2_batchcorrect.methods.counts.correct.coding import code
 from q2_batchcorrect.methods.counts.correct.mapping import LEAST_WEIGHT, MapBuilder
 from q2_batchcorrect.methods.counts.correct.prevalence import matched_counts
@@ -20,61 +26,118 @@ from q2_batchcorrect.spec.options import ThreadOptions
 from q2_batchcorrect.stats.evidence import effect_probability
 from q2_batchcorrect.stats.variables import Variable
 
-FEWEST_SAMPLES = 8
+FEWEST_FOR_MAPS = 8  # Fewer samples cannot show a batch's quantiles.
 _LEAST_NON_ZEROS = 0.5  # Among the training samples. It keeps a feature that the target lacks testable.
 
 
-def with_new_batches(
-    step: Step,
-    shares: sparse.csr_matrix,
-    batch: Variable,
-    covariates: pd.DataFrame | None,
-    zeros: str,
-    keys: CellKeys,
-    options: ThreadOptions,
-) -> tuple[Step, str]:
-    """The step with these batches after its own, and a sentence on what that assumes."""
-    labels = batch.levels or ()
-    if batch.sizes.min() < FEWEST_SAMPLES:
-        raise InputError(
-            f"The new batch '{labels[batch.sizes.argmin()]}' has {counted(batch.sizes.min(), 'sample')}"
-            f", too few to estimate its effect. Apply the model to {FEWEST_SAMPLES} or more of its samples at once. "
-            f"The model knows {listed(step.batches)}."
-        )
-    note = f"New to the model, and fitted to its target: {listed(labels)}."
-    if covariates is None:
-        note += " This assumes a case mix like that of the training samples."
-    columns = None if covariates is None else code(step.codings, covariates, batch.values)
-    # One batch at a time, so that a batch's result does not depend on which others come with it.
-    members = [np.flatnonzero(batch.values == level) for level in range(len(labels))]
-    log_bias = np.zeros((len(labels), shares.shape[1]))
-    if step.baseline is not None:
-        for level, rows in enumerate(members):
-            mix = None if columns is None else columns[rows].mean(axis=0)
-            log_bias[level] = bias_against(step.baseline, step.n_samples, shares[rows], mix)
+@dataclass(frozen=True)
+class NewSamples:
+    """Those whose batch a step does not know."""
+
+    rows: np.ndarray  # In the table.
+    batch: Variable
+    shares: sparse.csr_matrix
+    grains: np.ndarray
+    keys: CellKeys
+    metadata: pd.DataFrame
+    reads_covariates: bool  # Otherwise they are taken to be as in training.
+    batch_columns: list[str]  # Of later steps. This one protects them as covariates, and may always read them.
+    named: Named | None  # Any of the table's samples and mocks that repeat one of the `earlier` specimens.
+    earlier: Specimens
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.batch.levels or ())
+
+    @cached_property
+    def members(self) -> list[np.ndarray]:
+        return [np.flatnonzero(self.batch.values == level) for level in range(len(self.labels))]
+
+    def replicates_in(self, level: int) -> Named | None:
+        if self.named is None:
+            return None
+        chosen = np.flatnonzero(self.named.places(self.batch.name, self.labels) == level)
+        return self.named.take(chosen) if len(chosen) else None
+
+
+def with_new_batches(step: Step, new: NewSamples, zeros: str, options: ThreadOptions) -> tuple[Step, list[AddedBatch]]:
+    """The step with these batches after its own. Each is measured alone, whichever others come with it."""
+    columns, is_read, is_comparable = _covariates(step, new)
+    log_bias = np.zeros((len(new.labels), new.shares.shape[1]))
+    added = []
+    for level, rows in enumerate(new.members):
+        evidence = None
+        baseline = step.baseline
+        if baseline is None and step.detection is not None and len(rows) < FEWEST_FOR_MAPS:
+            baseline = baseline_of_target(step.detection, step.log_bias, float(np.median(new.grains[rows])))
+        if baseline is not None:
+            batch = NewBatch(
+                new.rows[rows], new.shares[rows], new.grains[rows], columns[rows], is_comparable[rows], new.replicates_in(level)
+            )
+            log_bias[level], evidence = measure(batch, baseline, step.n_samples, new.earlier)
+        added.append(AddedBatch(step.column, new.labels[level], new.rows[rows], evidence if step.baseline else None))
     detection = step.detection
     if detection is not None:
-        strata = _strata(detection, batch, columns)
-        weights = _evidence(shares, members, strata, detection, step.n_samples)
-        seen = np.array([shares[rows].getnnz(axis=0) for rows in members], np.int64)
-        sizes = batch.sizes[:, None]
-        expected = sizes * np.array([prevalence(detection.target, strata, level) for level in range(len(labels))])
-        matched = matched_counts(seen, expected, sizes, weights, level_richness=False)
-        non_zeros = {"keep": seen, "trim": np.minimum(matched, seen), "match": matched}[zeros]
-        unbiased = remove_bias(shares.tocsc(), batch.values, log_bias, options)
-        maps = MapBuilder(members, strata, detection.target, weights, non_zeros, keys).build(unbiased, options)
+        strata = _strata(detection, new, columns, is_read)
+        maps = _maps(detection, new, strata, log_bias, step.n_samples, zeros, options)
         detection = replace(detection, maps=_joined(detection.maps, maps))
     log_bias = np.vstack([step.log_bias, log_bias])
-    return replace(step, batches=[*step.batches, *labels], log_bias=log_bias, detection=detection), note
+    return replace(step, batches=[*step.batches, *new.labels], log_bias=log_bias, detection=detection), added
 
 
-def _strata(detection: Detection, batch: Variable, columns: np.ndarray | None) -> Strata:
-    """Without covariates, each batch is given the training samples'."""
-    if columns is not None:
-        return Strata.find(batch.values, columns)
-    n_batches = len(batch.sizes)
-    mix = detection.case_mix
-    return Strata.find(np.repeat(np.arange(n_batches), len(mix)), np.tile(mix, (n_batches, 1)))
+def _covariates(step: Step, new: NewSamples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The samples' columns; which of them were read; and which samples are of groups that the model knows."""
+    is_comparable = np.ones(len(new.rows), bool)
+    bridged = [level for level in range(len(new.labels)) if new.replicates_in(level) is not None]
+    parts = [np.empty((len(new.rows), 0))]
+    is_read = []
+    for coding in step.codings:
+        parts.append(np.zeros((len(new.rows), len(coding.centres))))
+        is_batch = coding.name in new.batch_columns
+        is_read += [is_batch or new.reads_covariates] * len(coding.centres)
+        if not (is_batch or new.reads_covariates):
+            continue
+        strange = _of_unknown_group(coding, new.metadata)
+        if not is_batch:
+            strange &= np.isin(new.batch.values, bridged)  # Without replicates, `code` refuses them.
+            is_comparable &= ~strange
+        if not strange.all():
+            parts[-1][~strange] = code([coding], new.metadata[~strange], new.batch.values[~strange])
+    return np.hstack(parts), np.array(is_read, bool), is_comparable
+
+
+def _of_unknown_group(coding: Coding, metadata: pd.DataFrame) -> np.ndarray:
+    if coding.known_levels is None:
+        return np.zeros(len(metadata), bool)
+    variable = read_covariate(metadata, coding.name, categorical=True)
+    return variable.known & ~pd.Index(variable.labels).isin(coding.known_levels)
+
+
+def _strata(detection: Detection, new: NewSamples, columns: np.ndarray, is_read: np.ndarray) -> Strata:
+    """For the columns that were not read, each batch is given the training samples'."""
+    if is_read.all():
+        return Strata.find(new.batch.values, columns)
+    mixes = [np.where(is_read, columns[rows].mean(axis=0), detection.case_mix) for rows in new.members]
+    return Strata.find(np.repeat(np.arange(len(mixes)), len(detection.case_mix)), np.vstack(mixes))
+
+
+def _maps(
+    detection: Detection,
+    new: NewSamples,
+    strata: Strata,
+    log_bias: np.ndarray,
+    n_training: int,
+    zeros: str,
+    options: ThreadOptions,
+) -> Maps:
+    sizes = new.batch.sizes[:, None]
+    weights = _evidence(new.shares, new.members, strata, detection, n_training) * (sizes >= FEWEST_FOR_MAPS)
+    seen = np.array([new.shares[rows].getnnz(axis=0) for rows in new.members], np.int64)
+    expected = sizes * np.array([prevalence(detection.target, strata, level) for level in range(len(sizes))])
+    matched = matched_counts(seen, expected, sizes, weights, level_richness=False)
+    non_zeros = {"keep": seen, "trim": np.minimum(matched, seen), "match": matched}[zeros]
+    unbiased = remove_bias(new.shares.tocsc(), new.batch.values, log_bias, options)
+    return MapBuilder(new.members, strata, detection.target, weights, non_zeros, new.keys).build(unbiased, options)
 
 
 def _evidence(

@@ -8,14 +8,7 @@ from q2_batchcorrect.data.counts.model import Step
 
 
 def for_features(step: Step, features: np.ndarray) -> Step:
-    baseline = step.baseline
-    if baseline is not None:
-        baseline = replace(
-            baseline,
-            means=baseline.means[features],
-            variances=baseline.variances[features],
-            slopes=baseline.slopes[features],
-        )
+    baseline = step.baseline and step.baseline.take(features)
     detection = step.detection
     if detection is not None:
         maps = detection.maps

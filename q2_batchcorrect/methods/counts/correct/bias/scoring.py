@@ -41,12 +41,21 @@ class Scores(NamedTuple):
 def read_sequencing(table: Table, batch: Variable) -> Reads:
     """A sample that lacks some features was read about as deeply as its smallest share shows."""
     smallest = table.smallest_shares
-    limited = (table.richness < table.values.shape[1]) & (smallest < _COARSEST)
-    grains = 1 / table.totals
-    if not table.holds_counts:
-        grains = np.where(limited, _steps(table), np.minimum(_FINE, smallest))
+    limited = _is_limited(table)
+    grains = grains_of(table)
     floors = pd.Series(np.where(limited, smallest, grains)).groupby(batch.values).quantile(_MOST_SAMPLES)
     return Reads(batch.values, batch.sizes.astype(float), grains, floors.to_numpy())
+
+
+def grains_of(table: Table) -> np.ndarray:
+    """Each sample's share of one read."""
+    if table.holds_counts:
+        return 1 / table.totals
+    return np.where(_is_limited(table), _steps(table), np.minimum(_FINE, table.smallest_shares))
+
+
+def _is_limited(table: Table) -> np.ndarray:
+    return (table.richness < table.values.shape[1]) & (table.smallest_shares < _COARSEST)
 
 
 def _steps(table: Table) -> np.ndarray:
