@@ -32,8 +32,8 @@ def one_by_one(made, n_runs, design, **choices):
     return pd.concat(tables), result.model, n_passed
 
 
-def monthly(profiles, size, seed, n_bridges):
-    made = facility(profiles, [size] * 12, seed, n_bridges=n_bridges)
+def monthly(profiles, size, seed, n_bridges, first_is_exact):
+    made = facility(profiles, [size] * 12, seed, n_bridges=n_bridges, first_is_exact=first_is_exact)
     design = DESIGN | ({"replicate_column": "specimen"} if n_bridges else {})
     grown, model, n_passed = one_by_one(made, 12, design, use_covariates=True)
     again = q2.apply(made.table, made.metadata, model).table
@@ -74,14 +74,15 @@ def run_of_cases(profiles, seed):
 if __name__ == "__main__":
     seeds = range(int(sys.argv[1]) if len(sys.argv) > 1 else 3)
     pools = {name: profiles_of(name) for name in STUDIES}
-    settings = [(12, 0), (24, 0), (48, 0), (24, 3)]
+    settings = [(12, 0, False), (24, 0, False), (48, 0, False), (24, 3, False), (24, 0, True)]
     rows = [
-        {"study": name, "size": size, "bridges": n_bridges} | monthly(pool, size, seed, n_bridges)
+        {"study": name, "size": size, "bridges": n_bridges, "exact first run": exact}
+        | monthly(pool, size, seed, n_bridges, exact)
         for name, pool in pools.items()
-        for size, n_bridges in settings
+        for size, n_bridges, exact in settings
         for seed in seeds
     ]
-    by_setting = pd.DataFrame(rows).groupby(["study", "size", "bridges"])
+    by_setting = pd.DataFrame(rows).groupby(["study", "exact first run", "bridges", "size"])
     print(by_setting.mean().assign(worst=by_setting["ratio"].max()).round(3).to_string())
     for measure in (small_runs, run_of_cases):
         means = {name: pd.DataFrame([measure(pool, seed) for seed in seeds]).mean() for name, pool in pools.items()}

@@ -16,7 +16,7 @@ FOLD = 4
 class Facility:
     table: pd.DataFrame
     metadata: pd.DataFrame
-    truth: pd.DataFrame  # As shares. The first run has no bias.
+    truth: pd.DataFrame  # As shares, and as the first run would have measured them.
     affected: pd.Index  # These features are higher in cases.
 
     def run(self, *numbers):
@@ -43,8 +43,11 @@ def made_up_profiles(seed=0):
     return small_study(600, 80, batch_effect=0, seed=seed)[0].iloc[:, 5:]
 
 
-def facility(profiles, sizes, seed=0, bias=0.7, all_cases=(), n_bridges=0, first_is_typical=False):
-    """Runs of these sizes. After the first, each also repeats the first run's first `n_bridges` specimens."""
+def facility(profiles, sizes, seed=0, bias=0.7, all_cases=(), n_bridges=0, first_is_exact=False):
+    """Runs of these sizes. After the first, each also repeats the first run's first `n_bridges` specimens.
+
+    The first run has a bias like any other, unless `first_is_exact` puts it at their centre.
+    """
     rng = np.random.default_rng(seed)
     run = np.repeat(np.arange(len(sizes)), sizes)
     n_samples = len(run)
@@ -59,7 +62,9 @@ def facility(profiles, sizes, seed=0, bias=0.7, all_cases=(), n_bridges=0, first
     run = np.r_[run, np.repeat(np.arange(1, len(sizes)), n_bridges)]
     truth = truth[specimen] * rng.lognormal(0, 0.15, (len(run), truth.shape[1]))  # No two extracts are quite alike.
     factors = rng.lognormal(0, bias, (len(sizes), truth.shape[1]))
-    factors = factors / factors[0] if first_is_typical else np.r_[factors[:1] ** 0, factors[1:]]
+    if first_is_exact:
+        factors[0] = 1
+    factors /= factors[0].copy()
     ids = pd.Index([f"s{number:03}" for number in range(len(run))], name="sample-id")
     truth = shares(pd.DataFrame(truth, ids, profiles.columns))
     counts = rng.poisson(shares(truth * factors[run]) * DEPTH * rng.uniform(0.5, 1.5, (len(run), 1)))
@@ -68,4 +73,6 @@ def facility(profiles, sizes, seed=0, bias=0.7, all_cases=(), n_bridges=0, first
         "group": np.where(case[specimen], "case", "control"),
         "specimen": [f"bridge{number}" if number < n_bridges else None for number in specimen],
     }
-    return Facility(pd.DataFrame(counts, ids, profiles.columns), pd.DataFrame(metadata, ids), truth, truth.columns[affected])
+    return Facility(
+        pd.DataFrame(counts, ids, profiles.columns), pd.DataFrame(metadata, ids), truth, truth.columns[affected]
+    )

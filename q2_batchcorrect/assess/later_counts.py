@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from q2_batchcorrect.assess.later import LaterSamples
+from q2_batchcorrect.assess.later import LaterSamples, replicate_column
 from q2_batchcorrect.assess.paragraph.stored import applied_paragraph
 from q2_batchcorrect.data.counts.account import build_result
 from q2_batchcorrect.data.opening import open_new_samples
@@ -16,6 +16,7 @@ from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.methods.counts.correct.applying import extend_model
 from q2_batchcorrect.methods.counts.correct.coding import new_gap_notes
 from q2_batchcorrect.methods.counts.correct.holding import with_new_blanks
+from q2_batchcorrect.methods.counts.correct.specimens import read_replicates
 from q2_batchcorrect.methods.shared.case_mix import mix_shifts, require_known_mix
 from q2_batchcorrect.spec.corrections import ApplyOptions
 from q2_batchcorrect.stats.shares import sample_totals
@@ -25,12 +26,14 @@ def correct_later_counts(
     table: UserTable, metadata: UserMetadata, model: BatchModel, options: ApplyOptions, extends: bool
 ) -> LaterSamples:
     samples, joined, notes = open_new_samples(table, metadata, options, model.exclude_column, model.exclude_values)
-    shifts = mix_shifts(model, joined)
+    column = replicate_column(model, joined, options)
+    shifts = mix_shifts(model, joined, column)
     on_mix = require_known_mix(shifts, options)
     batch = read_batch(joined, model.steps[0].column)
     model, controls = with_new_blanks(model, samples, batch, metadata)
     notes += controls.notes
-    extension = extend_model(model, samples, joined, options, options.use_covariates)
+    replicates = read_replicates(samples, joined, metadata, column, controls) if column else None
+    extension = extend_model(model, samples, joined, options, options.use_covariates, replicates)
     corrected = replace(extension.corrected, notes=(*extension.corrected.notes, *on_mix))
     if options.use_covariates:
         notes += new_gap_notes(model, extension.added, joined)

@@ -12,6 +12,7 @@ from scipy import special
 from q2_batchcorrect.data.training import Mix, Training
 from q2_batchcorrect.design.cautions import warn_of
 from q2_batchcorrect.design.columns import find_column, has_column, is_blank, read_batch
+from q2_batchcorrect.design.labels import label_text
 from q2_batchcorrect.design.stored_batches import known_codes
 from q2_batchcorrect.errors import DesignError
 from q2_batchcorrect.io.model import BatchModel
@@ -50,14 +51,18 @@ class MixShift:
         return f"in '{self.batch}', '{self.covariate}' is {self.here}, against {self.in_training} in training"
 
 
-def mix_shifts(model: BatchModel, metadata: pd.DataFrame) -> list[MixShift]:
-    """For each new batch, and each covariate for which the metadata has values."""
+def mix_shifts(model: BatchModel, metadata: pd.DataFrame, replicate_column: str | None = None) -> list[MixShift]:
+    """For each new batch, and each covariate for which the metadata has values. Bridges are no part of a mix."""
+    is_own = np.ones(len(metadata), bool)
+    if replicate_column and model.specimens is not None:
+        specimens = find_column(metadata, replicate_column).astype(object).map(label_text)
+        is_own = ~specimens.isin(model.specimens.labels).to_numpy()
     shifts = []
     for step in model.steps:
         column = read_batch(metadata, step.column)
         is_new = known_codes(step.batches, column) < 0
         for label in sorted(set(column.labels[is_new])):
-            samples = metadata[column.labels == label]
+            samples = metadata[(column.labels == label) & is_own]
             for trained in model.training.covariates:
                 found = trained.among(find_column(samples, trained.name)) if has_column(samples, trained.name) else None
                 if found and found.n_samples and trained.n_samples:

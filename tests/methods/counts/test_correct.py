@@ -118,8 +118,6 @@ def test_unknown_features_pass_through(study):
 def test_apply_refuses_what_it_cannot_estimate(study):
     table, metadata = study
     model = fit(table, metadata, **DESIGN)
-    with pytest.raises(InputError, match="new batch 'run7' has 3 samples, too few"):
-        apply(table[:3], metadata.assign(run="run7"), model)
     with pytest.raises(InputError, match="spelled in different ways"):
         apply(table, metadata.assign(run=metadata["run"].str.upper()), model)
     for other in (table.add_prefix("x"), table[["f30", "f31"]] + 1):

@@ -8,7 +8,17 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from q2_batchcorrect import BatchCorrector, BatchModel, DesignError, DesignWarning, InputError, apply, correct, extend, fit
+from q2_batchcorrect import (
+    BatchCorrector,
+    BatchModel,
+    DesignError,
+    DesignWarning,
+    InputError,
+    apply,
+    correct,
+    extend,
+    fit,
+)
 from q2_batchcorrect.methods.shared.case_mix import mix_shifts
 from tests.facility import facility, made_up_profiles, shares
 from tests.studies import bray_curtis_r2, small_study
@@ -76,12 +86,12 @@ def test_a_version_1_model_grows(zeros, tmp_path):
     assert apply(table, metadata, reloaded(result.model, tmp_path)).table.equals(expected)
     assert result.report.look == "cannot-tell" and "[" not in result.methods
     few = table[new][:5]
-    assert not apply(few, metadata[["run"]], old).table.equals(few)
+    assert not apply(few, metadata, old).table.equals(few)
 
 
 def test_a_batch_of_any_size_moves_as_far_as_its_evidence_goes():
     sizes = [1, 3, 20]
-    made = facility(PROFILES, [40] * 4 + sizes * 8)
+    made = facility(PROFILES, [40] * 4 + sizes * 8, first_is_exact=True)  # So the usual bias is no help.
     corrected = apply(made.table, made.metadata[["run"]], fit(made.run(0, 1, 2, 3), made.metadata, **DESIGN)).table
     runs = [made.run(*range(4 + place, 28, 3)) for place in range(3)]
     left = [made.error(corrected.loc[raw.index]) / made.error(raw) for raw in runs]
@@ -181,7 +191,9 @@ def test_a_run_of_cases_keeps_its_effect_with_the_covariates_read(run_of_cases):
     controls = training.table.index[made.metadata["group"][training.table.index] == "control"]
     told = extend(made.run(3), made.metadata, training.model, use_covariates=True)
     blind = extend(made.run(3), made.metadata, training.model, assume_training_mix=True)
-    kept = [made.effect_kept(pd.concat([training.table, each.table]), each.table.index, controls) for each in (told, blind)]
+    kept = [
+        made.effect_kept(pd.concat([training.table, each.table]), each.table.index, controls) for each in (told, blind)
+    ]
     assert kept[0] > 0.85 and kept[1] < 0.7
     assert told.report.passed and not blind.report.passed
 

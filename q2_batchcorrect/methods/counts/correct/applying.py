@@ -10,19 +10,25 @@ from q2_batchcorrect.data.added import AddedBatch
 from q2_batchcorrect.data.counts.account import Corrected
 from q2_batchcorrect.data.counts.model import Depths, Step
 from q2_batchcorrect.data.counts.table import Table
+from q2_batchcorrect.data.specimens import Specimens
 from q2_batchcorrect.design.columns import read_batch
 from q2_batchcorrect.design.stored_batches import known_codes
-from q2_batchcorrect.errors import InputError, counted, listed
+from q2_batchcorrect.errors import InputError, listed
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.methods.counts.closing import FEWEST_NON_ZEROS, Closing
 from q2_batchcorrect.methods.counts.contaminants import Held
+from q2_batchcorrect.methods.counts.correct.bias.scoring import grains_of
 from q2_batchcorrect.methods.counts.correct.holding import holds_of
 from q2_batchcorrect.methods.counts.correct.mapping import send_through
-from q2_batchcorrect.methods.counts.correct.new_batches import FEWEST_FOR_MAPS, NewSamples, with_new_batches
-from q2_batchcorrect.methods.counts.correct.specimens import Named, earlier_specimens, remembered
-from q2_batchcorrect.methods.counts.correct.bias.scoring import grains_of
-from q2_batchcorrect.design.cautions import warn_of
-from q2_batchcorrect.data.specimens import Specimens
+from q2_batchcorrect.methods.counts.correct.new_batch_notes import assumption_notes, evidence_notes
+from q2_batchcorrect.methods.counts.correct.new_batches import NewSamples, with_new_batches
+from q2_batchcorrect.methods.counts.correct.specimens import (
+    Named,
+    Replicates,
+    earlier_specimens,
+    remembered,
+    unlinked_notes,
+)
 from q2_batchcorrect.methods.counts.correct.steps import for_features, grown_step
 from q2_batchcorrect.methods.counts.depths import depth_notes, has_failed, measure_depths, scale_factors
 from q2_batchcorrect.spec.options import ThreadOptions
@@ -54,16 +60,20 @@ def extend_model(
     metadata: pd.DataFrame,
     options: ThreadOptions,
     use_covariates: bool = False,
-    named: Named | None = None,
+    replicates: Replicates | None = None,
 ) -> Extension:
-    """`named` has the table's features that the model knows."""
     held = Held.of(table, holds_of(model, metadata))
-    extension = _extend_steps(model, held.rest, metadata, options, use_covariates, named)
+    extension = _extend_steps(model, held.rest, metadata, options, use_covariates, replicates)
     return replace(extension, corrected=held.put_back(extension.corrected))
 
 
 def _extend_steps(
-    model: BatchModel, table: Table, metadata: pd.DataFrame, options: ThreadOptions, use_covariates: bool, named: Named | None
+    model: BatchModel,
+    table: Table,
+    metadata: pd.DataFrame,
+    options: ThreadOptions,
+    use_covariates: bool,
+    replicates: Replicates | None,
 ) -> Extension:
     places = model.feature_ids.get_indexer(table.feature_ids)
     known = np.flatnonzero(places >= 0)
@@ -73,10 +83,13 @@ def _extend_steps(
     failed = np.zeros(shares.shape[0], bool)
     factors = np.ones(shares.shape[0])
     steps = [for_features(stored, places[known]) for stored in model.steps]
-    earlier = model.specimens or Specimens.none(len(model.feature_ids))
-    repeats = None
-    if named is not None:
+    earlier = stored_specimens = model.specimens or Specimens.none(len(model.feature_ids))
+    named = repeats = None
+    unlinked = []
+    if replicates is not None:
+        named = Named.of(table, metadata, replicates, known)
         earlier = earlier_specimens(earlier, named, steps, places[known])
+        unlinked = unlinked_notes(named, earlier, steps)
         repeats = named.take(np.flatnonzero(pd.Index(named.specimens).isin(earlier.labels)))
     grown = []
     added = []
@@ -119,41 +132,14 @@ def _extend_steps(
             finish = closing.of_shares
         shares = send_through(step.log_bias, step.detection, shares, batch, keys, options, finish)
 
-    notes = _new_batch_notes(added, use_covariates)
+    notes = assumption_notes(added, use_covariates)
     details = np.full(len(places), f"not in the model, which needs {FEWEST_NON_ZEROS} non-zero samples", dtype=object)
     details[known] = _details(steps, notes)
-    corrected = Corrected(shares, details, (*notes, *_evidence_notes(added, model), *depth_notes(factors)))
+    corrected = Corrected(shares, details, (*notes, *evidence_notes(added, model), *unlinked, *depth_notes(factors)))
     extended = replace(model, steps=grown, training=model.training.with_added(added))
-    if named is not None and model.specimens is not None and added:
-        extended = replace(extended, specimens=remembered(model.specimens, named, steps, places[known]))
+    if named is not None and added:
+        extended = replace(extended, specimens=remembered(stored_specimens, named, steps, places[known]))
     return Extension(corrected, extended, added)
-
-
-def _new_batch_notes(added: list[AddedBatch], use_covariates: bool) -> list[str]:
-    if not added:
-        return []
-    assumed = "" if use_covariates else " This assumes a case mix like that of the training samples."
-    return [f"New to the model, and fitted to its target: {listed(batch.label for batch in added)}.{assumed}"]
-
-
-def _evidence_notes(added: list[AddedBatch], model: BatchModel) -> list[str]:
-    notes = []
-    small = [batch.label for batch in added if len(batch.rows) < FEWEST_FOR_MAPS]
-    if small:
-        detection = "" if model.zeros == "keep" else " Their detection was not evened out."
-        notes.append(
-            f"With under {FEWEST_FOR_MAPS} samples, and so corrected only as far as those and any replicates show: "
-            f"{listed(small)}.{detection}"
-        )
-    bridges = [bridge for batch in added if batch.evidence for bridge in batch.evidence.bridges]
-    used = sorted({bridge.sample for bridge in bridges if bridge.used})
-    swapped = sorted({bridge.sample for bridge in bridges if not bridge.used})
-    if used:
-        notes.append(f"{counted(len(used), 'replicate')} of earlier specimens helped to measure it: {listed(used)}.")
-    if swapped:
-        notes.append(f"Plainly not the specimen named, and so not used as a replicate: {listed(swapped)}. Look for a swap.")
-        warn_of(notes[-1:])
-    return notes
 
 
 def _with_new_depths(depths: Depths, table: Table, totals: np.ndarray, batch: np.ndarray) -> Depths:

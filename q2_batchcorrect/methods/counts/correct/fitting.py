@@ -8,6 +8,7 @@ from scipy import sparse
 from q2_batchcorrect.data.counts.model import Step
 from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.data.counts.table import Table
+from q2_batchcorrect.data.specimens import Specimens
 from q2_batchcorrect.data.training import Training
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, counted
@@ -17,13 +18,14 @@ from q2_batchcorrect.methods.counts.contaminants import without_contaminants
 from q2_batchcorrect.methods.counts.correct.baseline import fit_baseline
 from q2_batchcorrect.methods.counts.correct.bias import Bias, fit_bias
 from q2_batchcorrect.methods.counts.correct.bias.bridges import Groups
-from q2_batchcorrect.methods.counts.correct.bias.scoring import read_sequencing
+from q2_batchcorrect.methods.counts.correct.bias.scoring import grains_of, read_sequencing
 from q2_batchcorrect.methods.counts.correct.coding import learn_codings
 from q2_batchcorrect.methods.counts.correct.detection import detected_unevenly, fit_detection
 from q2_batchcorrect.methods.counts.correct.linking import linking_groups
 from q2_batchcorrect.methods.counts.correct.mapping import send_through
 from q2_batchcorrect.methods.counts.correct.plan import make_plan
 from q2_batchcorrect.methods.counts.correct.rescaling import remove_bias
+from q2_batchcorrect.methods.counts.correct.specimens import Named, Replicates, remembered
 from q2_batchcorrect.methods.counts.depths import measure_depths, scale_factors
 from q2_batchcorrect.spec.corrections import FitOptions
 from q2_batchcorrect.stats.keys import cell_keys
@@ -74,7 +76,7 @@ def _fit_steps(study: CountStudy, options: FitOptions) -> BatchModel:
             n_samples=int(in_target[batch].sum()),
             log_bias=bias.log_bias,
             uneven=detected_unevenly(shares, design),
-            baseline=fit_baseline(shares, unbiased, read_sequencing(table, design.batch).grains, design, bias),
+            baseline=fit_baseline(shares, unbiased, grains_of(table), design, bias),
             detection=detection,
             depths=depths,
         )
@@ -83,7 +85,11 @@ def _fit_steps(study: CountStudy, options: FitOptions) -> BatchModel:
             shares = send_through(step.log_bias, detection, shares, batch, keys, options)
     training = Training.of(study.design, study.metadata, options)
     settings = options.zeros, options.random_seed, options.exclude_column, options.exclude_values
-    return BatchModel(table.feature_ids[features], mean_shares, steps, *settings, notes, training)
+    model = BatchModel(table.feature_ids[features], mean_shares, steps, *settings, notes, training)
+    if study.design.roles.links is None:
+        return model
+    named = Named.of(table, study.metadata, Replicates(study.design.roles.links, study.mocks), features)
+    return replace(model, specimens=remembered(Specimens.none(len(features)), named, steps, np.arange(len(features))))
 
 
 def _fit_bias(

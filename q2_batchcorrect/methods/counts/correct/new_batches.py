@@ -7,18 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from q2_batchcorrect.data.counts.model import Coding, Detection, Maps, Step
-from q2_batchcorrect.errors import InputError, counted, listed
-from q2_batchcorrect.methods.counts.correct.old_baseline import baseline_of_target
-from q2_batchcorrect.methods.counts.correct.measuring import NewBatch, measure
-from q2_batchcorrect.methods.counts.correct.specimens import Named
 from q2_batchcorrect.data.added import AddedBatch
-from q2_batchcorrect.design.columns import read_covariate
+from q2_batchcorrect.data.counts.model import Coding, Detection, Maps, Step
 from q2_batchcorrect.data.specimens import Specimens
+from q2_batchcorrect.design.columns import read_covariate
 from q2_batchcorrect.methods.counts.correct.coding import code
 from q2_batchcorrect.methods.counts.correct.mapping import LEAST_WEIGHT, MapBuilder
+from q2_batchcorrect.methods.counts.correct.measuring import NewBatch, measure
+from q2_batchcorrect.methods.counts.correct.old_baseline import baseline_of_target
 from q2_batchcorrect.methods.counts.correct.prevalence import matched_counts
 from q2_batchcorrect.methods.counts.correct.rescaling import remove_bias
+from q2_batchcorrect.methods.counts.correct.specimens import Named
 from q2_batchcorrect.methods.counts.correct.target import goal, prevalence
 from q2_batchcorrect.methods.shared.strata import Strata
 from q2_batchcorrect.solvers.inputs import CellKeys
@@ -72,7 +71,12 @@ def with_new_batches(step: Step, new: NewSamples, zeros: str, options: ThreadOpt
             baseline = baseline_of_target(step.detection, step.log_bias, float(np.median(new.grains[rows])))
         if baseline is not None:
             batch = NewBatch(
-                new.rows[rows], new.shares[rows], new.grains[rows], columns[rows], is_comparable[rows], new.replicates_in(level)
+                new.rows[rows],
+                new.shares[rows],
+                new.grains[rows],
+                columns[rows],
+                is_comparable[rows],
+                new.replicates_in(level),
             )
             log_bias[level], evidence = measure(batch, baseline, step.n_samples, new.earlier)
         added.append(AddedBatch(step.column, new.labels[level], new.rows[rows], evidence if step.baseline else None))
