@@ -151,6 +151,7 @@ def apply(
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     use_covariates: bool = False,
     assume_training_mix: bool = False,
+    replicate_column: str | None = None,
 ) -> Result:
     """Correct samples with a learned model, without their labels
 
@@ -168,6 +169,7 @@ def extend(
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     use_covariates: bool = False,
     assume_training_mix: bool = False,
+    replicate_column: str | None = None,
 ) -> ModelResult:
     """Add new batches to a learned model
 
