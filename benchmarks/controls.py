@@ -1,10 +1,13 @@
-"""How often blanks name a planted contaminant, and how often a feature that only leaked into them."""
+"""How often blanks name a planted contaminant, and how often a feature that only leaked into them; and drift."""
 
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
+from q2_batchcorrect.assess.controls_mocks import drift_by_batch
+from q2_batchcorrect.data.counts.controls.libraries import Libraries
 from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.spec.corrections import FitOptions
 from tests.controlled import EXCLUDED
@@ -21,6 +24,7 @@ _SETTINGS = {
     "1 blank": {"n_blanks": 1},
     "2 blanks": {"n_blanks": 2},
     "6 blanks, half empty": {"n_blanks": 6, "empty": 0.5},
+    "15 blanks, heavy leaks": {"n_blanks": 15, "leaked": 3000},
     "two runs' kits": {"dirty": 2},
     "every run's kit": {"dirty": 3},
     "proportions": {"as_shares": True},
@@ -83,6 +87,25 @@ def main():
         rows[title] = np.mean(found), np.mean(false), np.mean(false_when_clean)
     columns = ["found", "false calls a study", "the same, with clean kits"]
     print(pd.DataFrame.from_dict(rows, "index", columns=columns).round(2).to_string())
+    print(drift_rates())
+
+
+def drift_rates():
+    """Eight species, whose reads vary by 15% between runs. In the first run, each has a further log-normal factor."""
+    rates = {}
+    for n_runs, drift in product((3, 6, 12), (0, 0.5, 1)):
+        first, others = [], []
+        for seed in range(100):
+            rng = np.random.default_rng(seed)
+            weights = rng.lognormal(0, 0.15, (n_runs, 8))
+            weights[0] *= rng.lognormal(0, drift, 8)
+            labels = tuple(map(str, range(n_runs)))
+            mocks = Libraries.of(pd.Index(labels), rng.poisson(1000 * weights).astype(float), np.arange(n_runs), True)
+            flagged = drift_by_batch(mocks, labels)["remark"].to_numpy() != ""
+            first.append(flagged[0])
+            others.append(flagged[1:].any())
+        rates[n_runs, drift] = {"first run named": np.mean(first), "another named": np.mean(others)}
+    return pd.DataFrame(rates).T.rename_axis(["runs", "drift"])
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ class Review:
     findings: list[Finding] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # Sentences for the verdict.
+    said: list[str] = field(default_factory=list)  # Notes that the findings would repeat.
 
 
 def with_controls(report: Report, study: Study, taxonomy: Any = None) -> Report:
@@ -45,6 +46,7 @@ def with_review(report: Report, review: Review) -> Report:
         report,
         verdict=" ".join([report.verdict, *review.warnings]),
         findings=[*report.findings, *review.findings],
+        notes=[note for note in report.notes if note not in review.said],
         sections=[*review.sections, *report.sections],
     )
 
@@ -59,7 +61,8 @@ def review_controls(table: Table, batch: Variable, controls: Controls, taxonomy:
     if controls.evidence:
         named = names[list(controls.contaminants)]
         noun = "a likely contaminant" if len(named) == 1 else "likely contaminants"
-        review.warnings.append(f"The blanks mark {listed(named, 3)} as {noun}.")
+        review.warnings.append(f"The blanks mark {listed(named, 3)} as {noun}, which no batch correction removes.")
+        review.said.append(contaminant_note(controls.contaminants))
     if controls.mocks:
         finding, parts, drifted = mock_review(controls, table, names)
         review.findings.append(finding)
@@ -69,15 +72,17 @@ def review_controls(table: Table, batch: Variable, controls: Controls, taxonomy:
     failed = _failed_samples(table, batch, controls)
     if len(failed):
         review.findings.append(_failed_finding(failed))
-        review.sections.append(Section("Failed samples", [Numbers("failed-samples", failed, "And why.", 20)]))
+        review.sections.append(
+            Section("Failed samples", [Numbers("failed-samples", failed, "Each sample that may have failed.", 20)])
+        )
     return review
 
 
 def _blanks_finding(controls: Controls, blanks: Libraries, names: pd.Series) -> Finding:
     question = "Are the samples free of what the blanks hold?"
     rule = (
-        f"A feature of the samples is named if, in at least half of a batch's blanks, its odds are over {EXCESS:g} "
-        "times what leaking from the other libraries would give, and beyond chance."
+        f"A feature of the samples is named if half of a batch's blanks, or several, hold over {EXCESS:g} times as "
+        "much of it as leaking from the other libraries would give, and more than chance would."
     )
     if controls.evidence:
         named = {names[feature]: evidence for feature, evidence in controls.contaminants.items()}
@@ -86,6 +91,8 @@ def _blanks_finding(controls: Controls, blanks: Libraries, names: pd.Series) -> 
     answer = f"No feature of the samples is explained by the {counted(len(blanks), 'blank')}."
     if empty:
         answer += f" {empty:,} of them {'has' if empty == 1 else 'have'} no reads."
+    if len(controls.batch_labels) == 1:
+        return Finding(question, None, f"{answer} They were taken as one batch, which can hide one run's kit.", rule)
     lacking = [label for code, label in enumerate(controls.batch_labels) if code not in blanks.batch]
     if lacking and NO_BATCH not in blanks.batch:
         return Finding(question, None, f"{answer} But no blank is from {listed(lacking, 4)}.", rule)
@@ -142,10 +149,10 @@ def _failed_samples(table: Table, batch: Variable, controls: Controls) -> pd.Dat
         if contaminated[row] > MOSTLY:
             reasons.append(f"looks like the blanks: {percent(contaminated[row])} of it is likely contaminants")
         elif table.totals[row] < FAILED_READS * reads:
-            reasons.append(f"{counted(int(table.totals[row]), 'read')}, against its batch's median of {reads:,.0f}")
+            reasons.append(f"has {counted(int(table.totals[row]), 'read')}, against its batch's median of {reads:,.0f}")
         else:
             usual = depths.richness[codes[row]]
-            reasons.append(f"{counted(table.richness[row], 'feature')}, against its batch's median of {usual:,.0f}")
+            reasons.append(f"has {counted(table.richness[row], 'feature')}, against its batch's median of {usual:,.0f}")
     return pd.DataFrame({"batch": batch.labels[rows], "reason": reasons}, table.sample_ids[rows].rename("sample-id"))
 
 
@@ -163,8 +170,8 @@ def _contaminated_shares(table: Table, batch: Variable, controls: Controls) -> n
 
 def _failed_finding(failed: pd.DataFrame) -> Finding:
     answer = (
-        f"{counted(len(failed), 'sample')} may have failed: {listed(failed.index, 5)}. '{failed.index[0]}' of batch "
-        f"'{failed['batch'].iloc[0]}': {failed['reason'].iloc[0]}. No correction mends a failed library, so run "
+        f"{counted(len(failed), 'sample')} may have failed: {listed(failed.index, 5)} "
+        f"({'the first ' if len(failed) > 1 else ''}{failed['reason'].iloc[0]}). No correction mends a failed library, so run "
         "it again or filter it out."
     )
     rule = (

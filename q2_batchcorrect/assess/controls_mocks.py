@@ -35,10 +35,10 @@ def mock_review(controls: Controls, table: Table, names: pd.Series) -> tuple[Fin
         if not len(mocks):
             continue
         labels = np.array([*controls.batch_labels, "no batch"], object)[mocks.batch]
-        judged.append(_by_batch(mocks, controls.batch_labels))
+        judged.append(drift_by_batch(mocks, controls.batch_labels))
         shares = _commonest(mocks, names).set_axis([f"{a}: {b}" for a, b in zip(labels, mocks.ids, strict=True)])
         draw = partial(control_figures.compositions, shares=shares)
-        caption = f"Bray-Curtis distances between the batches' '{value}' samples, as medians."
+        caption = f"How far each batch's '{value}' lies from the other batches', as median Bray-Curtis distances."
         parts += [
             Plot(f"mocks-{number}", draw, f"What each '{value}' sample holds, as it was sequenced."),
             Numbers(f"mocks-{number}", judged[-1], caption),
@@ -56,7 +56,7 @@ def mock_review(controls: Controls, table: Table, names: pd.Series) -> tuple[Fin
     return Finding("Do the mocks agree between batches?", passed, answer, rule), parts, drifted
 
 
-def _by_batch(mocks: Libraries, labels: tuple[str, ...]) -> pd.DataFrame:
+def drift_by_batch(mocks: Libraries, labels: tuple[str, ...]) -> pd.DataFrame:
     codes, sizes = np.unique(mocks.batch[mocks.batch != NO_BATCH], return_counts=True)
     distances = np.full(len(codes), np.nan)
     usual = np.full(len(codes), np.nan)
@@ -64,14 +64,19 @@ def _by_batch(mocks: Libraries, labels: tuple[str, ...]) -> pd.DataFrame:
         seen = np.unique(mocks.shares.indices)
         profiles = np.array([mocks.take(mocks.batch == code).mean_profile()[seen] for code in codes])
         between = squareform(pdist(profiles, "braycurtis"))
+        distances = _to_others(between)
         for place in range(len(codes)):
             others = np.arange(len(codes)) != place
-            distances[place] = np.median(between[place, others])
             if len(codes) >= _FEWEST_BATCHES:
-                usual[place] = np.median(squareform(between[np.ix_(others, others)]))
+                usual[place] = np.median(_to_others(between[np.ix_(others, others)]))
     has_drifted = (distances > LEAST_DRIFT) & (distances > DRIFT * usual)
     columns = {"mocks": sizes, _DISTANCE: distances, _USUAL: usual, "remark": np.where(has_drifted, "drifted", "")}
     return pd.DataFrame(columns, pd.Index([labels[code] for code in codes], name="batch"))
+
+
+def _to_others(between: np.ndarray) -> np.ndarray:
+    """Each batch's median distance to the rest. The first in each sorted row is its distance to itself."""
+    return np.median(np.sort(between, axis=1)[:, 1:], axis=1)
 
 
 def _commonest(mocks: Libraries, names: pd.Series) -> pd.DataFrame:

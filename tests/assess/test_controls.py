@@ -45,6 +45,11 @@ def test_the_batches_with_a_contaminant_are_named(dirty, as_shares):
     assert first.share_of_blanks == pytest.approx(shares["kit"][21:24].mean())
 
 
+def test_a_kit_that_only_some_of_a_batch_had_is_named():
+    table, metadata = with_blanks(leaked=100)
+    assert "4 of 12 blanks" in controls_of(table, metadata.assign(batch="one")).contaminants["kit"]
+
+
 def test_blanks_need_no_batch():
     table, metadata = with_blanks(dirty=(0, 1, 2))
     metadata.loc[metadata["type"] == "blank", "batch"] = np.nan
@@ -84,7 +89,7 @@ def test_the_kind_can_be_stated():
             controls_of(table, metadata, exclude_kinds=[wrong])
 
 
-@pytest.mark.parametrize(("n_runs", "drifted"), [(3, []), (3, ["b1"]), (8, []), (8, ["b1", "b5"])])
+@pytest.mark.parametrize(("n_runs", "drifted"), [(3, []), (3, ["b1"]), (8, []), (5, ["b1", "b3"])])
 def test_a_run_whose_mock_has_drifted_is_named(n_runs, drifted):
     finding = findings_of(*with_mocks(*with_blanks(dirty=(), n_runs=n_runs), drifted), **BOTH)[1]
     assert finding.passed == (not drifted)
@@ -106,7 +111,7 @@ def test_failed_samples_are_named():
     table.loc["s050"] = 0
     table.loc["s050", "f0"] = 8000
     answer = findings_of(table, metadata)[1].answer
-    assert answer.startswith("3 samples may have failed: 's001', 's030', 's050'. 's001' of batch 'b0': looks like the")
+    assert answer.startswith("3 samples may have failed: 's001', 's030', 's050' (the first looks like the blanks")
 
 
 def test_the_reports_name_them_and_hold_the_evidence(tmp_path):

@@ -11,12 +11,15 @@ from scipy.special import gammainc
 
 from q2_batchcorrect.data.counts.controls.libraries import Libraries
 from q2_batchcorrect.errors import counted
+from q2_batchcorrect.stats.shares import sample_totals
 
 EXCESS = 2.0  # Times what leaking would give.
 CHANCE = 0.01  # Of naming any feature of a batch for reads that fell at random.
 _NEIGHBOURS = 3  # The libraries that may have leaked into one blank.
 _FEWEST_READS = 10  # Of a feature in its batch's blanks; and of a blank, to count against a feature that it lacks.
-_FEWEST_IN_LONE_BLANK = 20
+_PLAINLY_THERE = 20  # Reads in one blank.
+_SEVERAL = 3  # So many blanks, if they are this part of a batch's, may share a kit or a plate that the rest do not.
+_PART = 0.2
 _COMMON = 0.5  # On the word of one blank, a feature must be in this share of the batch's samples.
 
 
@@ -58,10 +61,7 @@ def explained(
     seen = np.unique(blanks.shares.indices)
     reads = blanks.shares[:, seen].toarray() * blanks.reads[:, None]
     reads = reads.round() if holds_counts else reads
-    # A stray read may fall on any feature.
-    everywhere = np.maximum(sources.mean_profile(), background)[seen].clip(1 / n_features)
-    leaked = np.maximum(everywhere, _in_neighbours(blanks, sources, seen)).clip(max=1 - 1e-9)
-    expected = EXCESS * (blanks.reads[:, None] - reads + 1) * leaked / (1 - leaked)
+    expected = EXCESS * _leaked_reads(reads, blanks, sources, background, seen)
 
     has_it = (reads > expected) & (reads > (1 if holds_counts else 0))
     n_with = has_it.sum(axis=0)
@@ -70,20 +70,43 @@ def explained(
     n_without = (~has_it & (blanks.reads >= _FEWEST_READS)[:, None]).sum(axis=0)
     prevalence = samples.shares[:, seen].getnnz(axis=0) / len(samples)
     repeated = (n_with > 1) & (found >= (_FEWEST_READS if holds_counts else len(blanks))) & (prevalence > 0)
-    lone = (n_with == 1) & (found >= _FEWEST_IN_LONE_BLANK) & (prevalence >= _COMMON)
-    return seen[is_beyond_chance & (n_with >= n_without) & (repeated | lone)]
+    lone = (n_with == 1) & (found >= _PLAINLY_THERE) & (prevalence >= _COMMON)
+    n_plain = (has_it & (reads >= _PLAINLY_THERE)).sum(axis=0)
+    is_widespread = (n_with >= n_without) | (n_plain >= np.maximum(_SEVERAL, _PART * (n_with + n_without)))
+    return seen[is_beyond_chance & is_widespread & (repeated | lone)]
 
 
-def _in_neighbours(blanks: Libraries, sources: Libraries, features: np.ndarray) -> np.ndarray:
-    """Blanks by features: the largest share among the libraries that most probably leaked into each blank.
+def _leaked_reads(
+    reads: np.ndarray, blanks: Libraries, sources: Libraries, background: np.ndarray, features: np.ndarray
+) -> np.ndarray:
+    """Blanks by features: the most that leaking would give.
+
+    A blank's other reads show how much has leaked. Contaminants that fill the samples too would hide each other among
+    those, so the leak is also measured without any of the features that stand out in the blanks.
+    """
+    in_batch = sources.mean_profile()[features]
+    neighbours = _neighbours(blanks, sources)
+    shares = sources.shares[:, features]
+    # A stray read may fall on any feature.
+    anywhere = np.maximum(in_batch, background[features]).clip(1 / len(background))
+    most = np.maximum(anywhere, [shares[rows].toarray().max(axis=0) for rows in neighbours])
+    leaks = (blanks.reads[:, None] - reads + 1) / (1 - most).clip(1e-9)
+
+    stands_out = (np.median(reads, axis=0) >= _PLAINLY_THERE) & (reads.sum(axis=0) > in_batch * blanks.reads.sum())
+    together = sample_totals(shares[:, stands_out])[neighbours].max(axis=1).clip(in_batch[stands_out].sum())
+    joint_leaks = (blanks.reads - reads[:, stands_out].sum(axis=1) + _PLAINLY_THERE) / (1 - together).clip(1e-9)
+    leaks[:, stands_out] = np.minimum(leaks[:, stands_out], joint_leaks[:, None])
+    return leaks * most
+
+
+def _neighbours(blanks: Libraries, sources: Libraries) -> np.ndarray:
+    """For each blank, the rows of the libraries that most probably leaked into it.
 
     Such a library resembles that blank more than the others. A contaminated one resembles them all alike.
     """
     overlaps = np.array([sources.overlaps(blanks.profile(row)) for row in range(len(blanks))])
     with_others = (overlaps.sum(axis=0) - overlaps) / max(len(blanks) - 1, 1)
-    neighbours = np.argsort(with_others - overlaps, axis=1, kind="stable")[:, :_NEIGHBOURS]
-    shares = sources.shares[:, features]
-    return np.array([shares[rows].toarray().max(axis=0) for rows in neighbours])
+    return np.argsort(with_others - overlaps, axis=1, kind="stable")[:, :_NEIGHBOURS]
 
 
 def evidence_for(

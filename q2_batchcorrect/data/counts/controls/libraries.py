@@ -1,6 +1,7 @@
 """Samples and controls alike, as profiles that can be compared."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,11 @@ class Libraries:
 
     def overlaps(self, profile: np.ndarray) -> np.ndarray:
         """The share of each library that `profile` has too: one less the Bray-Curtis distance."""
-        common = self.shares.copy()
-        common.data = np.minimum(common.data, profile[common.indices])
+        features = np.flatnonzero(profile)
+        common = self._by_feature[:, features]
+        common.data = np.minimum(common.data, np.repeat(profile[features], np.diff(common.indptr)))
         return sample_totals(common)
+
+    @cached_property
+    def _by_feature(self) -> sparse.csc_matrix:
+        return self.shares.tocsc()
