@@ -50,6 +50,14 @@ def test_a_kit_that_only_some_of_a_batch_had_is_named():
     assert "4 of 12 blanks" in controls_of(table, metadata.assign(batch="one")).contaminants["kit"]
 
 
+def test_a_specimen_marked_blank_is_named_and_not_believed():
+    table, metadata = with_blanks(n_blanks=0)
+    metadata.loc[["s003", "s025", "s026"], "type"] = "blank"
+    controls = controls_of(table, metadata)
+    assert not controls.evidence
+    assert "not used: 's003', 's025', 's026'" in controls.notes[1]
+
+
 def test_blanks_need_no_batch():
     table, metadata = with_blanks(dirty=(0, 1, 2))
     metadata.loc[metadata["type"] == "blank", "batch"] = np.nan

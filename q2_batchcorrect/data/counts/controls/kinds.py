@@ -29,6 +29,7 @@ _SHALLOW = 0.2
 _FOREIGN = 0.5  # Of the usual sample's overlap with the mean sample.
 _ORDINARY = 0.8
 _ALIKE = 0.7  # The overlap of one community with itself in another run.
+_AS_FULL = 0.5  # Of the samples' median reads, and of their median features.
 _MOST_COMPARED = 20
 
 
@@ -65,6 +66,20 @@ def read_kinds(value: str, libraries: Libraries, stated: str | None, usual: Yard
     rest = kinds == ""
     kinds[rest] = MOCK if _are_one_community(libraries.take(rest), usual) else OTHER
     return kinds, f"'{value}' as {_tally(kinds)}, by {basis}"
+
+
+def pass_for_samples(blanks: Libraries, samples: Libraries) -> np.ndarray:
+    """The blanks that are as deep and as rich as a sample, and nearer to one than to any other blank.
+
+    Such a one is probably a mislabelled specimen, whose own abundant features would be taken for contaminants.
+    """
+    is_deep = blanks.reads > _AS_FULL * np.median(samples.reads)
+    is_rich = blanks.shares.getnnz(axis=1) > _AS_FULL * np.median(samples.shares.getnnz(axis=1))
+    passes = is_deep & is_rich
+    for row in np.flatnonzero(passes):
+        profile = blanks.profile(row)
+        passes[row] = samples.overlaps(profile).max() > np.delete(blanks.overlaps(profile), row).max(initial=0)
+    return passes
 
 
 def _named(text: str, words: tuple[tuple[str, str], ...]) -> str:

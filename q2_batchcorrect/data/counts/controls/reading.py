@@ -7,7 +7,7 @@ import pandas as pd
 
 from q2_batchcorrect.data.counts.controls import Controls, contaminant_note
 from q2_batchcorrect.data.counts.controls.contaminants import Evidence, evidence_for, explained
-from q2_batchcorrect.data.counts.controls.kinds import BLANK, KINDS, MOCK, Yardstick, read_kinds
+from q2_batchcorrect.data.counts.controls.kinds import BLANK, KINDS, MOCK, Yardstick, pass_for_samples, read_kinds
 from q2_batchcorrect.data.counts.controls.libraries import NO_BATCH, Libraries
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.design.columns import find_column, find_label, has_column, is_blank, marked
@@ -61,9 +61,17 @@ def read_controls(table: Table, metadata: UserMetadata, batch: Variable, rule: E
 
     labels = tuple(batch.levels or ())
     is_blank_library = kinds == BLANK
+    suspects = np.flatnonzero(is_blank_library)
+    suspects = suspects[pass_for_samples(libraries.take(suspects), libraries.take(is_sample))]
+    is_blank_library[suspects] = False
     blanks = libraries.take(is_blank_library)
     evidence = _evidence(table, libraries, is_sample, is_blank_library, labels, usual)
     notes = [f"In '{rule.exclude_column}', read {'; '.join(readings)}. If that is wrong, set exclude_kinds."]
+    if len(suspects):
+        notes.append(
+            f"Marked blank, but as deep and as rich as a sample, and so not used: {listed(libraries.ids[suspects])}. "
+            "Look for a swap, or a spill."
+        )
     if len(blanks) and len(labels) > 1:
         notes += _coverage_notes(blanks, labels)
     if evidence:
