@@ -171,8 +171,8 @@ def _contaminated_shares(table: Table, batch: Variable, controls: Controls) -> n
 def _failed_finding(failed: pd.DataFrame) -> Finding:
     answer = (
         f"{counted(len(failed), 'sample')} may have failed: {listed(failed.index, 5)} "
-        f"({'the first ' if len(failed) > 1 else ''}{failed['reason'].iloc[0]}). No correction mends a failed library, so run "
-        "it again or filter it out."
+        f"({'the first ' if len(failed) > 1 else ''}{failed['reason'].iloc[0]}). "
+        "No correction mends a failed library, so run it again or filter it out."
     )
     rule = (
         f"A sample is named if it has under {FAILED_READS:.0%} of its batch's median reads or under "
