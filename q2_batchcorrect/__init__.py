@@ -6,8 +6,8 @@ from typing import Any
 from q2_batchcorrect.spec.actions import ACTIONS
 from q2_batchcorrect.spec.version import __version__ as __version__
 
-# Each public class's module. All is loaded on first use: QIIME 2 imports every plugin for every command, and `--help`
-# should be instant.
+# The module of each public class and reader. All is loaded on first use: QIIME 2 imports every plugin for every
+# command, and `--help` should be instant.
 CLASSES = {
     **dict.fromkeys(("InputError", "DesignError", "DesignWarning"), "errors"),
     **dict.fromkeys(("Result", "RatioResult"), "data.results"),
@@ -18,6 +18,7 @@ CLASSES = {
     "Simulated": "simulation.simulated",
     "BatchModel": "io.model",
     "BatchCorrector": "interfaces.scikit_learn",
+    "read_bismark": "io.bismark",
 }
 __all__ = [*ACTIONS, *CLASSES]
 

@@ -2,7 +2,7 @@
 
 from qiime2.plugin import CitationRecord, Plugin
 
-from q2_batchcorrect.interfaces.qiime import keyed_tables, methylation, table_view, transformers, types
+from q2_batchcorrect.interfaces.qiime import bismark, keyed_tables, methylation, table_view, transformers, types
 from q2_batchcorrect.interfaces.qiime.examples import examples_for, view_report_example
 from q2_batchcorrect.interfaces.qiime.wrappers import register, view_report
 from q2_batchcorrect.spec.actions import ACTIONS
@@ -28,7 +28,8 @@ for module in (types, methylation, keyed_tables):
     plugin.register_semantic_types(*module.TYPES)
     for semantic_type, directory_format in module.STORED_AS:
         plugin.register_semantic_type_to_format(semantic_type, directory_format)
-for module in (transformers, table_view, methylation, keyed_tables):
+plugin.register_formats(*bismark.FORMATS)
+for module in (transformers, table_view, methylation, bismark, keyed_tables):
     for transformer in module.TRANSFORMERS:
         plugin.register_transformer(transformer)
 for action in ACTIONS.values():

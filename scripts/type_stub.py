@@ -18,13 +18,16 @@ from typing import Any, Literal
 import pandas as pd
 
 from q2_batchcorrect.data.protocols import UserTable
+from q2_batchcorrect.io.bismark import BismarkTable
 from q2_batchcorrect.spec.version import __version__ as __version__
 """
 # Other inputs may be objects of QIIME 2 or scikit-bio, which have no annotations.
 PORT_TYPES = {
     "model": "BatchModel",
-    **dict.fromkeys(("counts", "abundances", "any_abundances", "any_table", "values"), "UserTable"),
-    **dict.fromkeys(("betas", "methylated", "coverage"), "pd.DataFrame"),
+    "betas": "pd.DataFrame",
+    **dict.fromkeys(("counts", "abundances", "any_abundances", "values"), "UserTable"),
+    **dict.fromkeys(("any_table",), "UserTable | BismarkTable"),
+    **dict.fromkeys(("methylated", "coverage"), "pd.DataFrame | BismarkTable"),
 }
 
 

@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     action = given.pop("action")
     folder = given.pop("output_dir")
     overwrite = given.pop("overwrite")
-    paths = {port.name: given.pop(port.name) for port in action.inputs if port.name in given}
+    paths = {port.name: path for port in action.inputs if (path := given.pop(port.name, None))}
 
     def job() -> str:
         from q2_batchcorrect.interfaces.job import run_job
@@ -97,6 +97,10 @@ def _add_arguments(command: argparse.ArgumentParser, action: Action) -> None:
         settings: dict[str, Any] = {"type": Path, "help": _escaped(f"{port.help} {_FILE_FORMATS[port.kind]}")}
         if port.is_list:
             settings["nargs"] = "+"
+        if port is action.inputs[0] and any(other.kind == "coverage" for other in action.inputs):
+            settings["help"] += " Or a folder of Bismark coverage files, one for each sample."
+        if port.kind == "coverage" and not port.optional:  # Such a folder holds it.
+            settings |= {"nargs": "?", "default": None}
         if port.optional:
             command.add_argument(flag(port.name), metavar="FILE", **settings)
         else:

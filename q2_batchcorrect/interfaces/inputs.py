@@ -11,6 +11,8 @@ from q2_batchcorrect.data.recognising import plainly_betas
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io import artifacts, extras
 from q2_batchcorrect.io.biom_files import is_biom
+from q2_batchcorrect.io.bismark import read_bismark
+from q2_batchcorrect.io.bismark.names import is_bismark_file
 from q2_batchcorrect.io.metadata import read_metadata
 from q2_batchcorrect.io.model import load_model
 from q2_batchcorrect.io.probes import ProbeFile
@@ -41,10 +43,23 @@ def read_inputs(action: Action, paths: Paths, options: Options, scratch: Path, o
     path = paths.pop(main.name)
     metadata_path = paths.pop("metadata")
     layout = None
+    implied = {}
+    table: Any
     if main.kind == "distance_matrix" and not getattr(options, "metric", None):
         table = extras.read_distances(path)
         labels = set(table.index)
         metadata = read_metadata(metadata_path, labels)
+    elif path.is_dir():
+        _require_takes_folder(action, path, paths)
+        methylated, coverage = read_bismark(path)
+        labels = methylated.labels
+        metadata = read_metadata(metadata_path, labels)
+        table = replace(methylated, destination=output)
+        implied = {"coverage": coverage.oriented(metadata.index)}
+    elif is_bismark_file(path):
+        raise InputError(f"{path.name} is one sample's Bismark file. Give the folder that holds all samples' files.")
+    elif main.kind == "methylated" and "coverage" not in paths:
+        raise InputError(f"{action.command} needs the coverage too. Name its file after the metadata.")
     elif action.is_for_methylation or "coverage" in paths or _is_read_in_blocks(path, scale):
         if is_biom(path):
             raise InputError("A BIOM table holds abundances, but this one was given as methylation. Use `correct`.")
@@ -59,7 +74,9 @@ def read_inputs(action: Action, paths: Paths, options: Options, scratch: Path, o
         table = layout.to_biom()
 
     readers: dict[str, Callable[[Any], object]] = {
-        "any_table": ProbeFile if layout is None else lambda path: read_table(path).oriented(metadata.index).to_biom(),
+        "any_table": _read_probes
+        if layout is None
+        else lambda path: read_table(path).oriented(metadata.index).to_biom(),
         "coverage": ProbeFile,
         "model": load_model,
         "phylogeny": extras.read_phylogeny,
@@ -67,7 +84,20 @@ def read_inputs(action: Action, paths: Paths, options: Options, scratch: Path, o
         "distances": lambda paths: [extras.read_distances(path) for path in paths],
     }
     others = {name: readers[kinds[name]](given) for name, given in paths.items()}
-    return Inputs({main.name: table, "metadata": metadata, **others}, layout)
+    return Inputs({main.name: table, "metadata": metadata, **implied, **others}, layout)
+
+
+def _require_takes_folder(action: Action, folder: Path, others: Paths) -> None:
+    if not any(port.kind == "coverage" for port in action.inputs):
+        raise InputError(
+            f"{folder} is a folder, and {action.command} takes one table. For a folder of Bismark files, use `correct`."
+        )
+    if "coverage" in others:
+        raise InputError(f"The folder {folder} is read as Bismark files, which hold their coverage. Give no other.")
+
+
+def _read_probes(path: Path) -> object:
+    return read_bismark(path).methylated if path.is_dir() else ProbeFile(path)
 
 
 def _unpacked(given: Path | list[Path], port_kind: str, folder: Path) -> Any:

@@ -11,11 +11,12 @@ from q2_batchcorrect.data.marks import known_corrected
 from q2_batchcorrect.data.results import RatioResult, Result
 from q2_batchcorrect.errors import counted, listed
 from q2_batchcorrect.interfaces.inputs import Paths, read_inputs
+from q2_batchcorrect.io.bismark import BismarkTable
 from q2_batchcorrect.io.cells import as_text
 from q2_batchcorrect.io.folders import output_folder
 from q2_batchcorrect.io.history import is_corrected_file
 from q2_batchcorrect.io.model import write_model
-from q2_batchcorrect.io.output import keyed_table, write_account, write_frame, write_numbers
+from q2_batchcorrect.io.output import keyed_table, write_account, write_frame, write_numbers, write_sample_sheet
 from q2_batchcorrect.io.tables import TableFile
 from q2_batchcorrect.report.origin import inputs_named
 from q2_batchcorrect.report.report import Report
@@ -49,6 +50,8 @@ def run_job(action: Action, paths: Paths, options: dict[str, Any], folder: Path,
         said = [] if isinstance(result, Report) else list(result.notes)
         for port in action.outputs:
             said += _write(port, result, inputs.layout, new)
+        if isinstance(result, Result) and isinstance(coverage := inputs.values.get("coverage"), BismarkTable):
+            coverage.save(new / "coverage.tsv")  # The corrected reads mean nothing without it.
         if hasattr(result, "methods"):
             (new / _METHODS).write_text(result.methods + "\n", encoding="utf-8")
         written = sorted(f"{path.name}/index.html" if path.name == "report" else path.name for path in new.iterdir())
@@ -95,6 +98,8 @@ def _write(port: Port, result: Any, layout: TableFile | None, folder: Path) -> l
         for name in ("table", "batch_free_table", "methylated", "coverage"):
             if getattr(result, name) is not None:
                 write_numbers(getattr(result, name).T, "feature-id", folder / f"{name.replace('_', '-')}.tsv")
+        if result.sample_sheet is not None:
+            write_sample_sheet(result.sample_sheet, folder / "sample-sheet.csv")
     elif port.kind.startswith("simulated"):
         write_frame(getattr(result, port.name), path)
     else:

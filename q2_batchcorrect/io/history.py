@@ -17,6 +17,8 @@ _TABLE_TYPE = re.compile(r"^type: '?(FeatureTable|MethylationTable)\[", re.MULTI
 
 
 def is_corrected_file(path: Path) -> bool:
+    if path.is_dir():
+        return False
     if not is_artifact(path):
         written = written_beside(path)
         return path.resolve().stem == "table" and bool(written) and "truth.tsv" not in written  # Or it was simulated.

@@ -35,6 +35,13 @@ def write_frame(frame: pd.DataFrame, path: Path) -> None:
     frame.rename(columns=lambda name: as_text(str(name))).to_csv(path, sep="\t", index=False, lineterminator="\n")
 
 
+def write_sample_sheet(sheet: pd.DataFrame, path: Path) -> None:
+    """In Illumina's sections, each line as wide as the table."""
+    above = [["[Header]"], ["Project Name", "Simulated study"], [], ["[Data]"]]
+    lines = [",".join(cells + [""] * (sheet.shape[1] - len(cells))) + "\n" for cells in above]
+    path.write_text("".join(lines) + sheet.to_csv(index=False, lineterminator="\n"), encoding="utf-8")
+
+
 def read_frame(path: Path) -> pd.DataFrame:
     """What `write_frame` wrote, indexed by its first column."""
     frame = pd.read_csv(path, sep="\t", converters={0: read_text}, keep_default_na=False)

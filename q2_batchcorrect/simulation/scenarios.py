@@ -2,6 +2,7 @@
 
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.errors import InputError
+from q2_batchcorrect.simulation.array import simulate_array
 from q2_batchcorrect.simulation.methylation import simulate_methylation
 from q2_batchcorrect.simulation.simulated import Simulated
 from q2_batchcorrect.simulation.template import FOLD_CHANGES, simulate_from_template
@@ -27,6 +28,8 @@ def run_scenario(template: Table | None, options: SimulateOptions) -> Simulated:
         shift = _MEAN_SHIFT if options.mean_shift is None else options.mean_shift
         fold = options.precision_fold or _PRECISION_FOLD
         return simulate_methylation(*_size(options, n_samples=20, n_features=1000), seed, shift, fold)
+    if scenario == "array":
+        return simulate_array(*_size(options, n_samples=96, n_features=2000), seed)
     return simulate_zinb(*_size(options, n_samples=200, n_features=1000), seed, biology=scenario == "zinb")
 
 

@@ -14,6 +14,7 @@ class Simulated:
     batch_free_table: pd.DataFrame
     methylated: pd.DataFrame | None = None  # The reads behind a table of beta values.
     coverage: pd.DataFrame | None = None
+    sample_sheet: pd.DataFrame | None = None  # The metadata of arrays, as Illumina's software names it.
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -7,15 +7,18 @@ from q2_batchcorrect.spec.declaring import option
 from q2_batchcorrect.spec.options import SeedOptions
 from q2_batchcorrect.spec.ports import Action, Port
 
+METHYLATION_SCENARIOS = ("methylation", "array")
+
 
 @dataclass(frozen=True, kw_only=True)
 class SimulateOptions(SeedOptions):
     scenario: str = option(
         "'zinb' is the ABaCo paper's simulation, and 'zinb-batch-only' the same without biology. A to F are the "
         "ConQuR paper's, and need a template: A has no batch effect, in B biology is the stronger, in C the batch "
-        "is, and D, E and F repeat those with batch tied to depth. 'methylation' is the ComBat-met paper's.",
+        "is, and D, E and F repeat those with batch tied to depth. 'methylation' is the ComBat-met paper's. "
+        "'array' is beta values from Illumina chips ('batch'), with effects of 'position' and 'plate' too.",
         default="zinb",
-        choices=("zinb", "zinb-batch-only", "A", "B", "C", "D", "E", "F", "methylation"),
+        choices=("zinb", "zinb-batch-only", "A", "B", "C", "D", "E", "F", *METHYLATION_SCENARIOS),
     )
     n_samples: int | None = option(
         "Number of samples. By default, as in the scenario's paper.", default=None, minimum=4, maximum=200_000

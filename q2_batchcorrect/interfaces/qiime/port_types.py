@@ -22,7 +22,7 @@ from q2_batchcorrect.interfaces.qiime.table_view import TableView
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.spec.declaring import describe
 from q2_batchcorrect.spec.ports import Port
-from q2_batchcorrect.spec.simulations import SimulateOptions
+from q2_batchcorrect.spec.simulations import METHYLATION_SCENARIOS, SimulateOptions
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ def _report(result: Any, name: str) -> types.SavedReportDirectoryFormat:
 _SCENARIOS = next(option.choices for option in describe(SimulateOptions) if option.name == "scenario")
 SCENARIO, _SIMULATED = TypeMap(
     {
-        Str % Choices(*(name for name in _SCENARIOS if name != "methylation")): FeatureTable[Frequency],
-        Str % Choices("methylation"): MethylationTable[Beta],
+        Str % Choices(*(name for name in _SCENARIOS if name not in METHYLATION_SCENARIOS)): FeatureTable[Frequency],
+        Str % Choices(*METHYLATION_SCENARIOS): MethylationTable[Beta],
     }
 )
 
