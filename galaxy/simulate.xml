@@ -17,7 +17,7 @@
     </configfiles>
     <inputs>
         <param name="template" type="data" format="qza,biom1,biom2,tabular,tsv,csv" optional="true" label="Template" help="Real counts for scenarios A to F to start from."/>
-        <param argument="--scenario" type="select" label="Scenario" help="'zinb' is the ABaCo paper's simulation, and 'zinb-batch-only' the same without biology. A to F are the ConQuR paper's, and need a template: A has no batch effect, in B biology is the stronger, in C the batch is, and D, E and F repeat those with batch tied to depth. 'methylation' is the ComBat-met paper's.">
+        <param argument="--scenario" type="select" label="Scenario" help="'zinb' is the ABaCo paper's simulation, and 'zinb-batch-only' the same without biology. A to F are the ConQuR paper's, and need a template: A has no batch effect, in B biology is the stronger, in C the batch is, and D, E and F repeat those with batch tied to depth. 'methylation' is the ComBat-met paper's. 'array' is beta values from Illumina chips ('batch'), with effects of 'position' and 'plate' too.">
             <option value="zinb" selected="true">zinb</option>
             <option value="zinb-batch-only">zinb-batch-only</option>
             <option value="A">A</option>
@@ -27,6 +27,7 @@
             <option value="E">E</option>
             <option value="F">F</option>
             <option value="methylation">methylation</option>
+            <option value="array">array</option>
         </param>
         <param argument="--n-samples" type="integer" min="4" max="200000" optional="true" label="Number of samples" help="Number of samples. By default, as in the scenario's paper."/>
         <param argument="--n-features" type="integer" min="4" max="5000000" optional="true" label="Number of features" help="Number of features. By default, as in the scenario's paper."/>

@@ -28,6 +28,8 @@ for name, is_new in {"next-run": second, "run-of-cases": case}.items():
 for name, frame in {"table": table, "methylated": made.methylated, "coverage": made.coverage}.items():
     frame.T.to_csv(FOLDER / f"{name}.tsv", sep="\t")
 made.table.mask(np.eye(40, 30, dtype=bool)).T.to_csv(FOLDER / "betas.csv", float_format="%.4f", na_rep="NA")
+(FOLDER / "liver.cov").write_text("chr1\t10\t10\t75\t3\t1\nchr2\t20\t20\t0\t0\t2\n")
+(FOLDER / "lung.cov").write_text("chr2\t20\t20\t20\t1\t4\n")
 as_biom = biom.Table(table.T.to_numpy(), table.columns, table.index)
 (FOLDER / "table.biom").write_text(as_biom.to_json("q2-batchcorrect"))
 qiime2.Artifact.import_data("FeatureTable[Frequency]", table).save(str(FOLDER / "table.qza"))

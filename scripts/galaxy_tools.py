@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from q2_batchcorrect.spec.actions import ACTIONS
 from q2_batchcorrect.spec.ports import Action, Port
 from q2_batchcorrect.spec.version import __version__
+from scripts import galaxy_bismark
 from scripts.galaxy_cases import Case, cases_of
 from scripts.galaxy_forms import PROMINENT, form, is_prominent, label_of, option_macros
 
@@ -171,22 +172,33 @@ def _outputs(action: Action) -> Element:
     return outputs
 
 
-def _tool(action: Action) -> Element:
+def _head(name: str, title: str) -> Element:
     version = "@TOOL_VERSION@+galaxy@VERSION_SUFFIX@"
     tool = Element(
         "tool",
-        id=tool_id(action.name),
-        name=f"batchcorrect {action.command}",
+        id=tool_id(name),
+        name=f"batchcorrect {name.replace('_', '-')}",
         version=version,
         profile="@PROFILE@",
         license="BSD-3-Clause",
     )
-    SubElement(tool, "description").text = action.title
+    SubElement(tool, "description").text = title
     SubElement(SubElement(tool, "macros"), "import").text = "macros.xml"
     requirements = SubElement(tool, "expand", macro="requirements")
-    if action.name == "abaco":
+    if name == "abaco":
         SubElement(requirements, "requirement", type="package", version="2.13.0").text = "pytorch"
     SubElement(tool, "version_command").text = "batchcorrect --version"
+    return tool
+
+
+def _bismark_tool() -> Element:
+    tool = _head(galaxy_bismark.TOOL, galaxy_bismark.TITLE)
+    galaxy_bismark.fill(tool)
+    return tool
+
+
+def _tool(action: Action) -> Element:
+    tool = _head(action.name, action.title)
     SubElement(tool, "command", detect_errors="exit_code").text = _command(action)
     tool.append(_config_files(action))
     tool.append(form(action))
@@ -217,10 +229,11 @@ def _toolbox() -> Element:
     section = SubElement(toolbox, "section", id="batchcorrect", name="Batch effects")
     # A label stops Galaxy from sorting the tools.
     SubElement(section, "label", id="batchcorrect_start", text="Start with check, then correct")
-    section.extend(Element("tool", file=f"{name}.xml") for name in ACTIONS)
+    section.extend(Element("tool", file=f"{name}.xml") for name in (*ACTIONS, galaxy_bismark.TOOL))
     return toolbox
 
 
 def files() -> dict[str, str]:
     tools = {f"{name}.xml": _text(_tool(action)) for name, action in ACTIONS.items()}
+    tools[f"{galaxy_bismark.TOOL}.xml"] = _text(_bismark_tool())
     return {"macros.xml": _text(_macros()), "tool_conf.xml.sample": _text(_toolbox()), **tools}

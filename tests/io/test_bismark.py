@@ -75,7 +75,7 @@ def test_a_cpg_report_stands_in_for_a_missing_coverage_file(tmp_path):
 
 
 def test_headings_empty_lines_and_windows_are_read(tmp_path):
-    text = "\ufeff# made by hand\nchr\tstart\tend\tpercent\tC\tT\n" + GOOD.replace("\n", "\n\n")
+    text = "\ufeff# made by hand\nchr\tstart\tend\tpercent\tC\tT\n" + GOOD.replace("\n", "\t\n  \n")
     frame = q2.read_bismark(folder_of(tmp_path, a=GOOD, b=text.replace("\n", "\r\n"))).methylated.to_frame()
     assert frame.to_numpy().tolist() == [[3, 0], [3, 0]]
 
@@ -86,7 +86,8 @@ def test_headings_empty_lines_and_windows_are_read(tmp_path):
         ("", "b.cov lists no site"),
         ("chr1\t9\t10\t75\n", "line 1: Bismark writes 6 columns.*has 4"),
         (GOOD + "chr1\t30\t30\t50\t1", "line 3: no unmethylated reads. If the file was cut short"),
-        (GOOD + "chr1\t30\t30\t50\t1\t1\t1\n", "damaged.*line 3"),
+        (GOOD + "chr1\t30\t30\t50\t1\t1\t1\n", "line 3: .* is one too many"),
+        (GOOD + "chr1\t30\t30\t50\t1\t1chr1\t40\t40\t50\t1\t1\n", "damaged.*line 3"),
         (GOOD + "chr1\t30\t30\t50\t1.5\t1.5\n", "line 3: '1.5' as the methylated reads is no whole number"),
         (GOOD + "chr1\t30\t30\t50\t-1\t-1\n", "line 3: '-1' as the methylated reads"),
         (GOOD + "chr1\t30\t30\t75\t3\t4\n", "line 3: '75' as the percentage does not follow"),

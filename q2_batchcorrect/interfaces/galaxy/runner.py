@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.interfaces.command import run_for_user
+from q2_batchcorrect.interfaces.galaxy import bismark
 from q2_batchcorrect.interfaces.galaxy.form import Dataset, Datasets, read_form
 from q2_batchcorrect.report.origin import inputs_named
 from q2_batchcorrect.spec.actions import ACTIONS
@@ -30,12 +31,14 @@ _ENDINGS = {"biom1": "biom", "biom2": "biom", "csv": "csv", "qza": "qza"}  # By 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("action", choices=ACTIONS)
-    parser.add_argument("form", type=Path, help="The tool form's values, as JSON.")
+    parser.add_argument("action", choices=[*ACTIONS, bismark.TOOL])
+    parser.add_argument("form", type=Path, help="The tool form's values, as JSON; or the list of Bismark files.")
     parser.add_argument("--input", nargs=3, action="append", default=[], metavar=("NAME", "PATH", "DATATYPE"))
     parser.add_argument("--names", type=Path, help="A line for each input: its name, a space, and its dataset's.")
     parser.add_argument("--threads", type=int, default=1)
     given = parser.parse_args()
+    if given.action == bismark.TOOL:
+        return run_for_user(partial(bismark.merge_collection, given.form, OUT))
     inputs: Datasets = {}
     for name, path, datatype in given.input:
         inputs.setdefault(name, []).append(Dataset(Path(path), datatype))

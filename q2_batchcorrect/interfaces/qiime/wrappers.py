@@ -132,10 +132,11 @@ def _pipeline(action: Action) -> Callable[..., Any]:
                 arguments[port.name] = arguments[port.name].view(port_type(port).view)
         with inputs_named(names), known_corrected(is_corrected):
             result = _run(action, arguments)
+        # All views come first: storing a methylation table moves its file, which the report may read.
+        views = [port_type(port).output(result, port.name) for port in action.outputs]
         outputs: list[Any] = []
-        for port in action.outputs:
+        for port, view in zip(action.outputs, views, strict=True):
             held_as = port_type(port)
-            view = held_as.output(result, port.name)
             if port.kind == "report":
                 saved = ctx.make_artifact(SavedReport, view, held_as.view)
                 outputs += ctx.get_action("batchcorrect", "view_report")(saved)

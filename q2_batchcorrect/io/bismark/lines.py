@@ -14,6 +14,7 @@ from q2_batchcorrect.io.unreadable import reading
 
 _COVERAGE_COLUMNS = ("chromosome", "start", "end", "percentage", "methylated reads", "unmethylated reads")
 _REPORT_COLUMNS = ("chromosome", "start", "strand", "methylated reads", "unmethylated reads", "context", "triplet")
+_SURPLUS = "last cell"  # Empty, where a line ends in a tab.
 _LINES_AT_ONCE = 2**18
 _MOST_READS = 10**9  # Of either kind, so that their sum fits 32 bits.
 POSITION_BITS = 40
@@ -43,7 +44,8 @@ def _chunks(name: str, file: TextIO, columns: tuple[str, ...]) -> Iterator[pd.Da
     reader = pd.read_csv(
         file,
         sep="\t",
-        names=columns,
+        names=[*columns, _SURPLUS],
+        skipinitialspace=True,
         dtype={"chromosome": "category"},
         keep_default_na=False,
         na_values=[""],
@@ -64,9 +66,9 @@ def _lines_above(name: str, file: TextIO, columns: tuple[str, ...]) -> int:
     count = 0
     place = file.tell()
     while line := file.readline():
-        cells = line.rstrip("\n").split("\t")
+        cells = line.rstrip().split("\t")
         is_comment = line.startswith(("#", "track ")) or not line.strip()
-        is_heading = len(cells) == len(columns) and not any(cell.strip(' "').isdigit() for cell in cells)
+        is_heading = len(cells) == len(columns) and not any(map(str.isdigit, cells[1]))
         if not (is_comment or is_heading):
             if len(cells) != len(columns):
                 raise InputError(
@@ -96,6 +98,7 @@ def _checked(name: str, lines: pd.DataFrame) -> Sites:
         return numbers.astype(np.int64)
 
     refuse(lines["chromosome"].isna(), "chromosome", "")
+    refuse(lines[_SURPLUS].notna(), _SURPLUS, "is one too many. Give the file as Bismark wrote it.")
     starts = whole("start", 2**POSITION_BITS - 1)
     methylated = whole("methylated reads", _MOST_READS)
     coverage = methylated + whole("unmethylated reads", _MOST_READS)
