@@ -7,6 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from q2_batchcorrect.data.protocols import UserTable
+from q2_batchcorrect.io.bismark import BismarkTable
 from q2_batchcorrect.spec.version import __version__ as __version__
 from q2_batchcorrect.errors import InputError as InputError
 from q2_batchcorrect.errors import DesignError as DesignError
@@ -23,9 +24,10 @@ from q2_batchcorrect.report.report import Report as Report
 from q2_batchcorrect.simulation.simulated import Simulated as Simulated
 from q2_batchcorrect.io.model import BatchModel as BatchModel
 from q2_batchcorrect.interfaces.scikit_learn import BatchCorrector as BatchCorrector
+from q2_batchcorrect.io.bismark import read_bismark as read_bismark
 
 def check(
-    table: UserTable,
+    table: UserTable | BismarkTable,
     metadata: Any,
     batch_column: str | None = None,
     covariates: Sequence[str] | None = None,
@@ -43,7 +45,7 @@ def check(
     distances_on: Literal['proportions', 'counts'] = 'proportions',
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     replicate_column: str | None = None,
-    coverage: pd.DataFrame | None = None,
+    coverage: pd.DataFrame | BismarkTable | None = None,
     phylogeny: Any = None,
     taxonomy: Any = None,
     distances: Any = None,
@@ -179,7 +181,7 @@ def extend(
     """
 
 def differential(
-    table: UserTable,
+    table: UserTable | BismarkTable,
     metadata: Any,
     batch_column: str | None = None,
     covariates: Sequence[str] | None = None,
@@ -197,7 +199,7 @@ def differential(
     baseline: str | int | None = None,
     hidden_factors: Literal['sva', 'ruv'] | None = None,
     false_discovery_rate: float = 0.05,
-    coverage: pd.DataFrame | None = None,
+    coverage: pd.DataFrame | BismarkTable | None = None,
     taxonomy: Any = None,
 ) -> DifferentialResult:
     """Which features differ, and in every batch?
@@ -209,8 +211,8 @@ def differential(
     """
 
 def evaluate(
-    table: UserTable,
-    corrected_table: UserTable,
+    table: UserTable | BismarkTable,
+    corrected_table: UserTable | BismarkTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -229,7 +231,7 @@ def evaluate(
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     replicate_column: str | None = None,
     method: str | None = None,
-    coverage: pd.DataFrame | None = None,
+    coverage: pd.DataFrame | BismarkTable | None = None,
     phylogeny: Any = None,
     taxonomy: Any = None,
     distances: Any = None,
@@ -242,7 +244,7 @@ def evaluate(
     """
 
 def audit(
-    table: UserTable,
+    table: UserTable | BismarkTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -261,7 +263,7 @@ def audit(
     as_published: bool = False,
     method: str | None = None,
     method_options: Sequence[str] | None = None,
-    coverage: pd.DataFrame | None = None,
+    coverage: pd.DataFrame | BismarkTable | None = None,
 ) -> Report:
     """Does a method invent or erase biology on this study?
 
@@ -270,7 +272,7 @@ def audit(
     """
 
 def compare(
-    table: UserTable,
+    table: UserTable | BismarkTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -288,7 +290,7 @@ def compare(
     shuffles: int = 0,
     as_published: bool = False,
     methods: Sequence[str] | None = None,
-    coverage: pd.DataFrame | None = None,
+    coverage: pd.DataFrame | BismarkTable | None = None,
 ) -> Report:
     """Which method suits this study?
 
@@ -652,9 +654,9 @@ def combat_met(
     """
 
 def combat_biseq(
-    table: pd.DataFrame,
+    table: pd.DataFrame | BismarkTable,
     metadata: Any,
-    coverage: pd.DataFrame,
+    coverage: pd.DataFrame | BismarkTable,
     batch_column: str,
     covariates: Sequence[str] | None = None,
     *,
@@ -702,7 +704,7 @@ def combat_m(
 def simulate(
     *,
     random_seed: int = 0,
-    scenario: Literal['zinb', 'zinb-batch-only', 'A', 'B', 'C', 'D', 'E', 'F', 'methylation'] = 'zinb',
+    scenario: Literal['zinb', 'zinb-batch-only', 'A', 'B', 'C', 'D', 'E', 'F', 'methylation', 'array'] = 'zinb',
     n_samples: int | None = None,
     n_features: int | None = None,
     mean_shift: float | None = None,
