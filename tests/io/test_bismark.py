@@ -83,11 +83,11 @@ def test_headings_empty_lines_and_windows_are_read(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "b.cov lists no site"),
+        ("", "b.cov has no read"),
         ("chr1\t9\t10\t75\n", "line 1: Bismark writes 6 columns.*has 4"),
-        (GOOD + "chr1\t30\t30\t50\t1", "line 3: no unmethylated reads. If the file was cut short"),
-        (GOOD + "chr1\t30\t30\t50\t1\t1\t1\n", "line 3: .* is one too many"),
-        (GOOD + "chr1\t30\t30\t50\t1\t1chr1\t40\t40\t50\t1\t1\n", "damaged.*line 3"),
+        (GOOD + "chr1\t30\t30\t50\t1", "line 3: .* has 5. If the file was cut short"),
+        (GOOD + "chr1\t30\t30\t50\t1\t1\t1\n", "line 3: .* has 7"),
+        (GOOD + "\nchr1\t30\t30\t50\t\t1\n", "line 4: no methylated reads"),
         (GOOD + "chr1\t30\t30\t50\t1.5\t1.5\n", "line 3: '1.5' as the methylated reads is no whole number"),
         (GOOD + "chr1\t30\t30\t50\t-1\t-1\n", "line 3: '-1' as the methylated reads"),
         (GOOD + "chr1\t30\t30\t75\t3\t4\n", "line 3: '75' as the percentage does not follow"),

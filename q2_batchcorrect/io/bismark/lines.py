@@ -1,7 +1,10 @@
 """The lines of one Bismark file, checked. Both layouts are tab-separated, with no header."""
 
+import csv
 import gzip
 from collections.abc import Iterator
+from io import StringIO
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -14,8 +17,7 @@ from q2_batchcorrect.io.unreadable import reading
 
 _COVERAGE_COLUMNS = ("chromosome", "start", "end", "percentage", "methylated reads", "unmethylated reads")
 _REPORT_COLUMNS = ("chromosome", "start", "strand", "methylated reads", "unmethylated reads", "context", "triplet")
-_SURPLUS = "last cell"  # Empty, where a line ends in a tab.
-_LINES_AT_ONCE = 2**18
+_LINES_AT_ONCE = 2**16
 _MOST_READS = 10**9  # Of either kind, so that their sum fits 32 bits.
 POSITION_BITS = 40
 _PERCENT_SLACK = 1  # Other tools write this layout with whole percentages.
@@ -40,46 +42,32 @@ def read_sites(path: Path) -> Iterator[Sites]:
 
 def _chunks(name: str, file: TextIO, columns: tuple[str, ...]) -> Iterator[pd.DataFrame]:
     """Indexed by line number, without the empty lines."""
-    skipped = _lines_above(name, file, columns)
-    reader = pd.read_csv(
-        file,
-        sep="\t",
-        names=[*columns, _SURPLUS],
-        skipinitialspace=True,
-        dtype={"chromosome": "category"},
-        keep_default_na=False,
-        na_values=[""],
-        skip_blank_lines=False,
-        low_memory=False,
-        chunksize=_LINES_AT_ONCE,
-    )
-    try:
-        for lines in reader:
-            yield lines.set_axis(lines.index + skipped + 1, axis=0).dropna(how="all")
-    except pd.errors.ParserError as error:
-        cause = str(error).rpartition("error: ")[2].strip()
-        raise InputError(f"{name} is damaged ({cause}). Copy it again from Bismark's output.") from None
-
-
-def _lines_above(name: str, file: TextIO, columns: tuple[str, ...]) -> int:
-    """Move past the comments and headings that other tools add, to the first site."""
-    count = 0
-    place = file.tell()
-    while line := file.readline():
-        cells = line.rstrip().split("\t")
-        is_comment = line.startswith(("#", "track ")) or not line.strip()
-        is_heading = len(cells) == len(columns) and not any(map(str.isdigit, cells[1]))
-        if not (is_comment or is_heading):
-            if len(cells) != len(columns):
+    filled = ((number, line) for number, line in enumerate(map(str.rstrip, file), start=1) if line)
+    sites = dropwhile(lambda numbered: _is_heading(numbered[1]), filled)
+    while chunk := dict(islice(sites, _LINES_AT_ONCE)):
+        for number, line in chunk.items():
+            if (width := line.count("\t") + 1) != len(columns):
                 raise InputError(
-                    f"{name}, line {count + 1}: Bismark writes {len(columns)} columns with tabs between them "
-                    f"({', '.join(columns)}), and this line has {len(cells)}. Give the file as Bismark wrote it."
+                    f"{name}, line {number}: Bismark writes {len(columns)} columns with tabs between them "
+                    f"({', '.join(columns)}), and this line has {width}. If the file was cut short, copy it again."
                 )
-            file.seek(place)
-            return count
-        count += 1
-        place = file.tell()
-    raise InputError(f"{name} lists no site. Take it out of the folder, or copy it again.")
+        lines = pd.read_csv(
+            StringIO("\n".join(chunk.values())),
+            sep="\t",
+            names=columns,
+            dtype={"chromosome": "category"},
+            keep_default_na=False,
+            na_values=[""],
+            quoting=csv.QUOTE_NONE,
+            low_memory=False,
+        )
+        yield lines.set_axis(np.fromiter(chunk, int), axis=0)
+
+
+def _is_heading(line: str) -> bool:
+    """Other tools add comments and headings. The second cell of a site is its position."""
+    cells = line.split("\t")
+    return line.startswith(("#", "track ")) or (len(cells) > 1 and cells[1].strip(' "<')[:1].isalpha())
 
 
 def _checked(name: str, lines: pd.DataFrame) -> Sites:
@@ -88,7 +76,7 @@ def _checked(name: str, lines: pd.DataFrame) -> Sites:
             line = faulty.idxmax()
             cell = lines.at[line, column]
             if pd.isna(cell):
-                raise InputError(f"{name}, line {line}: no {column}. If the file was cut short, copy it again.")
+                raise InputError(f"{name}, line {line}: no {column}. Give the file as Bismark wrote it.")
             raise InputError(f"{name}, line {line}: '{cell}' as the {column} {fault}")
 
     def whole(column: str, most: int) -> pd.Series:
@@ -98,7 +86,6 @@ def _checked(name: str, lines: pd.DataFrame) -> Sites:
         return numbers.astype(np.int64)
 
     refuse(lines["chromosome"].isna(), "chromosome", "")
-    refuse(lines[_SURPLUS].notna(), _SURPLUS, "is one too many. Give the file as Bismark wrote it.")
     starts = whole("start", 2**POSITION_BITS - 1)
     methylated = whole("methylated reads", _MOST_READS)
     coverage = methylated + whole("unmethylated reads", _MOST_READS)

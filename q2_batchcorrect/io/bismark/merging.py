@@ -103,7 +103,9 @@ class _Genome:
         spans: set[int] = set()
         count = 0
         for sites in read_sites(path):
-            numbers = np.array([self._number(name.strip(), path) for name in sites.chromosomes.categories], np.int64)
+            numbers = np.array(
+                [self._number(name.strip(' "'), path) for name in sites.chromosomes.categories], np.int64
+            )
             keys = numbers[sites.chromosomes.codes] << POSITION_BITS | sites.starts
             parts.append(np.array([keys, sites.methylated, sites.coverage]))
             spans |= sites.spans
