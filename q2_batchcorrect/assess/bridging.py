@@ -35,6 +35,12 @@ class Bridging:
     @classmethod
     def of(cls, design: Design, measure: Measure, distance: str, is_held_out: bool) -> "Bridging":
         """If `is_held_out`, each specimen was corrected by a fit that did not take it for a replicate."""
+        assert design.roles.links is not None
+        found = cls._measured(design, measure, distance, is_held_out)
+        return replace(found, replicates=replace(found.replicates, remark=" ".join(design.roles.links.cautions)))
+
+    @classmethod
+    def _measured(cls, design: Design, measure: Measure, distance: str, is_held_out: bool) -> "Bridging":
         whole = design
         design = design.without_mocks
         links = design.roles.links

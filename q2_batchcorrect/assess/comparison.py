@@ -1,6 +1,6 @@
 """A raw and a corrected table, measured and judged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -85,7 +85,9 @@ class Comparison:
         if coverage is not None and (coverage.lost or coverage.invented):
             others.append(judge_coverage(coverage, names.to_numpy()))
         if presence_kept:
-            others.append(judge_detection(variation, "corrected"))
+            detection = judge_detection(variation, "corrected")
+            # Its advice makes the batches alike, which would undo what the replicates kept apart.
+            others.append(replace(detection, remark="") if bridging and bridging.is_settled else detection)
         batch = judge_batch(variation, "corrected", judged_distances(variation, raw.judged), presence_kept)
         batch = with_leftovers(batch, paired, design, names)
         if bridging is not None:

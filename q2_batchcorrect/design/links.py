@@ -47,6 +47,10 @@ class Links:
         """As `specimens`, but only those that are in two or more of these batches."""
         return spanning(self.specimens, self.batches(column))
 
+    def linking(self, columns: tuple[Variable, ...]) -> np.ndarray:
+        """A mask of the rows that link batches of any of these columns."""
+        return np.any([self.spanning(column) != NO_SPECIMEN for column in columns], axis=0)
+
     def islands(self, column: Variable) -> Variable:
         """Each sample's group of batches that are linked, directly or through others."""
         numbers = islands(self.spanning(column), self.batches(column), len(column.sizes))
@@ -65,10 +69,9 @@ class Links:
     def folds(self, columns: tuple[Variable, ...]) -> list[np.ndarray]:
         """Masks of rows to leave out in turn: whole specimens, whose batches the other specimens still link."""
         real = self.without_mocks()
-        batches = [self.batches(column) for column in columns]
-        linking = np.flatnonzero(np.any([real.spanning(column) != NO_SPECIMEN for column in columns], axis=0))
+        linking = np.flatnonzero(real.linking(columns))
         # Specimens of the same batches come in a run, and so fall into different folds.
-        homes = pd.Series(batches[0][linking]).groupby(self.specimens[linking]).agg(["min", "max"])
+        homes = pd.Series(columns[0].values[linking]).groupby(self.specimens[linking]).agg(["min", "max"])
         codes = homes.sort_values(["min", "max"], kind="stable").index.to_numpy()
         folds = []
         for first in range(min(_FOLDS, len(codes))):
@@ -97,17 +100,18 @@ class Links:
             return f"No specimen in '{self.name}' links two batches of '{column.name}', so none measures their effect."
         names = self.named(linking)
         mocks = self.named(linking & (np.arange(len(linking)) >= self.n_samples))
-        of_them = f", of which {listed(mocks, 3)} count only for the features that they hold" if mocks else ""
-        batch = self.batches(column)
-        is_linked = np.isin(np.arange(len(column.sizes)), batch[linking])
+        is_linked = np.isin(np.arange(len(column.sizes)), self.batches(column)[linking])
+        extent = "every batch" if is_linked.all() else f"{is_linked.sum():,} of the {len(is_linked):,} batches"
         text = (
-            f"In '{self.name}', replicates of {counted(len(names), 'specimen')} ({listed(names, 3)}){of_them} link "
-            f"{is_linked.sum():,} of the {len(is_linked):,} batches of '{column.name}'"
+            f"In '{self.name}', replicates of {counted(len(names), 'specimen')} ({listed(names, 3)}) link {extent} "
+            f"of '{column.name}'"
         )
         n_groups = len(self.islands(column).sizes) - (~is_linked).sum()
         text += f", in {n_groups} separate groups." if n_groups > 1 else "."
         if not is_linked.all():
             text += f" Not linked: {listed(np.array(column.levels)[~is_linked])}."
+        if mocks:
+            text += f" Mocks ({listed(mocks, 3)}) count only for the features that they hold."
         return text
 
     def idle(self, columns: tuple[Variable, ...]) -> list[str]:
@@ -115,8 +119,7 @@ class Links:
         named = self.specimens != NO_SPECIMEN
         repeated = np.bincount(self.specimens[named], minlength=len(self.labels) + 1)[self.specimens] > 1
         meant = repeated if named[: self.n_samples].all() else named
-        linking = np.any([self.spanning(column) != NO_SPECIMEN for column in columns], axis=0)
-        return sorted(set(self.named(meant)) - set(self.named(linking)))
+        return sorted(set(self.named(meant)) - set(self.named(self.linking(columns))))
 
 
 def specimen_codes(column: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:

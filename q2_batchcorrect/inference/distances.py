@@ -16,7 +16,7 @@ from q2_batchcorrect.design.columns import level_named
 from q2_batchcorrect.design.links import Links
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.design.repeats import subject_links
-from q2_batchcorrect.errors import counted
+from q2_batchcorrect.errors import DesignError, counted
 from q2_batchcorrect.inference.bridged_shifts import bridged
 from q2_batchcorrect.spec.corrections import CorrectDistancesOptions
 from q2_batchcorrect.stats.bases import orthonormal_basis
@@ -24,6 +24,7 @@ from q2_batchcorrect.stats.shuffles import shuffles
 from q2_batchcorrect.stats.variables import Variable
 
 _SHUFFLES = 199  # A covariate is protected if none explains as much. Protecting noise would turn it into a finding.
+_NO_MOCKS = "Excluded samples do not count as replicates here: a mock's distances do not shift as a specimen's do."
 _COLUMNS_AT_ONCE = 1024
 _TIE = 1e-9  # A shuffle that comes this near has only rearranged the same labels.
 
@@ -56,12 +57,13 @@ class _Batches:
 def shift_batches(study: DistanceStudy, options: CorrectDistancesOptions) -> Shifted:
     """With C the covariates and W their part within batches, A = (Z'Z)^+ Z' (I - C diag(protected) W^+)."""
     whole = study.design.without_mocks
-    whole.require_correctable(study.sample_ids)
+    try:
+        whole.require_correctable(study.sample_ids)
+    except DesignError as error:  # With its mocks, the design was accepted.
+        raise DesignError(f"{error} {_NO_MOCKS}") from None
     columns, notes = crossed_columns(whole, study.sample_ids)
     if whole.roles.links is not None and study.n_excluded:
-        notes.append(
-            "Excluded samples were not used as replicates: a mock's distances do not shift as a specimen's do."
-        )
+        notes.append(_NO_MOCKS)
     design = whole.estimable
     study = replace(study, design=design)
     batches = _Batches.of(columns)

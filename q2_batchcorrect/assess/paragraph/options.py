@@ -71,13 +71,22 @@ def _subjects(run: Run) -> str:
 
 
 def _replicates(run: Run) -> str:
-    column = run.options.replicate_column
-    if not column:
+    links = run.study.design.roles.links
+    if not run.options.replicate_column or links is None:
         return ""
-    return (
-        f"Technical replicates, named in '{column}', informed the estimate of the batch effect wherever they linked "
-        "batches, weighted against the other samples by their precision."
+    if run.action == "correct_distances":
+        links = links.without_mocks()
+    linking = links.linking(run.study.design.batch_columns)
+    if not linking.any():
+        return f"No technical replicates in '{links.name}' linked the batches, so none were used."
+    sentence = (
+        f"Technical replicates of {counted(len(links.named(linking)), 'specimen')}, named in '{links.name}', informed "
+        "the estimate of the batch effect, weighted against the other samples by their precision."
     )
+    n_mocks = linking[links.n_samples :].sum()
+    if n_mocks:
+        sentence += f" They included {counted(n_mocks, 'control sample')}, used for nothing else in the fit."
+    return sentence
 
 
 def _reference(run: Run) -> str:

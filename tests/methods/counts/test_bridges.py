@@ -132,6 +132,7 @@ def test_a_swap_is_named_and_does_not_bend_the_fit(action):
     with pytest.warns(DesignWarning, match="'b-again0', 'b-again1' are unlike"):
         result = getattr(q2, action)(given, metadata, **LINKED)
     expected = getattr(q2, action)(given, unnamed, **LINKED)
+    assert "Check them for a swap" in result.report.verdict
     output = "table" if action == "correct" else "distances"
     np.testing.assert_allclose(getattr(result, output), getattr(expected, output), atol=1e-6)
 
