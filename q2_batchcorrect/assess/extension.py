@@ -85,7 +85,7 @@ def _batch_parts(later: LaterSamples, batches: pd.DataFrame) -> list[Part]:
         "table. 'offset' is how far the batch's mean lies from the training samples', where chance gives about 1. "
         "'place' is the share of training samples that lie nearer to their centre than the batch's median sample."
     )
-    places = {}
+    places: dict[str, np.ndarray] = {}
     samples = []
     for name, batch in zip(batches.index, later.added, strict=True):
         if batch.evidence:
@@ -100,7 +100,14 @@ def _batch_parts(later: LaterSamples, batches: pd.DataFrame) -> list[Part]:
         Numbers("batches", batches, caption),
         Plot(
             "places",
-            partial(figures.draws, groups=drawn, limits=dict.fromkeys(drawn, FAR_PLACE), label=label),
+            partial(
+                figures.draws,
+                groups=drawn,
+                limits=dict.fromkeys(drawn, FAR_PLACE),
+                label=label,
+                point="one sample",
+                limit_name="far out",
+            ),
             "A dot for each sample. Samples like the training ones spread evenly from 0 to 1; strangers crowd at 1.",
         ),
         Numbers("samples", furthest, "The new samples, from the furthest out.", most_rows=10),

@@ -56,8 +56,12 @@ def _place(batches: Batches) -> Finding:
             faults.append(f"'{label}' still lies {evidence.offset_after:.1f} times as far off as chance would put it.")
     if faults:
         return Finding(question, False, f"{' '.join(faults)} Check the kind of specimen, and the run's quality.", rule)
-    worst = max(batches.values(), key=lambda evidence: evidence.offset_before)
-    answer = f"Yes. The largest offset went from {worst.offset_before:.1f} to {worst.offset_after:.1f} times chance."
+    doubtful = [label for label, evidence in batches.items() if (evidence.places_after > FAR_PLACE).all()]
+    if doubtful:
+        answer = f"Every sample of {listed(doubtful)} lies far out, but they are too few to rule out chance."
+        return Finding(question, None, answer, rule)
+    places = np.concatenate([evidence.places_after for evidence in batches.values()])
+    answer = f"The median sample lies further out than {np.median(places):.0%} of the training samples."
     return Finding(question, True, answer, rule)
 
 
@@ -92,7 +96,7 @@ def _evidence(batches: Batches) -> Finding:
     thin = [label for label, evidence in batches.items() if evidence.measured < _LEAST_MEASURED]
     least = min(evidence.measured for evidence in batches.values())
     if not thin:
-        return Finding(question, True, f"Yes: {least:.0%} or more is measured.", rule)
+        return Finding(question, True, f"At least {least:.0%} of it is measured.", rule)
     answer = (
         f"For {listed(thin)}, as little as {least:.0%} of any batch effect could be measured, and the rest stays in "
         "the table. More samples or replicates in the batch would reveal more."
@@ -119,7 +123,7 @@ def _mix(later: LaterSamples, options: ApplyOptions) -> Finding:
     rule = "The covariates must be read, or the metadata must show no mix that is unlike the training samples'."
     unlike = [shift for shift in later.shifts if shift.is_unlike]
     if options.use_covariates:
-        return Finding(question, True, "Yes: the covariates were read.", rule)
+        return Finding(question, True, "The covariates were read.", rule)
     if unlike:
         answer = f"Biology was removed with the batch effect: {unlike[0]}. use_covariates keeps it."
         return Finding(question, False, answer, rule)

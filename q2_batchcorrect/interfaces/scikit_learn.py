@@ -81,7 +81,7 @@ class BatchCorrector(TransformerMixin, BaseEstimator):
 
     def _column_names(self) -> list[str]:
         given = {**(self.options or {}), "batch_column": self.batch_column, "covariates": self.covariates}
-        names = []
+        names: list[str] = []
         for option in describe(FitOptions):
             value = given.get(option.name)
             if option.names_columns and value:

@@ -142,7 +142,14 @@ def _write_values(axes: Any, values: np.ndarray, places: np.ndarray, marks: np.n
         axes.text(end, place, f" {text}", va="center", fontsize=7.5, in_layout=False)
 
 
-def draws(figure: Any, groups: dict[str, np.ndarray], limits: dict[str, float], label: str) -> None:
+def draws(
+    figure: Any,
+    groups: dict[str, np.ndarray],
+    limits: dict[str, float],
+    label: str,
+    point: str = "one shuffle",
+    limit_name: str = "limit for the mean",
+) -> None:
     """Each group's values and their mean, against that group's limit."""
     figure.set_size_inches(WIDTH, 1.1 + 0.5 * len(groups))
     axes = figure.subplots()
@@ -153,7 +160,7 @@ def draws(figure: Any, groups: dict[str, np.ndarray], limits: dict[str, float], 
     axes.set_yticks(range(len(groups)), short_names(groups, 48))
     axes.set_xlabel(label)
     axes.invert_yaxis()
-    side_legend(axes, [points, mean, limit], ["one shuffle", "mean", "limit for the mean"])
+    side_legend(axes, [points, mean, limit], [point, "mean", limit_name])
 
 
 def heat(figure: Any, frame: pd.DataFrame, label: str) -> None:
