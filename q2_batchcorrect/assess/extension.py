@@ -1,5 +1,6 @@
 """Did the new batches join the model well?"""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -35,7 +36,12 @@ def extension_report(later: LaterSamples, options: ApplyOptions) -> Report:
     findings = findings_on(later, options)
     sections = [Section("The new batches", _batch_parts(later, batches)), *_bridges(later), *_mixes(later), methods]
     report = Report(*_verdict(later, findings), _TITLE, tidy(metrics), findings, later.result.notes, sections)
-    return with_review(report, review_controls(*later.controls)) if later.controls else report
+    if not later.controls:
+        return report
+    review = review_controls(*later.controls)
+    # One run's mocks cannot be compared among themselves. Named as replicates, they are compared with earlier ones.
+    judged = [*findings, *(finding for finding in review.findings if finding.passed is not None)]
+    return replace(with_review(report, review), findings=judged, sections=[*sections[:-1], *review.sections, methods])
 
 
 def _verdict(later: LaterSamples, findings: list[Finding]) -> tuple[bool, str]:
