@@ -62,11 +62,16 @@ def test_an_artifact_of_the_wrong_type_is_named(run, capsys):
     assert "The table is a FeatureTable[Frequency], but this tool takes" in capsys.readouterr().err
 
 
-def test_a_model_is_extended_unless_the_run_holds_only_cases(run, capsys):
-    inputs = {"table": ("table.tsv", "tabular"), "model": ("model.qza", "qza")}
-    assert run("extend", {}, metadata=("run-of-cases.tsv", "tabular"), **inputs) == 1
+STORED = {"table": ("table.tsv", "tabular"), "model": ("model.qza", "qza")}
+
+
+def test_a_run_of_cases_stops(run, capsys):
+    assert run("extend", {}, metadata=("run-of-cases.tsv", "tabular"), **STORED) == 1
     assert "case mix is unlike the training" in capsys.readouterr().err
-    assert run("extend", {}, metadata=("next-run.tsv", "tabular"), **inputs) == 0
+
+
+def test_a_model_is_extended(run):
+    assert run("extend", {}, metadata=("next-run.tsv", "tabular"), **STORED) == 0
     assert "run3" in qiime2.Artifact.load("out/model.qza").view(q2_batchcorrect.BatchModel).steps[0].batches
 
 

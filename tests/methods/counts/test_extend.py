@@ -217,7 +217,7 @@ def test_the_report_says_no_to_another_kind_of_specimen(run_of_cases, tmp_path):
     report = extend(strangers, made.metadata[["run"]], training.model).report
     assert report.look == "fail" and "run03" in report.verdict
     assert "run03" in report.save(tmp_path).read_text()
-    assert "lies far out" in extend(strangers[:1], made.metadata[["run"]], training.model).report.verdict
+    assert "lies far out" in extend(strangers[:1], made.metadata[["run"]], training.model).report.findings[0].answer
     assert "Nothing was added" in extend(made.run(0), made.metadata, training.model).report.verdict
 
 

@@ -22,6 +22,7 @@ _FREE = 3.0  # The standard deviation of a shift of all features, which changes 
 _TAILS = 6  # Degrees of freedom of the prior, and of the doubt: a few features may be far off.
 _LOG_SPREADS = np.arange(-4, 6.1, 0.5)  # Around the training batches'.
 _HALF_TRUST = 4  # So few samples' errors are far from normal, so their word on the spread counts half.
+_DOUBLING = 2  # So many samples may double it.
 _DOUBTS = np.r_[0, np.geomspace(0.01, 3, 9)]
 
 
@@ -92,7 +93,7 @@ def bias_against(baseline: Baseline, n_training: int, own: OwnSamples, bridges: 
             bridges = bridges.with_scatter(log_bias)
             linked = bridges.gaps(log_bias)
             sampled = _doubted(sampled, linked)
-        spread, belief = _likeliest_spread(baseline, scales, sampled, linked, n_samples / (n_samples + _HALF_TRUST))
+        spread, belief = _likeliest_spread(baseline, scales, sampled, linked, n_samples)
         posterior = _posterior(baseline, spread * scales, sampled, linked)
         log_bias += (posterior.means - log_bias).clip(-_MOST_STEP, _MOST_STEP)
         squares = (log_bias - baseline.usual_bias) ** 2 + posterior.variances
@@ -125,14 +126,19 @@ def _doubted(sampled: Gaps, linked: Gaps) -> Gaps:
 
 
 def _likeliest_spread(
-    baseline: Baseline, scales: np.ndarray, sampled: Gaps, linked: Gaps, trust: float
+    baseline: Baseline, scales: np.ndarray, sampled: Gaps, linked: Gaps, n_samples: int
 ) -> tuple[float, float]:
-    """Also the probability that the batch has a bias at all. The log spread has a prior with heavy tails."""
-    spreads = baseline.spread * np.exp(_LOG_SPREADS)
+    """Also the probability that the batch has a bias at all. The log spread has a prior with heavy tails.
+
+    One or two unusual people look like a large bias, so a tiny batch cannot raise the spread much.
+    """
+    trust = n_samples / (n_samples + _HALF_TRUST)
+    logs = _LOG_SPREADS[np.exp(_LOG_SPREADS) <= 1 + (n_samples / _DOUBLING) ** 4]
+    spreads = baseline.spread * np.exp(logs)
     fits = trust * np.array([_posterior(baseline, each * scales, sampled, linked).log_likelihood for each in spreads])
     nothing = np.zeros(len(scales))
     without = trust * _posterior(replace(baseline, usual_bias=nothing), nothing, sampled, linked).log_likelihood
-    log_chances = fits + special.log_softmax(-(_TAILS + 1) / 2 * np.log1p(_LOG_SPREADS**2 / _TAILS))
+    log_chances = fits + special.log_softmax(-(_TAILS + 1) / 2 * np.log1p(logs**2 / _TAILS))
     belief = special.expit(special.logsumexp(log_chances) - without - special.logit(baseline.chance_of_none))
     return float(np.exp(special.softmax(log_chances) @ np.log(spreads))), float(belief)
 
