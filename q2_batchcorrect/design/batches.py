@@ -1,11 +1,17 @@
 """Several batch columns: which are nested, which are crossed, and whether they can be corrected together."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, listed
 from q2_batchcorrect.stats.variables import Variable
+
+# What sample sheets and array packages call a place on a chip, and Illumina's labels for one.
+_POSITION_NAME = re.compile(r"position|(^|[\W_]|sentrix)(pos|row|slot|well)($|[\W_])", re.IGNORECASE)
+_POSITION_LABEL = re.compile(r"R\d\d(C\d\d)?", re.IGNORECASE)
 
 
 def crossed_columns(design: Design, sample_ids: pd.Index) -> tuple[list[Variable], list[str]]:
@@ -22,6 +28,24 @@ def crossed_columns(design: Design, sample_ids: pd.Index) -> tuple[list[Variable
     if design.other_batches:
         _refuse_faults(design, columns, sample_ids)
     return columns, notes
+
+
+def refuse_fixed_positions(design: Design) -> None:
+    """Every chip has many positions. One that a chip or a plate determines looks nested, but is a faulty sheet."""
+    for position in filter(_is_position, design.batch_columns):
+        holders = [each for each in design.batch_columns if not _is_position(each) and _is_nested(each, position)]
+        if holders:
+            holder = min(holders, key=lambda column: len(column.sizes))
+            raise DesignError(
+                f"'{holder.name}' determines '{position.name}': all samples of one '{holder.name}' have the same "
+                f"position, so the two effects cannot be told apart.\n\n{Design(holder).show_crossing(position)}\n\n"
+                f"Check '{position.name}' against the sample sheet. If it is right, leave it out: correcting "
+                f"'{holder.name}' removes its effect too."
+            )
+
+
+def _is_position(column: Variable) -> bool:
+    return bool(_POSITION_NAME.search(column.name)) or all(map(_POSITION_LABEL.fullmatch, column.levels or ()))
 
 
 def _is_nested(fine: Variable, coarse: Variable) -> bool:

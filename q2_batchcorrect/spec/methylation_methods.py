@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from q2_batchcorrect.spec import citations
 from q2_batchcorrect.spec.declaring import Options, option
-from q2_batchcorrect.spec.options import MethodRunOptions
+from q2_batchcorrect.spec.options import MethodRunOptions, OtherBatchOptions
 from q2_batchcorrect.spec.ports import BETA_TABLE, BETAS, CORRECTED_BETAS, METADATA, READS, STATUS, Action, Method, Port
 
 
@@ -26,7 +26,7 @@ class PooledOptions(MethodRunOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProbeOptions(PooledOptions):
+class ProbeOptions(OtherBatchOptions, PooledOptions):
     mean_only: bool = option("Correct each batch's mean, and leave its spread as it is.", default=False)
 
 
@@ -43,6 +43,11 @@ class CombatMetOptions(CombatMOptions):
 
 
 _MISSING_VALUES = "Write NA, or leave the cell empty, for a missing value."
+REPORT_ADVICE = (
+    "This action gives no report. `correct` gives one, and can use replicates; `evaluate` reports on any corrected "
+    "table."
+)
+_NEXT_STEPS = f"{REPORT_ADVICE} To test for differential methylation, run `differential` on the raw table."
 
 ACTIONS = (
     Action(
@@ -50,14 +55,13 @@ ACTIONS = (
         title="Correct methylation beta values by beta regression (ComBat-met)",
         description=(
             "Fits a beta distribution to each probe, with a mean and a precision for each batch, and moves each "
-            "value to the same quantile of the batch-free fit. Values stay between 0 and 1. Recommended for "
-            "arrays."
+            "value to the same quantile of the batch-free fit. Values stay between 0 and 1."
         ),
         options=CombatMetOptions,
         inputs=(BETA_TABLE, METADATA),
         outputs=(CORRECTED_BETAS, STATUS),
         citations=(citations.WANG_2025,),
-        advice=_MISSING_VALUES,
+        advice=f"{_MISSING_VALUES} {_NEXT_STEPS}",
         method=Method(BETAS, detail="beta regression"),
     ),
     Action(
@@ -75,7 +79,7 @@ ACTIONS = (
             STATUS,
         ),
         citations=(citations.WANG_2025,),
-        advice="Divide the corrected reads by the coverage to get methylation levels.",
+        advice=f"Divide the corrected reads by the coverage to get methylation levels. {_NEXT_STEPS}",
         method=Method(READS, detail="beta-binomial"),
     ),
     Action(
@@ -88,7 +92,7 @@ ACTIONS = (
         inputs=(BETA_TABLE, METADATA),
         outputs=(CORRECTED_BETAS, STATUS),
         citations=(citations.JOHNSON_2007,),
-        advice=_MISSING_VALUES,
+        advice=f"{_MISSING_VALUES} {_NEXT_STEPS}",
         method=Method(BETAS, detail="ComBat on M-values"),
     ),
 )

@@ -15,6 +15,7 @@ from q2_batchcorrect.data.methylation.known_batches import MethylationTruth
 from q2_batchcorrect.data.methylation.planting import MethylationTestbed
 from q2_batchcorrect.data.methylation.probes import FrameSource, Probes, Source, with_coverage
 from q2_batchcorrect.data.protocols import Profile
+from q2_batchcorrect.design.batches import crossed_columns, refuse_fixed_positions
 from q2_batchcorrect.design.cautions import design_cautions
 from q2_batchcorrect.design.joining import UserMetadata, as_frame, join_metadata, unusable_samples
 from q2_batchcorrect.design.model_matrix import Design
@@ -191,6 +192,8 @@ class MethylationStudy:
 
     def require_correctable(self) -> None:
         self.design.require_correctable(lone_samples=None)
+        refuse_fixed_positions(self.design)
+        crossed_columns(self.design, self.sample_ids)
         if not self._shared.any():
             suffixed = [name for name in self.table.drawn.ids if _EPIC_V2_SUFFIX.search(name)]
             fix = "Check that every batch names its probes alike."

@@ -6,6 +6,7 @@ import numpy as np
 
 from q2_batchcorrect.data.methylation.probes import Probes, from_logits
 from q2_batchcorrect.data.methylation.study import MethylationStudy
+from q2_batchcorrect.methods.methylation.columns import Crossing
 from q2_batchcorrect.methods.methylation.probe_model import ProbeModel
 from q2_batchcorrect.methods.shared.location_scale import Combat
 from q2_batchcorrect.spec.methylation_methods import ProbeOptions
@@ -18,14 +19,13 @@ class Corrector:
 
     def __call__(self, probes: Probes) -> tuple[np.ndarray, np.ndarray]:
         logits = probes.logits(self.model.scale)
-        used, removed = self.model.screen(logits)
-        adjusted, obstacles = self.combat.adjust(logits, used, removed)
-        moved, details = self.model.finish("ComBat on M-values", logits, used, obstacles)
+        screened = self.model.screened(logits)
+        adjusted, obstacles = self.combat.adjust(screened.logits, screened.used, screened.removed)
+        moved, details = self.model.finish("ComBat on M-values", logits, screened.used, screened.or_else(obstacles))
         return np.where(moved, from_logits(adjusted, self.model.scale), probes.values), details
 
 
 def prepare(study: MethylationStudy, options: ProbeOptions) -> Corrector:
-    model = ProbeModel.of(study, options)
-    logits = study.table.logits
-    used, _ = model.screen(logits)
+    model = ProbeModel.of(study, options, Crossing.of(study.design))
+    logits, used, _, _ = model.screened(study.table.logits)
     return Corrector(model, Combat.fit(logits, study.design, used, model.reference, model.mean_only, blind=model.blind))

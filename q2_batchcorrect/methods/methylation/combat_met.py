@@ -8,6 +8,7 @@ from scipy import special
 from q2_batchcorrect.data.methylation.probes import Probes, from_logits
 from q2_batchcorrect.data.methylation.study import MethylationStudy
 from q2_batchcorrect.methods.methylation.beta_model import BetaFit
+from q2_batchcorrect.methods.methylation.columns import Crossing
 from q2_batchcorrect.methods.methylation.probe_model import ProbeModel
 from q2_batchcorrect.methods.shared.strata import Strata
 from q2_batchcorrect.solvers.beta_matching import MOST_LOGIT, match_betas
@@ -59,14 +60,15 @@ class Corrector:
     donors: Donors | None = None
 
     def __call__(self, probes: Probes) -> tuple[np.ndarray, np.ndarray]:
-        logits = probes.logits(self.model.scale)
-        used, removed = self.model.screen(logits)
+        raw = probes.logits(self.model.scale)
+        screened = self.model.screened(raw)
+        logits, used, removed, _ = screened
         fit, sums = self.fit(logits, used)
         name = "beta regression"
         if self.donors is not None:
             fit = self.donors.shrink(probes.ids, fit, sums, self.strata, self.model)
             name += ", shrunk"
-        moved, details = self.model.finish(name, logits, used, fit.obstacles)
+        moved, details = self.model.finish(name, raw, used, screened.or_else(fit.obstacles))
         match_betas(logits, fit.matching(self.strata, self.model.blind, moved, removed))
         return np.where(moved & np.isfinite(logits), from_logits(logits, self.model.scale), probes.values), details
 
@@ -83,13 +85,12 @@ class Corrector:
 
 def prepare(study: MethylationStudy, options: CombatMetOptions) -> Corrector:
     strata = Strata.find(study.design.batch.values, study.design.matrix)
-    corrector = Corrector(ProbeModel.of(study, options), strata)
+    corrector = Corrector(ProbeModel.of(study, options, Crossing.of(study.design)), strata)
     if not options.shrink:
         return corrector
     ids = np.array(study.table.drawn.ids)
     chosen = np.sort(np.argsort(id_keys(ids, options.random_seed, "donors"))[:MOST_DONORS])
-    logits = study.table.logits[chosen]
-    used, _ = corrector.model.screen(logits)
+    logits, used, _, _ = corrector.model.screened(study.table.logits[chosen])
     fit, sums = corrector.fit(logits, used)
     a, b = fit.shapes(strata)
     terms = np.array([-special.betaln(a, b), a - 1, b - 1])

@@ -1,6 +1,7 @@
 """What the methylation methods share: screening, genotype probes, and the wording of the status."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
@@ -8,7 +9,10 @@ from scipy import sparse, special
 from q2_batchcorrect.data.methylation.study import MethylationStudy
 from q2_batchcorrect.design.columns import level_named
 from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.errors import listed
+from q2_batchcorrect.methods.methylation.columns import Crossing
 from q2_batchcorrect.methods.methylation.screening import Screen
+from q2_batchcorrect.methods.shared.linear_fit import no_obstacles
 from q2_batchcorrect.methods.shared.protection import is_blind, name_covariates
 from q2_batchcorrect.methods.shared.strata import joint_groups
 from q2_batchcorrect.spec.methylation_methods import ProbeOptions
@@ -18,6 +22,18 @@ CLUSTERS = "its values form clusters near 0, 0.5 and 1, as a genotype's do"
 _LOW_END, _MIDDLE_START, _MIDDLE_END, _HIGH_START = special.logit([0.2, 0.35, 0.65, 0.8])
 _LEAST_IN_ZONES = 0.97  # Of a probe's values.
 _LEAST_CLUSTER = 0.05  # Of a probe's values, and at least two.
+
+
+class Screened(NamedTuple):
+    """Probes as the model of a single batch column takes them."""
+
+    logits: np.ndarray  # Without the shifts of any crossed columns.
+    used: np.ndarray
+    removed: np.ndarray
+    obstacles: np.ndarray
+
+    def or_else(self, obstacles: np.ndarray) -> np.ndarray:
+        return np.where(self.obstacles == "", obstacles, self.obstacles)
 
 
 @dataclass(frozen=True)
@@ -30,9 +46,10 @@ class ProbeModel:
     blind: bool
     screen: Screen
     groups: sparse.csr_matrix  # Groups by samples: each batch, split by its categorical covariates.
+    crossing: Crossing | None = None
 
     @classmethod
-    def of(cls, study: MethylationStudy, options: ProbeOptions) -> "ProbeModel":
+    def of(cls, study: MethylationStudy, options: ProbeOptions, crossing: Crossing | None = None) -> "ProbeModel":
         design = study.design
         label = options.reference_batch
         categorical = [variable for variable in (design.batch, *design.covariates) if not variable.is_numeric]
@@ -44,9 +61,17 @@ class ProbeModel:
             mean_only=options.mean_only,
             as_published=options.as_published,
             blind=is_blind(options),
-            screen=Screen.fit(study.table.logits, design, options),
+            screen=Screen.fit(study.table.logits, design, options, crossing),
             groups=sparse.csr_matrix((np.ones(len(group)), (group, np.arange(len(group))))),
+            crossing=crossing,
         )
+
+    def screened(self, logits: np.ndarray) -> Screened:
+        used, removed = self.screen.by_column(logits)
+        if self.crossing is None:
+            return Screened(logits, used, removed[:, 0], no_obstacles(len(logits)))
+        uncrossed, obstacles = self.crossing.remove(logits, used, removed[:, 1:])
+        return Screened(uncrossed, used, removed[:, 0], obstacles)
 
     def clustered(self, logits: np.ndarray) -> np.ndarray:
         """Probes in separate clusters that neither batch nor covariates explain."""
@@ -70,6 +95,8 @@ class ProbeModel:
         target = "pooled batches"
         if self.reference is not None:
             target = f"reference batch '{self.design.batch_labels[self.reference]}'"
+        if self.crossing is not None:
+            target += f"; also corrected for {listed(self.crossing.names)}"
         details = f"{name} with " + name_covariates(self.design, used) + f"; {target}"
         fitted = obstacles == ""
         clustered = self.clustered(logits)
