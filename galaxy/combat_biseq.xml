@@ -32,6 +32,7 @@
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
             <expand macro="protect"/>
+            <expand macro="other_batch_columns"/>
             <expand macro="mean_only"/>
         </section>
     </inputs>
@@ -63,7 +64,7 @@
 
 As ComBat-met, for methylated reads out of each site's coverage. The coverage does not change.
 
-Divide the corrected reads by the coverage to get methylation levels.
+Divide the corrected reads by the coverage to get methylation levels. This action gives no report. ``correct`` gives one, and can use replicates; ``evaluate`` reports on any corrected table. To test for differential methylation, run ``differential`` on the raw table.
 
 Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 

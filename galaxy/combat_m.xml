@@ -35,6 +35,7 @@
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
             <expand macro="protect"/>
+            <expand macro="other_batch_columns"/>
             <expand macro="mean_only"/>
         </section>
     </inputs>
@@ -65,7 +66,7 @@
 
 Turns beta values into M-values, removes each batch's shift and scale by ComBat, and turns them back.
 
-Write NA, or leave the cell empty, for a missing value.
+Write NA, or leave the cell empty, for a missing value. This action gives no report. ``correct`` gives one, and can use replicates; ``evaluate`` reports on any corrected table. To test for differential methylation, run ``differential`` on the raw table.
 
 Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 

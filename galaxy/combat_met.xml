@@ -35,6 +35,7 @@
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
             <expand macro="protect"/>
+            <expand macro="other_batch_columns"/>
             <expand macro="mean_only"/>
             <param argument="--shrink" type="boolean" checked="false" label="Shrink" help="Borrow each probe's batch effects from similar probes (empirical Bayes). It corrects less."/>
         </section>
@@ -74,9 +75,9 @@
     <help><![CDATA[
 **What it does**
 
-Fits a beta distribution to each probe, with a mean and a precision for each batch, and moves each value to the same quantile of the batch-free fit. Values stay between 0 and 1. Recommended for arrays.
+Fits a beta distribution to each probe, with a mean and a precision for each batch, and moves each value to the same quantile of the batch-free fit. Values stay between 0 and 1.
 
-Write NA, or leave the cell empty, for a missing value.
+Write NA, or leave the cell empty, for a missing value. This action gives no report. ``correct`` gives one, and can use replicates; ``evaluate`` reports on any corrected table. To test for differential methylation, run ``differential`` on the raw table.
 
 Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 

@@ -643,6 +643,7 @@ def combat_met(
     scheduler: str | None = None,
     protect: Literal['evidence', 'always'] = 'evidence',
     reference_batch: str | int | None = None,
+    other_batch_columns: Sequence[str] | None = None,
     mean_only: bool = False,
     scale: Literal['beta', 'percent', 'm-values'] | None = None,
     shrink: bool = False,
@@ -650,7 +651,7 @@ def combat_met(
     """Correct methylation beta values by beta regression (ComBat-met)
 
     Fits a beta distribution to each probe, with a mean and a precision for each batch, and moves each value to
-    the same quantile of the batch-free fit. Values stay between 0 and 1. Recommended for arrays.
+    the same quantile of the batch-free fit. Values stay between 0 and 1.
     """
 
 def combat_biseq(
@@ -670,6 +671,7 @@ def combat_biseq(
     scheduler: str | None = None,
     protect: Literal['evidence', 'always'] = 'evidence',
     reference_batch: str | int | None = None,
+    other_batch_columns: Sequence[str] | None = None,
     mean_only: bool = False,
 ) -> Result:
     """Correct bisulfite read counts by beta-binomial regression (ComBat-biseq)
@@ -693,6 +695,7 @@ def combat_m(
     scheduler: str | None = None,
     protect: Literal['evidence', 'always'] = 'evidence',
     reference_batch: str | int | None = None,
+    other_batch_columns: Sequence[str] | None = None,
     mean_only: bool = False,
     scale: Literal['beta', 'percent', 'm-values'] | None = None,
 ) -> Result:
