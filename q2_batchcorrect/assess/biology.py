@@ -9,6 +9,7 @@ from scipy import special
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.bridged_effects import share_kept
 from q2_batchcorrect.assess.judging import Judgement, Row
+from q2_batchcorrect.assess.nouns import Nouns
 from q2_batchcorrect.data.paired import Paired
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import counted, listed
@@ -27,7 +28,8 @@ _QUESTION = "Biology kept?"
 _RULE = (
     "Each covariate's effects in the corrected table, against the raw table's effects within batches. Lost if under "
     f"{thresholds.EFFECT_KEPT:.0%} is kept and the interval ends below {thresholds.BIOLOGY_KEPT:.0%}. Invented if "
-    f"features gain an effect, or the effects grow by over {thresholds.EFFECT_INFLATED - 1:.0%} against their noise."
+    f"{{features}} gain an effect, or the effects grow by over {thresholds.EFFECT_INFLATED - 1:.0%} against their "
+    "noise."
 )
 _PROTECT = 'to keep it whole, name the covariate when correcting and set protect to "always"'
 
@@ -46,9 +48,10 @@ class _Covariate:
     rows: tuple[Row, ...] = ()
 
 
-def judge_effects(paired: Paired, design: Design, names: pd.Series) -> Judgement:
+def judge_effects(paired: Paired, design: Design, names: pd.Series, nouns: Nouns) -> Judgement:
+    rule = _RULE.format(features=nouns.features)
     if not design.covariates:
-        return Judgement(Finding(_QUESTION, None, "No covariate was named, so this was not checked.", _RULE), np.nan)
+        return Judgement(Finding(_QUESTION, None, "No covariate was named, so this was not checked.", rule), np.nan)
     fewest = max(_FEWEST_MEASURED, _LEAST_MEASURED * len(paired.measured))
     usable = paired.measured.sum(axis=0) >= min(fewest, paired.measured.sum(axis=0).max())
     before = paired.before.values[:, usable]
@@ -73,9 +76,9 @@ def judge_effects(paired: Paired, design: Design, names: pd.Series) -> Judgement
         known = np.any([design.covariates[index].known for index in np.flatnonzero(members)], axis=0)
         rows = slice(None) if known.all() else known
         effects = Effects.of(before[rows], after[rows], tested[rows], others[rows], batches[rows])
-        found = _judge(name, effects, names.to_numpy()[paired.features[usable]])
+        found = _judge(name, effects, names.to_numpy()[paired.features[usable]], nouns)
         judged.append(_with_replicates(found, share_kept(paired, design, members)))
-    return _together(judged)
+    return _together(judged, rule)
 
 
 def _units(design: Design) -> np.ndarray | None:
@@ -88,7 +91,7 @@ def _units(design: Design) -> np.ndarray | None:
     return np.unique(np.where(codes < 0, -1 - np.arange(len(codes)), codes), return_inverse=True)[1]
 
 
-def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covariate:
+def _judge(name: str, effects: Effects | None, features: np.ndarray, nouns: Nouns) -> _Covariate:
     if effects is None:
         doubt = f"the batches leave no comparison of '{name}' within them, so its effect may have gone with theirs"
         return _Covariate(name, f"The effect of '{name}' cannot be told from that of the batches.", doubt=doubt)
@@ -120,8 +123,8 @@ def _judge(name: str, effects: Effects | None, features: np.ndarray) -> _Covaria
                 lost = part
                 scope = f"its {kind} effects"
         answer += (
-            f" That is {shares['strong effects kept']} for the {counted(strong.sum(), 'feature')} with a clear effect, "
-            f"and {shares['weak effects kept']} for the weak effects of the rest."
+            f" That is {shares['strong effects kept']} for the {counted(strong.sum(), nouns.feature)} with a clear "
+            f"effect, and {shares['weak effects kept']} for the weak effects of the rest."
         )
     harm = invented
     cost = ""
@@ -197,7 +200,7 @@ def _sentence(clause: str) -> str:
     return clause and f" {clause[0].upper()}{clause[1:]}."
 
 
-def _together(judged: list[_Covariate]) -> Judgement:
+def _together(judged: list[_Covariate], rule: str) -> Judgement:
     harm = "; ".join(each.harm for each in judged if each.harm)
     cost = "; ".join(each.cost for each in judged if each.cost)
     doubt = "; ".join(each.doubt for each in judged if each.doubt)
@@ -218,6 +221,6 @@ def _together(judged: list[_Covariate]) -> Judgement:
         is_vague = share.low < thresholds.EFFECT_RUINED and share.estimate >= thresholds.BIOLOGY_KEPT
         kept = f"between {share.low:.0%} and {share.high:.0%}" if is_vague else str(share)
         remarks.insert(0, f"Of the effect of '{name}', {kept} is kept{rank}.")
-    finding = Finding(_QUESTION, passed, " ".join(each.answer for each in judged), _RULE)
+    finding = Finding(_QUESTION, passed, " ".join(each.answer for each in judged), rule)
     rows = tuple(row for each in judged for row in each.rows)
     return Judgement(finding, least, harm, remark=" ".join(remarks), cost=cost, doubt=doubt, rows=rows)

@@ -11,6 +11,8 @@ from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sa
 from q2_batchcorrect.assess.features import term_q_values
 from q2_batchcorrect.assess.forecast import forecast
 from q2_batchcorrect.assess.need import batch_effect
+from q2_batchcorrect.assess.nouns import Nouns, nouns_for
+from q2_batchcorrect.assess.probe_sections import probe_sections
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation, judged_distances, own_distances
 from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts
@@ -31,6 +33,7 @@ _MOST_FOLLOWERS_SHOWN = 3
 def check(study: Study, profile: Profile, options: CheckOptions, distances: Any, taxonomy: Any) -> Report:
     sampling = Sampling.of(study, options)
     design = study.design
+    nouns = nouns_for(study.holds)
     matrices = profile.take(sampling.rows).distances() | own_distances(distances, sampling.ids)
     variation = Variation.measure({"raw": matrices}, sampling, options.permutations, thread_count(options))
     judged = judged_distances(variation, profile.judged)
@@ -38,18 +41,20 @@ def check(study: Study, profile: Profile, options: CheckOptions, distances: Any,
     obstacle = _obstacle(study)
     cautions = [] if obstacle else study.cautions()
     followers = [] if obstacle else unnamed_followers(design, study.metadata)
-    separable = _separable(design, obstacle, cautions, followers)
+    separable = _separable(design, obstacle, cautions, followers, nouns)
     expected = None if obstacle else forecast(study, options)
     losses = [expected.caution] if expected and expected.caution else []
     passed, verdict = _verdict(obstacle, effects, separable, [*losses, *cautions], followers)
 
     affected, feature_parts = _features(study, profile, sampling, options, taxonomy)
+    on_probes, probe_rows = probe_sections(study, {"raw": profile}, variation, options)
     sections = [
         Section("Design", _design_parts(study, profile, [obstacle, *cautions], followers)),
         Section("Samples by batch", sample_plots({"raw": profile}, sampling)),
         Section("Variation explained", variation_parts(variation)),
         Section("Ordination", ordination_plots(variation, profile.axis)),
-        Section("Features most affected", feature_parts),
+        Section(f"{nouns.heading} most affected", feature_parts),
+        *on_probes,
     ]
     rows = [("raw", design.batch.name, "features associated", "", affected), *variation.metrics()]
     rows += [("raw", each.name, "share within batches", "", design.share_within(each)) for each in design.covariates]
@@ -60,10 +65,11 @@ def check(study: Study, profile: Profile, options: CheckOptions, distances: Any,
         passed=passed,
         verdict=verdict,
         title="Does this study need a batch correction?",
-        metrics=tidy(rows + (expected.metrics if expected else [])),
+        metrics=tidy(rows + probe_rows + (expected.metrics if expected else [])),
         findings=[*effects, separable, *_linking(design), *([expected.finding] if expected else [])],
         notes=notes,
         sections=[section for section in sections if section.parts],
+        noun=nouns.feature,
     )
     return with_controls(report, study, taxonomy)
 
@@ -77,9 +83,9 @@ def _obstacle(study: Study) -> str:
     return ""
 
 
-def _separable(design: Design, obstacle: str, cautions: list[str], followers: list[Variable]) -> Finding:
+def _separable(design: Design, obstacle: str, cautions: list[str], followers: list[Variable], nouns: Nouns) -> Finding:
     question = "Can it be corrected?"
-    rule = "Needs two or more batches, shared features, and no covariate that unlinked batches determine."
+    rule = f"Needs two or more batches, shared {nouns.features}, and no covariate that unlinked batches determine."
     if obstacle:
         return Finding(question, False, _first_sentence(obstacle), rule)
     if not design.covariates and design.without_mocks.linked.batch.is_constant:
@@ -149,12 +155,20 @@ def _features(
     names = feature_names(profile.feature_ids, taxonomy)
     order = np.argsort(q_values, kind="stable")
     affected = pd.DataFrame({"name": names, "batch q": q_values}).rename_axis("feature-id").iloc[order]
+    nouns = nouns_for(study.holds)
     count = int((q_values <= thresholds.SIGNIFICANT).sum())
     return count, [
-        f"{count:,} of {len(q_values):,} features differ between batches, given the covariates "
+        f"{count:,} of {len(q_values):,} {nouns.features} differ between batches, given the covariates "
         f"({profile.test}, false discovery rate {thresholds.SIGNIFICANT}).",
-        feature_plot({"raw": profile}, order, names, sampling, "The features most affected. Lines are medians."),
-        Numbers("features", affected if taxonomy is not None else affected[["batch q"]], "Every feature's test.", 10),
+        feature_plot(
+            {"raw": profile}, order, names, sampling, f"The {nouns.features} most affected. Lines are medians."
+        ),
+        Numbers(
+            "features",
+            affected if taxonomy is not None else affected[["batch q"]],
+            f"Every {nouns.feature}'s test.",
+            10,
+        ),
     ]
 
 

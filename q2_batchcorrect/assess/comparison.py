@@ -9,10 +9,12 @@ import pandas as pd
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.biology import judge_effects
 from q2_batchcorrect.assess.bridging import Bridging, Change
+from q2_batchcorrect.assess.cells import Cells
 from q2_batchcorrect.assess.fidelity import Fidelity
 from q2_batchcorrect.assess.judging import Judgement, judge_batch, judge_detection, judge_samples, judge_size, verdict
 from q2_batchcorrect.assess.leftovers import with_leftovers
 from q2_batchcorrect.assess.losses import judge_coverage, judge_replicates
+from q2_batchcorrect.assess.nouns import nouns_for
 from q2_batchcorrect.assess.samples import judge_each_sample, sample_likeness
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Distances, Variation, judged_distances, own_distances
@@ -53,6 +55,7 @@ class Comparison:
         `held_out` is the corrected table with each replicate as a fit without it gave it.
         """
         design = study.design
+        nouns = nouns_for(study.holds)
         losses = raw.losses_to(corrected)
         coverage = raw.coverage_in(corrected, design)
         presence_kept = raw.keeps_presence(corrected)
@@ -67,13 +70,15 @@ class Comparison:
         after = distances["corrected"]
 
         paired = raw.paired_with(corrected, design)
-        fidelity = Fidelity(paired, design)
+        cells = Cells.of(design)
+        fidelity = Fidelity(cells.comparable(paired), design, cells.codes)
         identity = raw.identity_distance
-        kept = distances_kept(before[identity], after[identity], fidelity.cells[sampling.rows])
+        was, now = (cells.distances(each[identity], sampling.rows) for each in (before, after))
+        kept = distances_kept(was, now, cells.codes[sampling.rows])
         limit = thresholds.DISTANCES_KEPT_IF_FAITHFUL if fidelity.is_faithful else thresholds.DISTANCES_KEPT
-        by_distances = judge_samples(kept, losses.get("samples emptied", 0), identity, limit)
+        by_distances = judge_samples(kept, losses.get("samples emptied", 0), identity, limit, nouns)
         samples = sample_likeness(fidelity, study.sample_ids)
-        others = [judge_each_sample(samples, by_distances), fidelity.judge_features(names)]
+        others = [judge_each_sample(samples, by_distances), fidelity.judge_features(names, nouns)]
         bridging = None
         if design.roles.links is not None:
             bridging = _bridging(design, raw, corrected, held_out)
@@ -83,16 +88,16 @@ class Comparison:
             specimens = design.roles.replicates.values[sampling.rows]
             others.append(judge_replicates(before[name], after[name], specimens, sampling.design.batch.values, name))
         if coverage is not None and (coverage.lost or coverage.invented):
-            others.append(judge_coverage(coverage, names.to_numpy()))
+            others.append(judge_coverage(coverage, names.to_numpy(), nouns))
         if presence_kept:
             detection = judge_detection(variation, "corrected")
             # Its advice makes the batches alike, which would undo what the replicates kept apart.
             others.append(replace(detection, remark="") if bridging and bridging.is_settled else detection)
         batch = judge_batch(variation, "corrected", judged_distances(variation, raw.judged), presence_kept)
-        batch = with_leftovers(batch, paired, design, names)
+        batch = with_leftovers(batch, paired, design, names, nouns)
         if bridging is not None:
             batch = bridging.on_batches(batch)
-        biology = judge_effects(paired, design, names)
+        biology = judge_effects(paired, design, names, nouns)
         return cls(distances, variation, fidelity, samples, losses, batch, biology, by_distances, others)
 
     @property

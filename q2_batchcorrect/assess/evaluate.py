@@ -12,6 +12,8 @@ from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sa
 from q2_batchcorrect.assess.features import term_q_values
 from q2_batchcorrect.assess.judging import Row
 from q2_batchcorrect.assess.measure_remarks import with_remarks
+from q2_batchcorrect.assess.nouns import nouns_for
+from q2_batchcorrect.assess.probe_sections import probe_sections
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts
 from q2_batchcorrect.assess.writeup import methods_section
@@ -28,8 +30,8 @@ from q2_batchcorrect.spec.assessments import EvaluateOptions
 from q2_batchcorrect.stats.keys import subsample
 
 _MOST_FOREST_SAMPLES = 600  # No verdict rests on the forests, and they are the slowest measure.
-ADVICE = (
-    "To test a difference in a feature, run `differential` on the raw table. Corrected values "
+_ADVICE = (
+    "To test a difference in a {feature}, run `differential` on the raw table. Corrected values "
     "understate their own uncertainty; they are for ordination, clustering, plots and prediction."
 )
 
@@ -46,6 +48,7 @@ def evaluate(
 ) -> Report:
     """`given` holds the user's own distances, before and after. `correction` made the table, if it ran here."""
     study.design.require_several_batches()
+    nouns = nouns_for(study.holds)
     names = feature_names(raw.feature_ids, taxonomy)
     comparison = Comparison.of(study, raw, corrected, options, given, names, held_out)
     variation = comparison.variation
@@ -80,20 +83,25 @@ def evaluate(
         "from its batch and its covariates.",
         10,
     )
-    measures = with_remarks(_side_by_side(rows), [column.name for column in variation.batch_columns])
+    measures = with_remarks(_side_by_side(rows), [column.name for column in variation.batch_columns], nouns)
+    measures["measure"] = measures["measure"].str.replace("features", nouns.features)
+    on_probes, probe_rows = probe_sections(study, profiles, variation, options)
     sections = [
         Section("Ordination", ordination_plots(variation, raw.axis)),
         Section("Variation explained", variation_parts(variation)),
         Section("Other measures", [Numbers("measures", measures, caption, 60)]),
         Section("Samples by batch", [*sample_plots(profiles, sampling), changed]),
-        Section("Features", feature_parts),
+        *on_probes,
+        Section(nouns.heading, feature_parts),
         methods_section(study, variation, results, options, correction),
     ]
     scope = filter(None, [comparison.fidelity.paired.note])
-    notes = [*study.notes, *sampling.notes, *scope, *variation.notes, ADVICE]
+    notes = [*study.notes, *sampling.notes, *scope, *variation.notes, _ADVICE.format(feature=nouns.feature)]
     findings = [each.finding for each in comparison.judgements]
-    metrics = tidy(variation.metrics() + rows)
-    report = Report(*comparison.verdict, "Did the batch correction work?", metrics, findings, notes, sections)
+    metrics = tidy(variation.metrics() + rows + probe_rows)
+    report = Report(
+        *comparison.verdict, "Did the batch correction work?", metrics, findings, notes, sections, noun=nouns.feature
+    )
     return with_controls(report, study, taxonomy)
 
 
@@ -144,6 +152,7 @@ def _features(
     design, subjects, raw = study.design, study.design.roles.subject_codes, profiles["raw"]
     names, change = feature_names(raw.feature_ids, taxonomy), raw.change_to(profiles["corrected"])
     frame = pd.DataFrame({"name": names, "mean change": change}).rename_axis("feature-id")
+    nouns = nouns_for(study.holds)
     rows: list[Row] = []
     for term, (role, variable) in enumerate(
         zip(("batch", "biology"), (design.batch, *design.covariates), strict=False)
@@ -155,18 +164,19 @@ def _features(
     order = np.argsort(-change, kind="stable")
     tests = f"{raw.test}, each variable given the others, at a false discovery rate of {thresholds.SIGNIFICANT}."
     parts: list[Part] = [
-        feature_plot(profiles, order, names, sampling, "The most changed features. Lines are medians.")
+        feature_plot(profiles, order, names, sampling, f"The most changed {nouns.features}. Lines are medians.")
     ]
     if design.covariates:
         before, after = (frame[f"biology q {table}"] <= thresholds.SIGNIFICANT for table in profiles)
         changed = frame.filter(regex="^(name|biology)").assign(association=np.where(after, "appears", "vanishes"))
         changed = changed[before != after].sort_values(["association", "biology q corrected"])
         caption = (
-            f"Features whose association with '{design.covariates[0].name}' appears ({(after & ~before).sum()}) or "
-            f"vanishes ({(before & ~after).sum()}); {(before & after).sum()} keep theirs. {tests}"
+            f"{nouns.heading} whose association with '{design.covariates[0].name}' appears "
+            f"({(after & ~before).sum()}) or vanishes ({(before & ~after).sum()}); {(before & after).sum()} keep theirs. "
+            f"{tests}"
         )
         parts.append(Numbers("associations-changed", changed, caption, 20))
-    return rows, [*parts, Numbers("features", frame.iloc[order], "Every feature's change and tests.", 0)]
+    return rows, [*parts, Numbers("features", frame.iloc[order], f"Every {nouns.feature}'s change and tests.", 0)]
 
 
 def _side_by_side(rows: list[Row]) -> pd.DataFrame:

@@ -62,16 +62,22 @@ def _by_batch(rows: list[dict[str, np.ndarray]], sampling: Sampling, **style: An
 
 def sample_plots(profiles: dict[str, Profile], sampling: Sampling) -> list[Plot]:
     measures = {table: profile.take(sampling.rows).sample_measures() for table, profile in profiles.items()}
-    curves = {
-        table.capitalize(): each.take(sampling.rows).densities(sampling.design.batch)
-        for table, each in profiles.items()
-    }
-    plots = []
-    if not next(iter(curves.values())).empty:
-        draw = partial(figures.lines, panels=curves, across="Beta value", up="Density")
-        plots.append(Plot("densities", draw, "Beta values in each batch."))
+    plots = _density_plots(profiles, sampling)
     for name in next(iter(measures.values())):
         rows = [{table.capitalize(): own[name] for table, own in measures.items()}]
         by_batch = _by_batch(rows, sampling, label=name.capitalize(), log=name == "depth")
         plots.append(Plot(name.replace(" ", "-"), by_batch, f"Each sample's {name}, by batch. Lines are medians."))
+    return plots
+
+
+def _density_plots(profiles: dict[str, Profile], sampling: Sampling) -> list[Plot]:
+    """One for each batch column, if the table's values have a density."""
+    taken = {table.capitalize(): profile.take(sampling.rows) for table, profile in profiles.items()}
+    plots = []
+    for number, column in enumerate(sampling.design.batch_columns, start=1):
+        curves = {table: profile.densities(column) for table, profile in taken.items()}
+        if not next(iter(curves.values())).empty:
+            draw = partial(figures.lines, panels=curves, across="Beta value", up="Density")
+            name = "densities" if number == 1 else f"densities-{number}"
+            plots.append(Plot(name, draw, f"Beta values in each batch of '{column.name}'."))
     return plots

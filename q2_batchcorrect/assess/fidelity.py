@@ -9,11 +9,14 @@ from scipy import special
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.judging import Judgement
+from q2_batchcorrect.assess.nouns import Nouns
 from q2_batchcorrect.data.paired import Paired
+from q2_batchcorrect.design.batches import finest_columns
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import counted, listed
 from q2_batchcorrect.metrics.agreement import Lines, Order, centred_in_groups, fit_lines, group_means, order_kept
 from q2_batchcorrect.report.parts import Finding
+from q2_batchcorrect.stats.shuffles import is_constant_within
 
 _MOST_NOISE = 0.25  # A well-measured cell has less counting variance in its two logs: 7 reads in each.
 _FEWEST_PAIRS = 30  # To judge a feature's order.
@@ -30,12 +33,7 @@ _STRAY_CHANCE = 0.001  # That any feature's true level lies further outside its 
 class Fidelity:
     paired: Paired
     design: Design
-
-    @cached_property
-    def cells(self) -> np.ndarray:
-        """A code for each combination of the batch columns. A correction treats its samples alike."""
-        columns = np.column_stack([column.values for column in self.design.batch_columns])
-        return np.unique(columns, axis=0, return_inverse=True)[1].ravel()
+    cells: np.ndarray  # A code for each group of samples that a correction treats alike.
 
     @cached_property
     def order(self) -> Order:
@@ -61,7 +59,7 @@ class Fidelity:
     def is_faithful(self) -> bool:
         return self.lines.degrees.sum() >= _FEWEST_BATCH_DEGREES and self.added <= thresholds.FAITHFUL_NOISE
 
-    def judge_features(self, names: pd.Series) -> Judgement:
+    def judge_features(self, names: pd.Series, nouns: Nouns) -> Judgement:
         order = self.order.agreeing.sum() / self.order.total.sum() if self.order.total.any() else np.nan
         added = self.added
         strays, has_drifted = self._levels()
@@ -69,28 +67,29 @@ class Fidelity:
         harms = []
         if len(lost):
             verb = "is no longer itself" if len(lost) == 1 else "are no longer themselves"
-            harms.append(f"{counted(len(lost), 'feature')} {verb} ({listed(lost, NAMED)})")
+            harms.append(f"{counted(len(lost), nouns.feature)} {verb} ({listed(lost, NAMED)})")
         elif order < thresholds.ORDER_KEPT:
-            harms.append(f"features put the samples of a batch in another order (agreement {order:.2f})")
+            harms.append(f"{nouns.features} put the samples of a batch in another order (agreement {order:.2f})")
         elif added > thresholds.NOISE_ADDED:
             harms.append(f"noise was added ({added:.0%} of the variation within batches is new)")
         if (dropped := self._dropped_out()) > thresholds.DROPPED_OUT:
             harms.append(f"high values became zeros while lower ones stayed ({dropped:.0%} of them)")
         if has_drifted and not len(lost):
-            harms.append("features were moved to levels that no batch had")
+            harms.append(f"{nouns.features} were moved to levels that no batch had")
         harms += self._batch_harms()
         answer = (
-            f"Within batches, features kept their order of samples with an agreement of {order:.2f} (1 is perfect), "
-            f"and {added:.0%} of their variation is new."
+            f"Within batches, {nouns.features} kept their order of samples with an agreement of {order:.2f} "
+            f"(1 is perfect), and {added:.0%} of their variation is new."
         )
         rule = (
             f"The agreement is at least {thresholds.ORDER_KEPT}, and at most {thresholds.NOISE_ADDED:.0%} is new. No "
-            "feature is reordered or flattened, and levels and spreads stay near the range that the raw batches had."
+            f"{nouns.feature} is reordered or flattened, and levels and spreads stay near the range that the raw "
+            "batches had."
         )
         harm = "; ".join(harms)
         batch = self.design.batch.name
         rows = (("order kept", order), ("variation added", added), ("features no longer themselves", len(lost)))
-        finding = Finding("Features still themselves?", not harm, answer + (harm and f" But {harm}."), rule)
+        finding = Finding(f"{nouns.heading} still themselves?", not harm, answer + (harm and f" But {harm}."), rule)
         return Judgement(finding, order, harm, rows=tuple(("corrected", batch, name, "", each) for name, each in rows))
 
     def _altered(self) -> np.ndarray:
@@ -153,6 +152,8 @@ class Fidelity:
 
     def _batch_harms(self) -> list[str]:
         batch = self.design.batch
+        if not is_constant_within(batch.values, self.cells):  # The cells are then another column's batches.
+            batch = finest_columns(self.design)[0][0]
         owners = batch.values[np.unique(self.cells, return_index=True)[1]]
 
         def by_batch(values: np.ndarray) -> np.ndarray:
@@ -170,7 +171,7 @@ class Fidelity:
             "variation was stretched": after * thresholds.SPREAD_KEPT > before[judged].max(),
             "much of the variation is new": added > thresholds.BATCH_NOISE_ADDED,
         }
-        labels = np.array(self.design.batch_labels)
+        labels = np.array(batch.levels)
         return [
             f"{fault} in {listed(labels[judged & found], NAMED)}"
             for fault, found in faults.items()

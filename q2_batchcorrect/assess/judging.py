@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.nouns import FEATURES, Nouns
 from q2_batchcorrect.assess.variation import Variation, explained
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import counted
@@ -132,12 +133,12 @@ def judge_biology(variation: Variation, table: str, distance: str) -> Judgement:
 
 
 def judge_samples(
-    correlation: float, emptied: int, distance: str, limit: float = thresholds.DISTANCES_KEPT
+    correlation: float, emptied: int, distance: str, limit: float = thresholds.DISTANCES_KEPT, nouns: Nouns = FEATURES
 ) -> Judgement:
     answer = f"Distances within batches correlate {correlation:.2f} with what they were."
     harm = "" if correlation >= limit else f"samples no longer resemble themselves ({correlation:.2f})"
     if emptied:
-        answer, harm = f"{answer} Samples left with no reads: {emptied}.", f"samples were emptied ({emptied})"
+        answer, harm = f"{answer} Samples left with no {nouns.content}: {emptied}.", f"samples were emptied ({emptied})"
     rule = f"Spearman's correlation by {distance} is at least {limit}, and no sample is emptied."
     return Judgement(Finding("Samples still themselves?", not harm, answer, rule), correlation, harm)
 

@@ -7,24 +7,34 @@ import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.judging import Judgement
+from q2_batchcorrect.assess.nouns import Nouns
 from q2_batchcorrect.assess.sampling import independent_rows
 from q2_batchcorrect.data.paired import Paired
+from q2_batchcorrect.design.batches import given_the_others
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import listed
-from q2_batchcorrect.stats.shuffles import is_constant_within
-from q2_batchcorrect.stats.variables import Variable
 
 _MEASURED = 0.95  # Of the samples. A rarer feature shows the batch in its zeros, which a correction may leave.
 _FEWEST_LEFT = 10  # Sound corrections of real studies leave a few.
 
 
-def with_leftovers(batch: Judgement, paired: Paired, design: Design, names: pd.Series) -> Judgement:
+def with_leftovers(batch: Judgement, paired: Paired, design: Design, names: pd.Series, nouns: Nouns) -> Judgement:
     """The judgement of the batch effect, made incomplete if many features plainly keep most of theirs."""
+    for column in design.batch_columns:
+        whose = f" of '{column.name}'" if design.other_batches else ""
+        if not column.is_constant:
+            batch = _with_column(batch, paired, given_the_others(design, column.name), names, nouns, whose)
+    return batch
+
+
+def _with_column(
+    batch: Judgement, paired: Paired, design: Design, names: pd.Series, nouns: Nouns, whose: str
+) -> Judgement:
     common = np.flatnonzero(paired.measured.mean(axis=0) >= _MEASURED)
     if not batch.finding.passed or not len(common):
         return batch
     rows = independent_rows(design.batch, design.roles.subject_codes)
-    tests = replace(design, covariates=(*design.covariates, *_crossed(design))).take(rows).tests
+    tests = design.take(rows).tests
     before = tests.f_statistics(paired.before.values[np.ix_(rows, common)].astype(float))
     after = tests.f_statistics(paired.after.values[np.ix_(rows, common)].astype(float))
     had = tests.tail(before)[0] * len(common) <= thresholds.EFFECT_P
@@ -33,16 +43,17 @@ def with_leftovers(batch: Judgement, paired: Paired, design: Design, names: pd.S
     if left.sum() < max(_FEWEST_LEFT, thresholds.FEATURES_LEFT * had.sum()):
         return batch
     examples = listed(names.iloc[paired.features[common[left]]], 3)
-    shortfall = f"{left.sum():,} of the {had.sum():,} features with a clear batch effect still have it ({examples})"
+    shortfall = (
+        f"{left.sum():,} of the {had.sum():,} {nouns.features} with a clear batch effect{whose} still have it "
+        f"({examples})"
+    )
     finding = replace(
         batch.finding,
         passed=False,
         answer=f"{batch.finding.answer} But {shortfall}.",
-        rule=f"{batch.finding.rule} Under {thresholds.FEATURES_LEFT:.0%} of the affected features keep their effect.",
+        rule=(
+            f"{batch.finding.rule} Under {thresholds.FEATURES_LEFT:.0%} of the affected {nouns.features} keep their "
+            "effect."
+        ),
     )
     return replace(batch, finding=finding, shortfall=shortfall)
-
-
-def _crossed(design: Design) -> list[Variable]:
-    """The other batch columns, but for those that would leave nothing of the first."""
-    return [each for each in design.other_batches if not is_constant_within(design.batch.values, each.values)]

@@ -4,6 +4,7 @@ import numpy as np
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.judging import Judgement
+from q2_batchcorrect.assess.nouns import Nouns
 from q2_batchcorrect.data.paired import Coverage
 from q2_batchcorrect.errors import counted, listed
 from q2_batchcorrect.metrics.identity import replicate_ratio
@@ -12,7 +13,7 @@ from q2_batchcorrect.report.parts import Finding
 _WORTH_A_WORD = 0.01  # Of the raw table's.
 
 
-def judge_coverage(coverage: Coverage, names: np.ndarray) -> Judgement:
+def judge_coverage(coverage: Coverage, names: np.ndarray, nouns: Nouns) -> Judgement:
     noun = coverage.noun
     lost = coverage.lost / max(coverage.before, 1)
     invented = coverage.invented / max(coverage.before, 1)
@@ -26,7 +27,7 @@ def judge_coverage(coverage: Coverage, names: np.ndarray) -> Judgement:
     remark = answer if max(lost, invented) >= _WORTH_A_WORD else ""
     for fate, features in (("Erased", coverage.erased), ("Put into a batch that never had them", coverage.spread)):
         if len(features):
-            answer += f" {fate}: {counted(len(features), 'feature')} ({listed(names[features], 3)})."
+            answer += f" {fate}: {counted(len(features), nouns.feature)} ({listed(names[features], 3)})."
     harm = ""
     if after < coverage.fewest:
         harm = f"{noun}s were lost ({lost:.0%} of them, more than the batches' differences account for)"

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import survey_plots, thresholds
+from q2_batchcorrect.assess.nouns import nouns_for
 from q2_batchcorrect.assess.ranking_columns import joint_model, model_basis, overlaps, tests_of
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import own_distances
@@ -71,6 +72,7 @@ def survey(study: Study, profile: Profile, options: CheckOptions, given_distance
         notes=[*study.notes, *sampling.notes],
         sections=sections,
         undecided=not hidden.passed,
+        noun=nouns_for(study.holds).feature,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from q2_batchcorrect.assess.nouns import nouns_for
 from q2_batchcorrect.assess.paragraph import correction_paragraph
 from q2_batchcorrect.assess.paragraph.options import excluded
 from q2_batchcorrect.assess.paragraph.wording import SOFTWARE, Paragraph, batches, covariates, joined, were
@@ -36,7 +37,7 @@ def methods_section(
         return paper_section(_after(correction_paragraph(study, correction), sentences))
     opening = (
         f"Batch effects were adjusted with {options.method or '[name the method]'} [give the software, its version "
-        "and its reference, and the settings: batch variable, covariates, reference batch and treatment of zeros]."
+        f"and its reference, and the settings: {nouns_for(study.holds).settings}]."
     )
     left_out = excluded(study.n_excluded, options.exclude_column, options.exclude_values, "not assessed")
     sentences.insert(1, left_out)

@@ -15,7 +15,15 @@ _POSITION_LABEL = re.compile(r"R\d\d(C\d\d)?", re.IGNORECASE)
 
 
 def crossed_columns(design: Design, sample_ids: pd.Index) -> tuple[list[Variable], list[str]]:
-    """The columns to correct, and notes. A column with another nested in it needs no correction of its own."""
+    """The columns to correct, and notes. It refuses those that cannot be corrected together."""
+    columns, notes = finest_columns(design)
+    if design.other_batches:
+        _refuse_faults(design, columns, sample_ids)
+    return columns, notes
+
+
+def finest_columns(design: Design) -> tuple[list[Variable], list[str]]:
+    """With notes. A column with another nested in it needs no correction of its own."""
     columns = [design.batch]
     notes = []
     for new in design.other_batches:
@@ -25,9 +33,14 @@ def crossed_columns(design: Design, sample_ids: pd.Index) -> tuple[list[Variable
             continue
         notes += [_nesting_note(new, column) for column in columns if _is_nested(new, column)]
         columns = [column for column in columns if not _is_nested(new, column)] + [new]
-    if design.other_batches:
-        _refuse_faults(design, columns, sample_ids)
     return columns, notes
+
+
+def given_the_others(design: Design, name: str) -> Design:
+    """For testing one batch column. The others join the covariates, but for those that would leave nothing of it."""
+    column = next(each for each in design.batch_columns if each.name == name)
+    others = [each for each in design.batch_columns if not _is_nested(each, column)]
+    return Design(column, (*design.covariates, *others), roles=design.roles)
 
 
 def refuse_fixed_positions(design: Design) -> None:

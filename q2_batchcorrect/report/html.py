@@ -76,8 +76,10 @@ def _prose(text: str) -> Markup:
     return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
 
 
-def _shown(table: Numbers) -> pd.DataFrame:
+def _shown(table: Numbers, noun: str) -> pd.DataFrame:
     frame = table.frame.head(table.most_rows).iloc[:, :_MOST_COLUMNS]
+    if frame.index.name == "feature-id":  # The file keeps this heading, which QIIME 2 knows.
+        frame = frame.rename_axis(f"{noun}-id")
     return frame.reset_index(allow_duplicates=True) if frame.index.name is not None else frame
 
 

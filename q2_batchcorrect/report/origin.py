@@ -1,9 +1,10 @@
 """What a report was made from, and when."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -12,6 +13,7 @@ import pandas as pd
 from q2_batchcorrect.errors import counted
 
 _NAMES: ContextVar[dict[str, str]] = ContextVar("input names")
+_FEATURES_COUNTED = re.compile(r"(?<=\d )feature(?=s?\)?$)")  # At the end of what `_size` says.
 
 
 @contextmanager
@@ -38,6 +40,10 @@ class Origin:
             if given is not None and (name or size):
                 described[port.replace("_", " ").capitalize()] = f"{name} ({size})" if name and size else name or size
         return cls(described)
+
+    def counting(self, noun: str) -> "Origin":
+        """With a page's own word for features, which is known only once the table has been opened."""
+        return replace(self, inputs={role: _FEATURES_COUNTED.sub(noun, text) for role, text in self.inputs.items()})
 
 
 def _size(port: str, given: Any) -> str:

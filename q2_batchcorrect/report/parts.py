@@ -71,6 +71,7 @@ class Page:
     notes: Sequence[str] = field(default=(), repr=False)
     sections: Sequence[Section] = field(default=(), repr=False)
     undecided: bool = field(default=False, repr=False, kw_only=True)  # Whatever `passed` says, the page cannot tell.
+    noun: str = field(default="feature", repr=False, kw_only=True)  # What the page calls a feature.
     origin: Origin = field(default_factory=Origin, repr=False, compare=False, kw_only=True)
 
     @property

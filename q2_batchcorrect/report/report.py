@@ -31,11 +31,11 @@ class Report(Page):
 def with_origin(result: Any, origin: Origin) -> Any:
     """Any action's result. If it is a report or has one, that says what it was made from."""
     if isinstance(result, Report):
-        return replace(result, origin=origin)
+        return replace(result, origin=origin.counting(result.noun))
     if hasattr(result, "make_report"):
         return replace(result, make_report=partial(_made_with_origin, result.make_report, origin))
     return result
 
 
 def _made_with_origin(make_report: Callable[[], Report], origin: Origin) -> Report:
-    return replace(make_report(), origin=origin)
+    return with_origin(make_report(), origin)

@@ -70,6 +70,15 @@ class BetaProfile:
         return np.where(np.isnan(bounded), logits, bounded)
 
     @cached_property
+    def betas(self) -> np.ndarray:
+        """As the table has them, with any exact 0 and 1."""
+        if self.probes.coverage is not None:
+            return self.values / np.where(self.probes.coverage > 0, self.probes.coverage, np.nan)
+        if self.scale == "m-values":
+            return expit(self.logits)
+        return self.values / 100 if self.scale == "percent" else self.values
+
+    @cached_property
     def _exact(self) -> np.ndarray:
         whole = {"beta": 1, "percent": 100}.get(self.scale)
         if whole is None:

@@ -17,6 +17,7 @@ from q2_batchcorrect.methods.shared.protection import is_blind, name_covariates
 from q2_batchcorrect.methods.shared.strata import joint_groups
 from q2_batchcorrect.spec.methylation_methods import ProbeOptions
 from q2_batchcorrect.spec.ports import READS
+from q2_batchcorrect.stats.variables import Variable
 
 CLUSTERS = "its values form clusters near 0, 0.5 and 1, as a genotype's do"
 _LOW_END, _MIDDLE_START, _MIDDLE_END, _HIGH_START = special.logit([0.2, 0.35, 0.65, 0.8])
@@ -52,8 +53,6 @@ class ProbeModel:
     def of(cls, study: MethylationStudy, options: ProbeOptions, crossing: Crossing | None = None) -> "ProbeModel":
         design = study.design
         label = options.reference_batch
-        categorical = [variable for variable in (design.batch, *design.covariates) if not variable.is_numeric]
-        group = joint_groups([variable.values for variable in categorical])
         return cls(
             design=design,
             scale=study.table.scale,
@@ -62,7 +61,7 @@ class ProbeModel:
             as_published=options.as_published,
             blind=is_blind(options),
             screen=Screen.fit(study.table.logits, design, options, crossing),
-            groups=sparse.csr_matrix((np.ones(len(group)), (group, np.arange(len(group))))),
+            groups=alike_groups(design.batch, design.covariates),
             crossing=crossing,
         )
 
@@ -77,14 +76,7 @@ class ProbeModel:
         """Probes in separate clusters that neither batch nor covariates explain."""
         if self.scale == READS:  # Few reads cluster by nature.
             return np.zeros(len(logits), bool)
-        zones = logits < _LOW_END, (logits > _MIDDLE_START) & (logits < _MIDDLE_END), logits > _HIGH_START
-        counts = np.array([zone.sum(axis=1) for zone in zones])
-        known = (~np.isnan(logits)).sum(axis=1)
-        n_clusters = (counts >= np.maximum(2, _LEAST_CLUSTER * known)).sum(axis=0)
-        found = (counts.sum(axis=0) >= _LEAST_IN_ZONES * known) & (n_clusters > 1)
-        zones_in_group = np.sum([self.groups @ zone[found].T > 0 for zone in zones], axis=0)
-        found[found] = (zones_in_group > 1).any(axis=0)
-        return found
+        return genotype_like(logits, self.groups)
 
     def finish(
         self, name: str, logits: np.ndarray, used: np.ndarray, obstacles: np.ndarray
@@ -110,3 +102,21 @@ class ProbeModel:
         wordings: dict[str, str] = {}  # One copy of each, since there may be a million rows.
         details[:] = [wordings.setdefault(detail, detail) for detail in details]
         return moved[:, None] & ~np.isnan(logits) & (self.design.batch.values != self.reference), details
+
+
+def alike_groups(batch: Variable, covariates: tuple[Variable, ...]) -> sparse.csr_matrix:
+    """Groups by samples: each batch, split by its categorical covariates."""
+    group = joint_groups([variable.values for variable in (batch, *covariates) if not variable.is_numeric])
+    return sparse.csr_matrix((np.ones(len(group)), (group, np.arange(len(group)))))
+
+
+def genotype_like(logits: np.ndarray, groups: sparse.csr_matrix) -> np.ndarray:
+    """Probes in separate clusters that the `groups` do not explain."""
+    zones = logits < _LOW_END, (logits > _MIDDLE_START) & (logits < _MIDDLE_END), logits > _HIGH_START
+    counts = np.array([zone.sum(axis=1) for zone in zones])
+    known = (~np.isnan(logits)).sum(axis=1)
+    n_clusters = (counts >= np.maximum(2, _LEAST_CLUSTER * known)).sum(axis=0)
+    found = (counts.sum(axis=0) >= _LEAST_IN_ZONES * known) & (n_clusters > 1)
+    zones_in_group = np.sum([groups @ zone[found].T > 0 for zone in zones], axis=0)
+    found[found] = (zones_in_group > 1).any(axis=0)
+    return found

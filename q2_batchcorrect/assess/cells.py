@@ -1,0 +1,69 @@
+"""The groups of samples that a correction treats alike, within which a table must still be itself.
+
+These are the combinations of the batch columns. But a chip has one sample at each position, and a group of one shows
+nothing. Where combinations are so thin, samples are compared within the first column, once both tables have lost
+whatever the crossed columns shift.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from q2_batchcorrect.data.paired import Logs, Paired
+from q2_batchcorrect.design.batches import finest_columns
+from q2_batchcorrect.design.model_matrix import Design
+from q2_batchcorrect.metrics.agreement import group_means
+from q2_batchcorrect.metrics.distances import euclidean
+from q2_batchcorrect.metrics.permanova import gower
+from q2_batchcorrect.stats.bases import orthonormal_basis
+
+_LEAST_KEPT = 0.5  # Of the comparisons within the first column, for the combinations to be used.
+_MOST_SWEEPS = 20
+_SETTLED = 1e-3  # The root mean square of a sweep's change, on the log scale.
+
+
+@dataclass(frozen=True)
+class Cells:
+    codes: np.ndarray
+    crossed: tuple[np.ndarray, ...] = ()  # The codes of the columns whose shifts are taken out.
+
+    @classmethod
+    def of(cls, design: Design) -> "Cells":
+        columns = np.column_stack([column.values for column in design.batch_columns])
+        combinations, codes = np.unique(columns, axis=0, return_inverse=True)
+        first, *crossed = finest_columns(design)[0]
+        if len(columns) - len(combinations) >= _LEAST_KEPT * (len(columns) - len(first.sizes)):
+            return cls(codes.ravel())
+        return cls(first.values, tuple(column.values for column in crossed))
+
+    def comparable(self, paired: Paired) -> Paired:
+        if not self.crossed:
+            return paired
+        before = self._without_shifts(paired.before, paired.measured)
+        return replace(paired, before=before, after=self._without_shifts(paired.after, paired.measured))
+
+    def _without_shifts(self, logs: Logs, measured: np.ndarray) -> Logs:
+        """Least squares on the measured values, by taking out each column's means in turn."""
+        weights = measured.astype(np.float32)
+        rest = logs.values - group_means(logs.values, weights, self.codes)
+        shifts = np.zeros_like(rest)
+        for _ in range(_MOST_SWEEPS):
+            change = np.zeros_like(rest)
+            for codes in self.crossed:
+                change += group_means(rest - change, weights, codes)
+            shifts += change
+            rest -= change
+            rest -= group_means(rest, weights, self.codes)
+            if np.mean(change**2) < _SETTLED**2:
+                break
+        return replace(logs, values=logs.values - shifts * weights)
+
+    def distances(self, distances: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The same for the distances between these `rows`. Only those within a cell keep their meaning."""
+        if not self.crossed:
+            return distances
+        indicators = [codes[rows, None] == np.unique(codes[rows]) for codes in (self.codes, *self.crossed)]
+        basis = orthonormal_basis(np.hstack(indicators).astype(float))
+        products = gower(distances)
+        products = products - basis @ (basis.T @ products)
+        return euclidean(products - products @ basis @ basis.T)

@@ -1,0 +1,40 @@
+"""What a report calls the things in each kind of table. The names of metrics and of files are the same for all."""
+
+from dataclasses import dataclass
+
+from q2_batchcorrect.spec.ports import BETAS, READS
+
+
+@dataclass(frozen=True)
+class Nouns:
+    feature: str = "feature"
+    content: str = "reads"  # What an emptied sample has lost.
+    settings: str = "batch variable, covariates, reference batch and treatment of zeros"  # For a paper.
+    giveaways: str = "a few features, zeros or a difference in spread"  # What tells a forest the batch.
+    faint_effects: str = "small shifts, and features that a batch detects less often"
+
+    @property
+    def features(self) -> str:
+        return f"{self.feature}s"
+
+    @property
+    def heading(self) -> str:
+        return self.features.capitalize()
+
+
+def _of_methylation(feature: str) -> Nouns:
+    return Nouns(
+        feature,
+        content="values",
+        settings="batch variables, covariates and reference batch",
+        giveaways=f"a few {feature}s or a difference in spread",
+        faint_effects="small shifts",
+    )
+
+
+FEATURES = Nouns()
+_BY_KIND = {BETAS: _of_methylation("probe"), READS: _of_methylation("site")}
+
+
+def nouns_for(holds: str) -> Nouns:
+    return _BY_KIND.get(holds, FEATURES)
