@@ -172,8 +172,8 @@ def _features(
         changed = changed[before != after].sort_values(["association", "biology q corrected"])
         caption = (
             f"{nouns.heading} whose association with '{design.covariates[0].name}' appears "
-            f"({(after & ~before).sum()}) or vanishes ({(before & ~after).sum()}); {(before & after).sum()} keep theirs. "
-            f"{tests}"
+            f"({(after & ~before).sum()}) or vanishes ({(before & ~after).sum()}); "
+            f"{(before & after).sum()} keep theirs. {tests}"
         )
         parts.append(Numbers("associations-changed", changed, caption, 20))
     return rows, [*parts, Numbers("features", frame.iloc[order], f"Every {nouns.feature}'s change and tests.", 0)]

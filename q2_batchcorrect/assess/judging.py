@@ -37,11 +37,16 @@ class Judgement:
     rows: tuple[Row, ...] = ()
 
 
-def share_removed(before: Permanova, after: Permanova) -> float:
-    """Of the batch R2 above chance; NaN if there was none to speak of."""
+def share_removed(before: Permanova, after: Permanova, one_of_several: bool) -> float:
+    """Of the batch R2 above chance; NaN if there was none to speak of.
+
+    Removing another column's effect shrinks the whole, and would make this one's remainder seem larger. So one of
+    several is measured against what the other terms leave, as if it were the study's only column.
+    """
     if not before.p_value <= thresholds.EFFECT_P:
         return np.nan
-    return 1 - (after.r2 - after.chance) / (before.r2 - before.chance)
+    left = (after.r2 - after.chance) / (before.r2 - before.chance)
+    return 1 - (left * before.room / after.room if one_of_several else left)
 
 
 def judge_batch(variation: Variation, table: str, distances: list[str], presence_kept: bool = False) -> Judgement:
@@ -68,7 +73,7 @@ def _judge_column(
     pairs = {name: (tests["raw", name], tests[table, name]) for name in distances}
     judged = [SHARED] if presence_kept else [name for name in distances if name != SHARED]
     needed = thresholds.ABUNDANCE_REMOVED if presence_kept else thresholds.BATCH_REMOVED
-    removed = {name: share_removed(*pairs[name]) for name in judged}
+    removed = {name: share_removed(*pairs[name], one_of_several=bool(whose)) for name in judged}
     real = [name for name, (_, after) in pairs.items() if after.p_value <= thresholds.EFFECT_P]
     grown = [name for name in real if pairs[name][1].r2 > thresholds.BATCH_WORSE * pairs[name][0].r2]
     if whose:  # One column's share grows when another's effect is removed, so it must grow against the noise too.
@@ -84,7 +89,8 @@ def _judge_column(
         "Batch R2 went from " + "; ".join(f"{changes[name]} by {name}" for name in judged) + ".",
         f"By {explained(SHARED) if presence_kept else 'each distance'}, {needed:.0%} of the R2 above chance is gone, "
         f"or what is left has p > {thresholds.EFFECT_P} (p > {thresholds.SIGNIFICANT}, if over half is left). "
-        f"Worse if it grew by over {thresholds.BATCH_WORSE - 1:.0%}.",
+        f"Worse if it grew by over {thresholds.BATCH_WORSE - 1:.0%}."
+        + (whose and " Each column is measured against the variation that the other variables leave."),
     )
     harm = "; by ".join(f"{explained(name)}, from R2 {changes[name]}" for name in grown)
     shortfall = "; by ".join(f"{explained(name)}, with {max(removed[name], 0):.0%} removed" for name in left)

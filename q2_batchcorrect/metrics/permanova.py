@@ -24,6 +24,7 @@ class Permanova:
     pseudo_f: float
     p_value: float
     chance: float  # The mean R2 of the shuffled term.
+    room: float = 1  # The share of the variation that the given terms leave.
 
 
 def gower(distances: np.ndarray) -> np.ndarray:
@@ -89,7 +90,8 @@ def permanova(
         residual = max(total - explained - _explained(inner, fixed), 1e-15 * total)
         pseudo_f = explained / degrees / (residual / spare)
         p_value = np.mean(sums >= sums[0] - _SINGLE_PRECISION_TIE * abs(sums[0]))
-        results.append(Permanova(explained / total, pseudo_f, p_value, chance=sums[1:].mean() / total))
+        chance = sums[1:].mean() / total
+        results.append(Permanova(explained / total, pseudo_f, p_value, chance, room=(explained + residual) / total))
     return results
 
 

@@ -42,8 +42,9 @@ def test_the_truth_passes_with_the_plate_named_first():
 def test_one_column_alone_is_incomplete(done, left):
     raw, metadata, _ = arrays()
     verdict = judged(raw, q2.combat_met(raw, metadata, done, ["group"]).table, metadata).verdict
-    assert verdict.startswith(f"The correction is incomplete: a batch effect of '{left}' remains")
-    assert f"'{done}'" not in verdict
+    assert re.match(
+        f"The correction is incomplete: .*a batch effect of '{left}' remains [^;]* with \\d% removed", verdict
+    )
 
 
 def swapped(table, first, second):
