@@ -31,5 +31,5 @@ if ! "$BUILDER" build --recipe "$WORK/source/conda-recipe/recipe.yaml" --channel
     cat "$WORK/log" >&2
     exit 1
 fi
-rm -rf "$CHANNEL"/{bld,src_cache}
+rm -rf "$CHANNEL"/{bld,src_cache,rattler-build-log.txt}
 ls "$CHANNEL"/noarch/q2-batchcorrect-*.conda
