@@ -6,13 +6,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 from scipy.special import logit
 
 import q2_batchcorrect as q2
 from benchmarks.timing import BIN, authors_seconds, command_cost, cpu_seconds, show
 from tests.methods.methylation.test_methods import chips, coin_flips, t_test
-from tests.studies import real_study
+from tests.studies import read_shared, real_study
 
 
 def speed():
@@ -34,6 +35,27 @@ def speed():
         }
 
 
+def beclear_on_plates():
+    """Against the R package's speed and imputed values, and how much of the tissue difference flagged probes keep."""
+    table, metadata = real_study("meth-lusc", "beta")
+    theirs = read_shared("reference/meth-lusc/beclear-seed1")
+    tissue = metadata.loc[table.index, "tissue"]
+    for published in (False, True):
+        call = partial(q2.beclear, table, metadata, "plate", ["tissue"], as_published=published, threads=1)
+        result = call()
+        flagged = result.status["detail"].str.contains("flagged:")
+        before, after = (each.loc[:, flagged].groupby(tissue).mean().diff().iloc[1] for each in (table, result.table))
+        imputed = (result.table != table).to_numpy()
+        yield {
+            "published": published,
+            "R / ours": authors_seconds("BEclear", "meth-lusc") / cpu_seconds(call, 9),
+            "raised pairs": result.status["detail"].str.count(r"\(\+").sum(),
+            "lowered pairs": result.status["detail"].str.count(r"\(-").sum(),
+            "tissue difference kept": after @ before / (before @ before),
+            "imputed, from R's": abs(result.table - theirs).to_numpy()[imputed].mean() if published else np.nan,
+        }
+
+
 def false_positives():
     lusc, plates = real_study("meth-lusc", "beta")
     made = q2.simulate(scenario="methylation", mean_shift=10, precision_fold=5)
@@ -46,7 +68,7 @@ def false_positives():
     }
     for name, (table, metadata, within) in studies.items():
         reads = {"coverage": made.coverage.loc[:, null]} if name.startswith("reads") else {}
-        for method in [q2.combat_biseq] if reads else [q2.combat_met, q2.combat_m]:
+        for method in [q2.combat_biseq] if reads else [q2.combat_met, q2.combat_m, q2.beclear]:
             row = {"study": name, "method": method.__name__}
             for published in (False, True):
                 given = {"batch_column": "chip", "covariates": ["coin"], "as_published": published, **reads}
@@ -80,6 +102,13 @@ def hidden_p_values(made, case):
     return p_values
 
 
+def beclear_within_groups(made):
+    """As the paper ran it."""
+    groups = made.table.groupby(made.metadata["group"])
+    parts = [q2.beclear(part, made.metadata, "batch", as_published=True).table for _, part in groups]
+    return pd.concat(parts).loc[made.table.index]
+
+
 def simulation():
     for shift, fold in [(shift, fold) for shift in (0, 2, 5, 10) for fold in (1, 2, 5, 10)]:
         rates = {}
@@ -91,8 +120,9 @@ def simulation():
                 made.truth["group_effect"] > 0,
             )
             tests = {"none": (made.table, [case]), "batch term": (made.table, [batch, case])}
-            for method in (q2.combat_m, q2.combat_met):
+            for method in (q2.combat_m, q2.combat_met, q2.beclear):
                 tests[method.__name__] = method(made.table, made.metadata, "batch", ["group"]).table, [case]
+            tests["beclear, published"] = beclear_within_groups(made), [case]
             p_values = {name: group_p_values(*test) for name, test in tests.items()} | hidden_p_values(made, case)
             for name, p_value in p_values.items():
                 called = p_value < 0.05
@@ -122,5 +152,5 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as scratch:
             show([whole_array(Path(scratch), count) for count in (85_000, 865_000)])
     else:
-        for rows in (speed, false_positives, simulation):
+        for rows in (speed, beclear_on_plates, false_positives, simulation):
             show(rows())

@@ -42,6 +42,24 @@ class CombatMetOptions(CombatMOptions):
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class BeclearOptions(BetaScaleOptions, OtherBatchOptions, MethodRunOptions):
+    impute: bool = option(
+        "Fill in missing values from the samples' latent factors. As published, they are always filled in.",
+        default=False,
+    )
+
+
+_AKULENKO_2016 = citations.Citation(
+    key="akulenko2016beclear",
+    author="Akulenko, Ruslan and Merl, Markus and Helms, Volkhard",
+    title="BEclear: Batch effect detection and adjustment in DNA methylation data",
+    journal="PLOS ONE",
+    volume="11",
+    pages="e0159921",
+    year="2016",
+    doi="10.1371/journal.pone.0159921",
+)
 _MISSING_VALUES = "Write NA, or leave the cell empty, for a missing value."
 REPORT_ADVICE = (
     "This action gives no report. `correct` gives one, and can use replicates; `evaluate` reports on any corrected "
@@ -94,5 +112,19 @@ ACTIONS = (
         citations=(citations.JOHNSON_2007,),
         advice=f"{_MISSING_VALUES} {_NEXT_STEPS}",
         method=Method(BETAS, detail="ComBat on M-values"),
+    ),
+    Action(
+        "beclear",
+        title="Correct only the batches in which a methylation probe stands out (BEclear)",
+        description=(
+            "Tests each batch of each probe against the other samples, scores the batches, and shifts those that "
+            "stand out. Every other value stays exactly as it is, and so do weak batch effects."
+        ),
+        options=BeclearOptions,
+        inputs=(BETA_TABLE, METADATA),
+        outputs=(CORRECTED_BETAS, STATUS),
+        citations=(_AKULENKO_2016,),
+        advice=_MISSING_VALUES,
+        method=Method(BETAS, detail="BEclear"),
     ),
 )

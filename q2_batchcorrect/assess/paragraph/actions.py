@@ -67,4 +67,5 @@ ACCOUNTS: dict[str, Phrase] = {
     "combat_met": _published("beta regression, ComBat-met"),
     "combat_biseq": _published("beta-binomial regression, ComBat-biseq"),
     "combat_m": _published("ComBat on M-values"),
+    "beclear": _published("BEclear"),
 }

@@ -20,7 +20,12 @@ _DEFAULT_RULES = {"conqur": "largest", "nb_cqr": "kruskal-wallis"}
 _DEPARTURES = dict.fromkeys(
     ("conqur", "tune_conqur"),
     ": one map serves all samples of a batch, and batches are brought to the reference's depth",
-)
+) | {
+    "beclear": (
+        ": raised and lowered batches are both flagged, and are shifted to the median batch on the M-value scale "
+        "instead of being erased and imputed"
+    )
+}
 _WITHOUT_DRAWS = ("combat", "combat_seq", "limma", "mean_center", "mmuphin", "plsda")
 
 
@@ -39,6 +44,8 @@ def _variant(run: Run) -> str:
 def _protects(run: Run) -> bool:
     if run.action == "mean_center":
         return run.options.always_protects and not run.options.as_published
+    if run.action == "beclear":
+        return not run.options.as_published
     return run.action != "percentile" and not run.option("simple_match")
 
 
@@ -140,6 +147,14 @@ def _seed(run: Run) -> str:
     return f"The random seed was {run.options.random_seed}."
 
 
+def _imputation(run: Run) -> str:
+    if run.options.as_published:
+        return "Flagged and missing values were imputed by latent factor models."
+    if run.options.impute:
+        return "Missing values were imputed from up to ten principal components of the corrected M-values."
+    return "Missing values were not imputed."
+
+
 def _in_opening(run: Run) -> str:
     """The first sentence, in `actions.py`, has said it."""
     return ""
@@ -168,6 +183,7 @@ PHRASES: dict[str, Phrase] = {
     **dict.fromkeys(("control_column", "control_level", "min_prevalence"), settings.controls),
     "mean_only": settings.moments,
     "shrink": settings.shrinkage,
+    "impute": _imputation,
     **dict.fromkeys(("exclude_column", "exclude_values"), _exclusions),
     "exclude_kinds": _contaminants,
     "random_seed": _seed,

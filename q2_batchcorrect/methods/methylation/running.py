@@ -19,6 +19,8 @@ def values(method: ModuleType, study: MethylationStudy, options: Any) -> np.ndar
 
 def result(method: ModuleType, study: MethylationStudy, options: Any) -> Result:
     study = _arranged(study, options).with_notes(REPORT_ADVICE)
+    if hasattr(method, "result"):  # It has more to tell than each probe's detail.
+        return method.result(study, options)
     return correct_all(study, method.prepare(study, options), options)
 
 

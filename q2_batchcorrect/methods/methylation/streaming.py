@@ -33,7 +33,9 @@ class _Job:
         return replace(probes, values=values, coverage=None), details, np.nan_to_num(shift).max(axis=1)
 
 
-def correct_all(study: MethylationStudy, corrector: Corrector, options: ThreadOptions) -> Result:
+def correct_all(
+    study: MethylationStudy, corrector: Corrector, options: ThreadOptions, blocks: Iterator[Probes] | None = None
+) -> Result:
     """Only a few blocks are in memory at a time, beside one row of status for each probe."""
     table = study.table
     job = _Job(corrector, table.columns)
@@ -42,7 +44,7 @@ def correct_all(study: MethylationStudy, corrector: Corrector, options: ThreadOp
     shifts = []
 
     def corrected() -> Iterator[Probes]:
-        for probes, detail, shift in stream(job, table.blocks(), options, "Correcting", table.n_probes):
+        for probes, detail, shift in stream(job, blocks or table.blocks(), options, "Correcting", table.n_probes):
             ids.extend(probes.ids)
             details.append(detail)
             shifts.append(shift)
