@@ -45,6 +45,7 @@ metadata $metadata.element_identifier
             <option value="combat_met">combat_met</option>
             <option value="combat_biseq">combat_biseq</option>
             <option value="combat_m">combat_m</option>
+            <option value="beclear">beclear</option>
         </param>
         <section name="advanced" title="Advanced options">
             <expand macro="categorical_covariates"/>

@@ -1,0 +1,80 @@
+<!-- Written by `make generated`. Edit scripts/galaxy_*.py. -->
+<tool id="batchcorrect_beclear" name="batchcorrect beclear" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="BSD-3-Clause">
+    <description>Correct only the batches in which a methylation probe stands out (BEclear)</description>
+    <macros>
+        <import>macros.xml</import>
+    </macros>
+    <expand macro="requirements"/>
+    <version_command>batchcorrect --version</version_command>
+    <command detect_errors="exit_code"><![CDATA[
+        batchcorrect-galaxy beclear '$form' --threads \${GALAXY_SLOTS:-1}
+        --input table '$table' '$table.ext'
+        --input metadata '$metadata' '$metadata.ext'
+    ]]></command>
+    <configfiles>
+        <inputs name="form"/>
+    </configfiles>
+    <inputs>
+        <param name="table" type="data" format="qza,tabular,tsv,csv" label="Table" help="Beta values (or M-values) of all batches, which may have missing values."/>
+        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
+        <expand macro="batch_column"/>
+        <expand macro="covariates"/>
+        <param argument="--scale" type="select" optional="true" label="Scale" help="What a methylation table holds, if not beta values from 0 to 1: percentages, or M-values in base 2.">
+            <option value="beta">beta</option>
+            <option value="percent">percent</option>
+            <option value="m-values">m-values</option>
+        </param>
+        <section name="advanced" title="Advanced options">
+            <expand macro="categorical_covariates"/>
+            <expand macro="exclude_column"/>
+            <expand macro="exclude_values"/>
+            <expand macro="exclude_kinds"/>
+            <expand macro="as_published"/>
+            <expand macro="random_seed"/>
+            <expand macro="protect"/>
+            <expand macro="other_batch_columns"/>
+            <param argument="--impute" type="boolean" checked="false" label="Impute" help="Fill in missing values from the samples' latent factors. As published, they are always filled in."/>
+        </section>
+    </inputs>
+    <outputs>
+        <data name="corrected_table" format_source="table" from_work_dir="out/table.data" label="beclear: corrected table (${on_string})"/>
+        <data name="status" format="tabular" from_work_dir="out/status.tsv" label="beclear: status of each feature (${on_string})"/>
+    </outputs>
+    <tests>
+        <test expect_num_outputs="2">
+            <param name="table" value="betas.csv" ftype="csv"/>
+            <param name="metadata" value="metadata.tsv" ftype="tabular"/>
+            <param name="batch_column" value="2"/>
+            <param name="variable_of_interest" value="3"/>
+            <output name="status">
+                <assert_contents>
+                    <has_text_matching expression="feature\d+\tcorrected\tBEclear"/>
+                </assert_contents>
+            </output>
+            <output name="corrected_table" ftype="csv">
+                <assert_contents>
+                    <has_text_matching expression="feature01,NA(,0\.\d+){39}\n"/>
+                </assert_contents>
+            </output>
+        </test>
+    </tests>
+    <help><![CDATA[
+**What it does**
+
+Tests each batch of each probe against the other samples, scores the batches, and shifts those that stand out. Every other value stays exactly as it is, and so do weak batch effects.
+
+Write NA, or leave the cell empty, for a missing value.
+
+Afterwards, run ``evaluate`` on the two tables to see whether it worked.
+
+@INPUT_HELP@
+
+**Outputs**
+
+- **Corrected table**: The corrected values, on the same scale. Missing stays missing.
+- **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
+    ]]></help>
+    <citations>
+        <citation type="doi">10.1371/journal.pone.0159921</citation>
+    </citations>
+</tool>
