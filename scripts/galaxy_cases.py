@@ -114,6 +114,7 @@ _CASES = {
 
 _INPUTS = {BETAS: _BETAS, READS: _STUDY | {"table": "methylated.tsv", "coverage": "coverage.tsv"}}
 _OUTPUTS = {BETAS: r"csv::feature01,NA(,0\.\d+){39}\n"}
+_OWN_OUTPUTS = {"beclear": r"csv::feature01,NA,1(\.0+)?,0\.98390*,"}  # It leaves that probe as it is.
 
 
 def cases_of(action: Action) -> list[Case]:
@@ -127,5 +128,5 @@ def _method_case(action: Action, method: Method) -> Case:
     options = {name: group_column if value == "group" else str(value) for name, value in action.example.items()}
     outputs = {"status": rf"feature\d+\tcorrected\t{method.detail}"}
     if method.keeps_scale:
-        outputs["corrected_table"] = _OUTPUTS.get(method.takes, _COUNTS)
+        outputs["corrected_table"] = _OWN_OUTPUTS.get(action.name) or _OUTPUTS.get(method.takes, _COUNTS)
     return Case(_INPUTS.get(method.takes, _STUDY) | options, outputs)

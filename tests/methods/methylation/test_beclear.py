@@ -243,6 +243,15 @@ def test_a_coin_flip_stays_hidden_on_chips_with_position_effects(within):
     assert_nominal(run, coin_flips(48, within))
 
 
+def test_exact_zeros_stay_and_do_not_inflate_a_shift():
+    table, metadata, _ = plates()
+    rng = np.random.default_rng(7)
+    table["cg0"] = rng.binomial(40, np.repeat([0.02, 0.1, 0.1, 0.1], 24)) / 40
+    corrected = beclear(table, metadata, "plate").table["cg0"]
+    assert table["cg0"][:24].mean() + 0.01 < corrected[:24].mean() < 0.11
+    assert corrected.eq(0).equals(table["cg0"].eq(0))
+
+
 def test_genotypes_and_constant_probes_are_left_alone():
     table, metadata, _ = plates()
     rng = np.random.default_rng(6)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from q2_batchcorrect.data.methylation.probes import Probes, from_logits
+from q2_batchcorrect.data.methylation.profile import BetaProfile
 from q2_batchcorrect.data.methylation.study import MethylationStudy
 from q2_batchcorrect.design.batches import crossed_columns
 from q2_batchcorrect.design.model_matrix import Design
@@ -44,7 +45,7 @@ class Shifter:
     def of(cls, study: MethylationStudy, options: BeclearOptions) -> "Shifter":
         design = study.design
         model = ProbeModel.of(study, ProbeOptions(batch_column=options.batch_column, protect=options.protect))
-        logits = study.table.logits
+        logits = _bounded_logits(study.table.drawn, model.scale)
         columns = [design.batch]
         screen = model.screen
         if design.other_batches:
@@ -60,13 +61,15 @@ class Shifter:
         return replace(shifter, imputer=Imputer.fit(logits - shifts))
 
     def __call__(self, probes: Probes) -> tuple[np.ndarray, np.ndarray]:
-        logits = probes.logits(self.model.scale)
+        logits = _bounded_logits(probes, self.model.scale)
         shifts, flags, details = self.shifts(logits)
+        is_inside = logits == probes.logits(self.model.scale)  # No shift of a logit can move an exact 0 or 1.
         corrected = logits - shifts
         if self.imputer is not None:
             corrected = self.imputer(corrected)
         imputed = np.isnan(logits) & ~np.isnan(corrected)
-        values = np.where((shifts != 0) | imputed, from_logits(corrected, self.model.scale), probes.values)
+        moved = (shifts != 0) & is_inside
+        values = np.where(moved | imputed, from_logits(corrected, self.model.scale), probes.values)
         return values, flags.findings(details, imputed.sum(axis=1))
 
     def shifts(self, logits: np.ndarray) -> tuple[np.ndarray, Flags, np.ndarray]:
@@ -104,6 +107,11 @@ class Shifter:
         names = [covariate.name for covariate in self.joint.covariates]
         own = self.joint.owners == names.index(column.name)
         return rest - fit.intercepts[:, self.joint.batch.values] + fit.slopes[:, own] @ self.joint.matrix[:, own].T
+
+
+def _bounded_logits(probes: Probes, scale: str) -> np.ndarray:
+    """As reports see them: the made-up logits of exact 0 and 1 would otherwise decide each mean."""
+    return BetaProfile(probes, scale).logits
 
 
 def _outlying_batches(logits: np.ndarray, column: Variable) -> tuple[np.ndarray, np.ndarray]:
