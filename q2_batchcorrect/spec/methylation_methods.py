@@ -124,7 +124,7 @@ ACTIONS = (
         inputs=(BETA_TABLE, METADATA),
         outputs=(CORRECTED_BETAS, STATUS),
         citations=(_AKULENKO_2016,),
-        advice=_MISSING_VALUES,
+        advice=f"{_MISSING_VALUES} {_NEXT_STEPS}",
         method=Method(BETAS, detail="BEclear"),
     ),
 )

@@ -14,7 +14,7 @@ from q2_batchcorrect.design.columns import level_named
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, InputError, listed
 from q2_batchcorrect.methods.shared.linear_fit import LinearFit
-from q2_batchcorrect.spec.methylation_methods import ProbeOptions
+from q2_batchcorrect.spec.methylation_methods import BeclearOptions, ProbeOptions
 from q2_batchcorrect.stats.bases import orthonormalise
 from q2_batchcorrect.stats.linear_model import TermTests
 from q2_batchcorrect.stats.variables import Variable, from_labels
@@ -80,7 +80,7 @@ class Crossing:
         return logits - self.shifts(fit.slopes, self.joint.matrix.T, shares), fit.obstacles(reference=None)
 
 
-def arranged(study: MethylationStudy, options: ProbeOptions) -> MethylationStudy:
+def arranged(study: MethylationStudy, options: ProbeOptions | BeclearOptions) -> MethylationStudy:
     """With the finest column as its batch, and only crossed ones beside it."""
     design = study.design
     if not design.other_batches:
@@ -93,7 +93,7 @@ def arranged(study: MethylationStudy, options: ProbeOptions) -> MethylationStudy
             f"{listed(column.name for column in (finest, *crossed))} are crossed, and were fitted together. Only "
             f"means were corrected for {listed(column.name for column in crossed)}."
         )
-    if options.reference_batch is not None:
+    if isinstance(options, ProbeOptions) and options.reference_batch is not None:
         if crossed:
             raise InputError(
                 "reference_batch cannot be used with crossed batch columns: the reference would keep its differences "

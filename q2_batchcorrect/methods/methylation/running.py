@@ -9,7 +9,7 @@ from q2_batchcorrect.data.methylation.study import MethylationStudy
 from q2_batchcorrect.data.results import Result
 from q2_batchcorrect.methods.methylation.columns import arranged
 from q2_batchcorrect.methods.methylation.streaming import correct_all
-from q2_batchcorrect.spec.methylation_methods import REPORT_ADVICE, ProbeOptions
+from q2_batchcorrect.spec.methylation_methods import REPORT_ADVICE, BeclearOptions, ProbeOptions
 
 
 def values(method: ModuleType, study: MethylationStudy, options: Any) -> np.ndarray:
@@ -26,4 +26,4 @@ def result(method: ModuleType, study: MethylationStudy, options: Any) -> Result:
 
 def _arranged(study: MethylationStudy, options: Any) -> MethylationStudy:
     """A method with other options has its own way with several batch columns."""
-    return arranged(study, options) if isinstance(options, ProbeOptions) else study
+    return arranged(study, options) if isinstance(options, ProbeOptions | BeclearOptions) else study

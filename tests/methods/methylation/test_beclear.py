@@ -225,7 +225,7 @@ def test_crossed_and_nested_columns():
     assert error(result.table, truth).mean() < 0.2 * error(table, truth).mean()
     assert "'chip' is nested in 'plate'" in " ".join(result.notes)
     assert result.samples["row_score"].groupby(metadata["row"]).first().idxmax() == 2
-    with pytest.raises(InputError, match="takes one batch column"):
+    with pytest.raises(InputError, match="corrects one batch column"):
         beclear(table, metadata, "plate", other_batch_columns=["row"], as_published=True)
     with pytest.raises(DesignError, match="confounded with 'row'"):
         beclear(table, metadata.assign(last=metadata["row"] == 2), "plate", ["last"], other_batch_columns=["row"])

@@ -2,7 +2,6 @@
 
 from q2_batchcorrect.data.methylation.study import MethylationStudy
 from q2_batchcorrect.data.results import Result
-from q2_batchcorrect.design.batches import crossed_columns
 from q2_batchcorrect.methods.methylation.beclear.findings import with_findings
 from q2_batchcorrect.methods.methylation.beclear.published import Published, in_whole_blocks
 from q2_batchcorrect.methods.methylation.beclear.shifting import Shifter
@@ -16,11 +15,11 @@ def prepare(study: MethylationStudy, options: BeclearOptions) -> Published | Shi
 
 def result(study: MethylationStudy, options: BeclearOptions) -> Result:
     corrector = prepare(study, options)
-    columns, notes = crossed_columns(study.design, study.sample_ids) if study.design.other_batches else ([], [])
     blocks = study.table.blocks()
     if options.as_published:
         blocks = in_whole_blocks(blocks)
         if study.design.covariates:
-            notes.append("As published, BEclear uses no covariates, so it takes unbalanced biology for batch.")
-    corrected = correct_all(study.with_notes(*notes), corrector, options, blocks)
-    return with_findings(corrected, columns or [study.design.batch])
+            study = study.with_notes(
+                "As published, BEclear uses no covariates, so it takes unbalanced biology for batch."
+            )
+    return with_findings(correct_all(study, corrector, options, blocks), corrector.columns)

@@ -9,7 +9,6 @@ from scipy import special
 
 from q2_batchcorrect.data.methylation.probes import Probes, from_logits
 from q2_batchcorrect.data.methylation.study import MethylationStudy
-from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.methods.methylation.beclear.contrasts import LEAST_DIFFERENCE, MOST_Q, Contrasts
 from q2_batchcorrect.methods.methylation.beclear.findings import NONE_FLAGGED, Flags
 from q2_batchcorrect.solvers.latent_factors import descend
@@ -32,9 +31,11 @@ class Published:
 
     @classmethod
     def of(cls, study: MethylationStudy, options: BeclearOptions) -> "Published":
-        if study.design.other_batches:
-            raise InputError("As published, BEclear takes one batch column. Leave out as_published to give several.")
         return cls(study.design.batch, study.table.scale, np.argsort(study.table.columns), options.random_seed)
+
+    @property
+    def columns(self) -> list[Variable]:
+        return [self.batch]
 
     def __call__(self, probes: Probes) -> tuple[np.ndarray, np.ndarray]:
         betas = self._betas(probes)

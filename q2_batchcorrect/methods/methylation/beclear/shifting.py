@@ -3,6 +3,7 @@
 Erasing a batch, as the R package does, would erase its samples' own biology too.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,13 +12,11 @@ from scipy import special
 from q2_batchcorrect.data.methylation.probes import Probes, from_logits
 from q2_batchcorrect.data.methylation.profile import BetaProfile
 from q2_batchcorrect.data.methylation.study import MethylationStudy
-from q2_batchcorrect.design.batches import crossed_columns
-from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.methods.methylation.beclear.contrasts import LEAST_DIFFERENCE, MOST_Q, Contrasts
 from q2_batchcorrect.methods.methylation.beclear.findings import NONE_FLAGGED, Flags
 from q2_batchcorrect.methods.methylation.beclear.imputing import Imputer
+from q2_batchcorrect.methods.methylation.columns import Crossing
 from q2_batchcorrect.methods.methylation.probe_model import CLUSTERS, ProbeModel
-from q2_batchcorrect.methods.methylation.screening import Screen
 from q2_batchcorrect.methods.shared.linear_fit import LinearFit
 from q2_batchcorrect.methods.shared.protection import name_covariates
 from q2_batchcorrect.spec.methylation_methods import BeclearOptions, ProbeOptions
@@ -31,34 +30,25 @@ _ROUNDING = 1e-9
 @dataclass(frozen=True)
 class Shifter:
     model: ProbeModel
-    columns: list[Variable]  # The batch columns.
-    screen: Screen  # Of `joint`, for the covariates.
-    traces: list[Screen]  # Of each column alone, for the share of its shifts to remove.
     imputer: Imputer | None = None
-
-    @property
-    def joint(self) -> Design:
-        """The column with most batches, and the others after the covariates."""
-        return self.screen.design
 
     @classmethod
     def of(cls, study: MethylationStudy, options: BeclearOptions) -> "Shifter":
-        design = study.design
-        model = ProbeModel.of(study, ProbeOptions(batch_column=options.batch_column, protect=options.protect))
-        logits = _bounded_logits(study.table.drawn, model.scale)
-        columns = [design.batch]
-        screen = model.screen
-        if design.other_batches:
-            columns, _ = crossed_columns(design, study.sample_ids)
-            finest = max(columns, key=lambda column: len(column.sizes))
-            others = [column for column in columns if column is not finest]
-            screen = Screen.fit(logits, Design(finest, (*design.covariates, *others)), options)
-        traces = [Screen.fit(logits, Design(column), options) for column in columns]
-        shifter = cls(model, columns, screen, traces)
+        """`study` has its batch columns arranged."""
+        shared = ProbeOptions(batch_column=options.batch_column, protect=options.protect)
+        shifter = cls(ProbeModel.of(study, shared, Crossing.of(study.design)))
         if not options.impute:
             return shifter
+        logits = _bounded_logits(study.table.drawn, study.table.scale)
         shifts, _, _ = shifter.shifts(logits)
         return replace(shifter, imputer=Imputer.fit(logits - shifts))
+
+    @property
+    def columns(self) -> list[Variable]:
+        """The finest batch column, and those crossed with it."""
+        design = self.model.design
+        crossed = [] if self.model.crossing is None else self.model.crossing.names
+        return [design.batch, *(column for column in design.other_batches if column.name in crossed)]
 
     def __call__(self, probes: Probes) -> tuple[np.ndarray, np.ndarray]:
         logits = _bounded_logits(probes, self.model.scale)
@@ -74,10 +64,12 @@ class Shifter:
 
     def shifts(self, logits: np.ndarray) -> tuple[np.ndarray, Flags, np.ndarray]:
         """What to take from each cell, the flags, and each probe's detail."""
-        n_covariates = len(self.model.design.covariates)
-        used, _ = self.screen(logits)
-        used[:, n_covariates:] = True
-        fit = LinearFit.of(logits, self.joint, used)
+        crossing = self.model.crossing
+        used, removed = self.model.screen.by_column(logits)
+        if crossing is None:
+            fit = LinearFit.of(logits, self.model.design, used)
+        else:
+            fit = LinearFit.of(logits, crossing.joint, crossing.terms(used))
         obstacles = fit.obstacles(reference=None, constant_is_fine=True)
         obstacles[(obstacles == "") & self.model.clustered(logits)] = f"left alone: {CLUSTERS}"
         movable = (obstacles == "")[:, None]
@@ -85,28 +77,28 @@ class Shifter:
         shifts = np.zeros(logits.shape)
         flagged = []
         differences = []
-        for column, trace in zip(self.columns, self.traces, strict=True):
-            own_effect = np.where(movable, self._own_effect(logits, fit, column), np.nan)
-            offsets, outlying = _outlying_batches(own_effect, column)
-            _, removed = trace(own_effect)
-            shifts += np.where(outlying, offsets * removed[:, None], 0)[:, column.values]
+        for column, own_effect, share in zip(self.columns, self._own_effects(logits, fit), removed.T, strict=True):
+            offsets, outlying = _outlying_batches(np.where(movable, own_effect, np.nan), column)
+            shifts += np.where(outlying, offsets * share[:, None], 0)[:, column.values]
             flagged.append(outlying)
             in_betas = special.expit(logits) - special.expit(logits - offsets[:, column.values])
             differences.append(_batch_means(in_betas, column)[0])
         flags = Flags(np.hstack(flagged), np.hstack(differences))
 
-        details = "BEclear, shifted, with " + name_covariates(self.model.design, used[:, :n_covariates])
+        details = "BEclear, shifted, with " + name_covariates(self.model.design, used)
         details[~flags.flagged.any(axis=1)] = NONE_FLAGGED
         return shifts, flags, np.where(obstacles == "", details, obstacles)
 
-    def _own_effect(self, logits: np.ndarray, fit: LinearFit, column: Variable) -> np.ndarray:
-        """The values less the covariates' part and that of every other batch column."""
+    def _own_effects(self, logits: np.ndarray, fit: LinearFit) -> Iterator[np.ndarray]:
+        """For each batch column, the values less the covariates' part and that of every other batch column."""
         rest = logits - fit.covariate_part
-        if column is self.joint.batch:
-            return rest
-        names = [covariate.name for covariate in self.joint.covariates]
-        own = self.joint.owners == names.index(column.name)
-        return rest - fit.intercepts[:, self.joint.batch.values] + fit.slopes[:, own] @ self.joint.matrix[:, own].T
+        yield rest
+        crossing = self.model.crossing
+        if crossing is not None:
+            residuals = rest - fit.intercepts[:, self.model.design.batch.values]
+            for column in range(crossing.count):
+                own = crossing.owners == column
+                yield residuals + fit.slopes[:, own] @ crossing.joint.matrix[:, own].T
 
 
 def _bounded_logits(probes: Probes, scale: str) -> np.ndarray:
