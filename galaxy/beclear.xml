@@ -53,7 +53,7 @@
             </output>
             <output name="corrected_table" ftype="csv">
                 <assert_contents>
-                    <has_text_matching expression="feature01,NA(,0\.\d+){39}\n"/>
+                    <has_text_matching expression="feature01,NA,1(\.0+)?,0\.98390*,"/>
                 </assert_contents>
             </output>
         </test>
@@ -63,7 +63,7 @@
 
 Tests each batch of each probe against the other samples, scores the batches, and shifts those that stand out. Every other value stays exactly as it is, and so do weak batch effects.
 
-Write NA, or leave the cell empty, for a missing value.
+Write NA, or leave the cell empty, for a missing value. This action gives no report. ``correct`` gives one, and can use replicates; ``evaluate`` reports on any corrected table. To test for differential methylation, run ``differential`` on the raw table.
 
 Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 

@@ -704,6 +704,31 @@ def combat_m(
     Turns beta values into M-values, removes each batch's shift and scale by ComBat, and turns them back.
     """
 
+def beclear(
+    table: pd.DataFrame,
+    metadata: Any,
+    batch_column: str,
+    covariates: Sequence[str] | None = None,
+    *,
+    categorical_covariates: Sequence[str] | None = None,
+    exclude_column: str | None = None,
+    exclude_values: Sequence[str] | None = None,
+    exclude_kinds: Sequence[str] | None = None,
+    as_published: bool = False,
+    random_seed: int = 0,
+    threads: int = 0,
+    scheduler: str | None = None,
+    protect: Literal['evidence', 'always'] = 'evidence',
+    other_batch_columns: Sequence[str] | None = None,
+    scale: Literal['beta', 'percent', 'm-values'] | None = None,
+    impute: bool = False,
+) -> Result:
+    """Correct only the batches in which a methylation probe stands out (BEclear)
+
+    Tests each batch of each probe against the other samples, scores the batches, and shifts those that stand out.
+    Every other value stays exactly as it is, and so do weak batch effects.
+    """
+
 def simulate(
     *,
     random_seed: int = 0,
