@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.closeness import UNCORRECTED, Contest
 from q2_batchcorrect.assess.leaks import FREE, WITHIN, Leak
 from q2_batchcorrect.assess.planting import Correction, Planter
@@ -69,7 +68,7 @@ class _Judge:
         entry.measures["seconds"] = float(np.median(times))
         if self.raw.losses_to(corrected).get("samples emptied"):
             entry.harms.append("it empties samples")
-        if entry.measures["distances kept"] < thresholds.DISTANCES_KEPT:
+        if self.side_effects.has_changed_samples(corrected, entry.measures["distances kept"]):
             entry.harms.append("samples no longer resemble themselves")
         if self.study.design.covariates:
             at_hand = corrected.values if self.testbed.is_whole else None

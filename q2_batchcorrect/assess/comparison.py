@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.biology import judge_effects
 from q2_batchcorrect.assess.bridging import Bridging, Change
 from q2_batchcorrect.assess.cells import Cells
@@ -75,7 +74,7 @@ class Comparison:
         identity = raw.identity_distance
         was, now = (cells.distances(each[identity], sampling.rows) for each in (before, after))
         kept = distances_kept(was, now, cells.codes[sampling.rows])
-        limit = thresholds.DISTANCES_KEPT_IF_FAITHFUL if fidelity.is_faithful else thresholds.DISTANCES_KEPT
+        limit = fidelity.least_distances_kept
         by_distances = judge_samples(kept, losses.get("samples emptied", 0), identity, limit, nouns)
         samples = sample_likeness(fidelity, study.sample_ids)
         others = [judge_each_sample(samples, by_distances), fidelity.judge_features(names, nouns)]

@@ -56,8 +56,10 @@ class Fidelity:
         return max(0, self.lines.added.sum() / max(self.lines.squares_after.sum(), _TINY))
 
     @property
-    def is_faithful(self) -> bool:
-        return self.lines.degrees.sum() >= _FEWEST_BATCH_DEGREES and self.added <= thresholds.FAITHFUL_NOISE
+    def least_distances_kept(self) -> float:
+        """The correlation that distances within batches need. Less will do where every feature is plainly itself."""
+        is_faithful = self.lines.degrees.sum() >= _FEWEST_BATCH_DEGREES and self.added <= thresholds.FAITHFUL_NOISE
+        return thresholds.DISTANCES_KEPT_IF_FAITHFUL if is_faithful else thresholds.DISTANCES_KEPT
 
     def judge_features(self, names: pd.Series, nouns: Nouns) -> Judgement:
         order = self.order.agreeing.sum() / self.order.total.sum() if self.order.total.any() else np.nan

@@ -3,6 +3,7 @@
 import numpy as np
 
 from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.fidelity import Fidelity
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.data.protocols import Profile
 from q2_batchcorrect.metrics.distances import SHARED
@@ -45,6 +46,13 @@ class SideEffects:
             measures["detections invented"] = losses["zeros filled"] / detections
             measures["detections lost"] = losses["non-zeros zeroed"] / detections
         return measures
+
+    def has_changed_samples(self, corrected: Profile, kept: float) -> bool:
+        """By the rule of `evaluate`, from the distances kept."""
+        if not kept < thresholds.DISTANCES_KEPT:
+            return False
+        before, after = self.raw.take(self.sampling.rows).masked_alike(corrected.take(self.sampling.rows))
+        return kept < Fidelity(before.paired_with(after, self.design), self.design).least_distances_kept
 
     def _batch_removed(self, distances: dict[str, np.ndarray], keeps_presence: bool) -> float:
         """The share of the R2 above chance, by the worst distance and column. NaN if there was none to speak of.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.data.added import AddedBatch
-from q2_batchcorrect.design.columns import find_column, find_label, is_blank
+from q2_batchcorrect.design.columns import find_label, is_blank
 from q2_batchcorrect.design.labels import label_text, says_missing
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.spec.declaring import Options
@@ -59,7 +59,7 @@ class Training:
 
     @classmethod
     def of(cls, design: Design, metadata: pd.DataFrame, options: Options) -> "Training":
-        mixes = [Mix.of(each.name, find_column(metadata, each.name), each.is_numeric) for each in design.covariates]
+        mixes = [Mix.of(each.name, pd.Series(each.labels[each.known]), each.is_numeric) for each in design.covariates]
         return cls(
             n_samples=len(metadata),
             covariates=mixes,

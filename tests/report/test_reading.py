@@ -20,7 +20,7 @@ from q2_batchcorrect.interfaces import command
 from q2_batchcorrect.interfaces.galaxy import runner
 from q2_batchcorrect.report.parts import Finding, tidy
 from q2_batchcorrect.report.report import Report
-from q2_batchcorrect.spec.assessments import DistanceOptions
+from q2_batchcorrect.spec.assessments import CheckOptions
 from scripts.generate import ROOT
 from tests.studies import small_study
 
@@ -94,7 +94,7 @@ def test_tuning_says_at_the_top_what_was_lost():
 
 def remarks_on(change):
     """`change` gives distances after a correction, from the points before it and their batches and groups."""
-    options = DistanceOptions(batch_column="run", covariates=["group"])
+    options = CheckOptions(batch_column="run", covariates=["group"])
     sampling = Sampling.of(open_study(*small_study(), options, None), options)
     batch, group = sampling.design.batch.values, sampling.design.covariates[0].values
     points = np.column_stack([batch, 2 * group]) + np.random.default_rng(0).normal(size=(len(batch), 2))
