@@ -31,8 +31,8 @@ class OptionalBatchOptions(Options):
         names_columns=True,
     )
     exclude_column: str | None = option(
-        "The metadata column that marks blanks and mock communities. They stay out of the fit and of reports' "
-        "measures, and come back unchanged.",
+        "The metadata column that marks blanks and mock communities. They come back unchanged, and stay out of "
+        "reports' measures and, unless replicate_column names them, out of the fit.",
         default=None,
         names_columns=True,
     )
