@@ -39,7 +39,7 @@ the two apart, and the job stops and says so.</token>
         </param>
     </xml>
     <xml name="exclude_column">
-        <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They stay out of the fit and of reports' measures, and come back unchanged."/>
+        <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and stay out of reports' measures and, unless replicate_column names them, out of the fit."/>
     </xml>
     <xml name="exclude_kinds">
         <param argument="--exclude-kinds" type="text" optional="true" area="true" label="Exclude kinds" help="For abundances, what those values mean, where the notes show that one was misread: VALUE=blank, VALUE=mock or VALUE=other. Blanks name likely contaminants, and mocks show drift between batches. One on each line.">
