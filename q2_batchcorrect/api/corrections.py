@@ -4,12 +4,15 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from q2_batchcorrect.api.publishing import action
 from q2_batchcorrect.assess.paragraph import correction_paragraph
 from q2_batchcorrect.data.counts.account import Corrected, build_result
 from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.data.distances import UserDistances
-from q2_batchcorrect.data.opening import open_abundances, open_distances
+from q2_batchcorrect.data.methylation.study import MethylationStudy
+from q2_batchcorrect.data.opening import AnyTable, open_distances, open_for_model
 from q2_batchcorrect.data.protocols import UserTable
 from q2_batchcorrect.data.results import Correction, Result
 from q2_batchcorrect.design.joining import UserMetadata
@@ -30,8 +33,10 @@ if TYPE_CHECKING:
 
 
 @action
-def correct(table: UserTable, metadata: UserMetadata, options: CorrectOptions) -> ModelResult:
-    study = open_abundances(table, metadata, options)
+def correct(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, options: CorrectOptions) -> ModelResult:
+    study = open_for_model(table, metadata, options, coverage)
+    if isinstance(study, MethylationStudy):
+        return _correct_methylation(study, options)
     from q2_batchcorrect.methods.counts.correct import apply_model, fit_model
 
     model = fit_model(study, options)
@@ -48,16 +53,37 @@ def correct(table: UserTable, metadata: UserMetadata, options: CorrectOptions) -
     return ModelResult(**vars(result), make_report=report, model=model)
 
 
+def _correct_methylation(study: MethylationStudy, options: CorrectOptions) -> ModelResult:
+    from q2_batchcorrect.methods.methylation.correct import fit_and_correct
+
+    result, model, drawn = fit_and_correct(study, options)
+    correction = Correction("correct", options, result.reference_batch)
+    result = replace(result, methods=str(correction_paragraph(study, correction)))
+    report = partial(_methylation_evaluation, replace(study, notes=tuple(model.notes)), drawn, correction)
+    return ModelResult(**vars(result), make_report=report, model=model)
+
+
+def _methylation_evaluation(study: MethylationStudy, drawn: np.ndarray, correction: Correction) -> Report:
+    from q2_batchcorrect.assess.evaluate import evaluate
+
+    raw = study.profile()
+    study = study.with_notes(*study.profile_notes())
+    return evaluate(study, raw, raw.like(drawn), _report_options(correction), correction=correction)
+
+
+def _report_options(correction: Correction) -> EvaluateOptions:
+    return EvaluateOptions(**{each.name: getattr(correction.options, each.name) for each in describe(ReportOptions)})
+
+
 def _evaluation(study: CountStudy, corrected: Corrected, correction: Correction) -> Report:
     from q2_batchcorrect.assess.evaluate import evaluate
     from q2_batchcorrect.assess.held_out_replicates import held_out_values
 
-    shared = {option.name: getattr(correction.options, option.name) for option in describe(ReportOptions)}
     raw = study.profile()
     assert isinstance(correction.options, FitOptions)
     held_out = held_out_values(study, correction.options, corrected.values)
     return evaluate(
-        study, raw, raw.like(corrected.values), EvaluateOptions(**shared), correction=correction, held_out=held_out
+        study, raw, raw.like(corrected.values), _report_options(correction), correction=correction, held_out=held_out
     )
 
 
@@ -83,31 +109,50 @@ def correct_distances(
 
 
 @action
-def fit(table: UserTable, metadata: UserMetadata, options: FitOptions) -> BatchModel:
-    study = open_abundances(table, metadata, options)
+def fit(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, options: FitOptions) -> BatchModel:
+    study = open_for_model(table, metadata, options, coverage)
+    if isinstance(study, MethylationStudy):
+        from q2_batchcorrect.methods.methylation.correct import fit_probes
+
+        return fit_probes(study, options)
     from q2_batchcorrect.methods.counts.correct import fit_model
 
     return fit_model(study, options)
 
 
 @action
-def apply(table: UserTable, metadata: UserMetadata, model: BatchModel, options: ApplyOptions) -> Result:
-    return _later(table, metadata, model, options, extends=False).result
+def apply(
+    table: AnyTable, metadata: UserMetadata, model: BatchModel, coverage: AnyTable | None, options: ApplyOptions
+) -> Result:
+    return _later(table, metadata, model, coverage, options, extends=False).result
 
 
 @action
-def extend(table: UserTable, metadata: UserMetadata, model: BatchModel, options: ApplyOptions) -> ModelResult:
-    later = _later(table, metadata, model, options, extends=True)
+def extend(
+    table: AnyTable, metadata: UserMetadata, model: BatchModel, coverage: AnyTable | None, options: ApplyOptions
+) -> ModelResult:
+    later = _later(table, metadata, model, coverage, options, extends=True)
     from q2_batchcorrect.assess.extension import extension_report
 
     return ModelResult(**vars(later.result), make_report=partial(extension_report, later, options), model=later.model)
 
 
 def _later(
-    table: UserTable, metadata: UserMetadata, model: BatchModel, options: ApplyOptions, extends: bool
+    table: AnyTable,
+    metadata: UserMetadata,
+    model: BatchModel,
+    coverage: AnyTable | None,
+    options: ApplyOptions,
+    extends: bool,
 ) -> "LaterSamples":
     if not isinstance(model, BatchModel):
         raise InputError("model must come from `fit`, from `correct(...).model` or from `BatchModel.load(folder)`.")
+    if model.probes is not None:
+        from q2_batchcorrect.assess.later_methylation import correct_later_methylation
+
+        return correct_later_methylation(table, metadata, model, coverage, options, extends)
+    if coverage is not None:
+        raise InputError("A coverage comes with methylated reads, and this model is for abundances.")
     from q2_batchcorrect.assess.later_counts import correct_later_counts
 
     return correct_later_counts(table, metadata, model, options, extends)

@@ -1,7 +1,7 @@
 """The one place that tells the kinds of table apart."""
 
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.data.counts.transforms import require_untransformed
 from q2_batchcorrect.data.distances import DistanceStudy, UserDistances
 from q2_batchcorrect.data.methylation.probes import Source
-from q2_batchcorrect.data.methylation.study import MethylationStudy, is_source
+from q2_batchcorrect.data.methylation.study import MethylationStudy, ProbeTable, is_source
 from q2_batchcorrect.data.protocols import Study, UserTable
 from q2_batchcorrect.data.recognising import plainly_betas
 from q2_batchcorrect.design.cautions import warn_of
@@ -32,6 +32,15 @@ AnyTable: TypeAlias = UserTable | Source
 
 _SAMPLES_SEEN = 200  # A table is judged by its corner.
 _FEATURES_SEEN = 2000
+
+
+class StoredRules(NamedTuple):
+    """What a model says of how later tables are read."""
+
+    holds: str
+    exclude_column: str | None
+    exclude_values: list[str] | None
+    seed: int
 
 
 def _is_methylation(table: AnyTable, options: Options) -> bool:
@@ -78,9 +87,18 @@ def open_for_testing(
     return study
 
 
+def open_for_model(
+    table: AnyTable, metadata: UserMetadata, options: DesignOptions, coverage: AnyTable | None
+) -> CountStudy | MethylationStudy:
+    """A study of either kind that can be corrected."""
+    if coverage is not None or _is_methylation(table, options):
+        return correctable(MethylationStudy.open(table, metadata, options, coverage))
+    return open_abundances(table, metadata, options)
+
+
 def open_abundances(table: UserTable, metadata: UserMetadata, options: DesignOptions) -> CountStudy:
     if _is_methylation(table, options):
-        raise InputError("The table looks like methylation values, and this action is for abundances. Use combat_met.")
+        raise InputError("The table looks like methylation values, and this action is for abundances. Use `correct`.")
     return correctable(CountStudy.read(table, metadata, options))
 
 
@@ -102,6 +120,21 @@ def open_new_samples(
         raise InputError("The table looks like methylation values, and this model is for abundances.")
     left_out = partial(excluded_samples, column=exclude_column, values=exclude_values, strict=False)
     return read_samples(table, metadata, options, left_out)
+
+
+def open_new_probes(
+    table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, options: ApplyOptions, model: StoredRules
+) -> tuple[ProbeTable, pd.DataFrame, list[str]]:
+    """As `open_new_samples`, for a model of methylation."""
+    if model.holds == READS and coverage is None:
+        raise InputError("This model is for methylated reads. Give the table of those, and their coverage too.")
+    if model.holds == BETAS and coverage is not None:
+        raise InputError("This model is for beta values, not reads. Give betas, or fit a model to reads and coverage.")
+    may_be_betas = isinstance(table, pd.DataFrame) and any(map(pd.api.types.is_float_dtype, set(table.dtypes)))
+    if not (coverage is not None or may_be_betas or _is_methylation(table, options)):
+        raise InputError("The table looks like abundances, and this model is for methylation. If it is not, set scale.")
+    left_out = partial(excluded_samples, column=model.exclude_column, values=model.exclude_values, strict=False)
+    return ProbeTable.open(table, metadata, coverage, options.scale, model.seed, left_out)
 
 
 def correctable(study: AnyStudy) -> AnyStudy:

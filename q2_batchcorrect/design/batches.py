@@ -14,8 +14,8 @@ _POSITION_NAME = re.compile(r"position|(^|[\W_]|sentrix)(pos|row|slot|well)($|[\
 _POSITION_LABEL = re.compile(r"R\d\d(C\d\d)?", re.IGNORECASE)
 
 
-def crossed_columns(design: Design, sample_ids: pd.Index) -> tuple[list[Variable], list[str]]:
-    """The columns to correct, and notes. It refuses those that cannot be corrected together."""
+def crossed_columns(design: Design, sample_ids: pd.Index | None) -> tuple[list[Variable], list[str]]:
+    """The columns to correct, and notes. It refuses those that cannot go together and, given IDs, lone samples."""
     columns, notes = finest_columns(design)
     if design.other_batches:
         _refuse_faults(design, columns, sample_ids)
@@ -70,11 +70,11 @@ def _nesting_note(fine: Variable, coarse: Variable) -> str:
     return f"'{fine.name}' is nested in '{coarse.name}', so correcting it corrects '{coarse.name}' too."
 
 
-def _refuse_faults(design: Design, columns: list[Variable], sample_ids: pd.Index) -> None:
+def _refuse_faults(design: Design, columns: list[Variable], sample_ids: pd.Index | None) -> None:
     for column in columns:
         Design(column, design.covariates, roles=design.roles).require_correctable(sample_ids)
     covariates = design.estimable.matrix
-    batches = np.hstack([np.ones((len(sample_ids), 1)), *(column.matrix() for column in columns)])
+    batches = np.hstack([np.ones((len(design.batch.values), 1)), *(column.matrix() for column in columns)])
     rank = np.linalg.matrix_rank
     if len(columns) > 1 and rank(np.c_[batches, covariates]) < rank(batches) + covariates.shape[1]:
         raise DesignError(

@@ -3,6 +3,7 @@
 import json
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -12,18 +13,20 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.data.counts.model import Step
+from q2_batchcorrect.data.methylation.model import ProbeColumn, ProbeMaps
 from q2_batchcorrect.data.specimens import Specimens
 from q2_batchcorrect.data.training import Mix, Training
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.count_steps import COUNT_STEPS
 from q2_batchcorrect.io.folders import output_folder
+from q2_batchcorrect.io.probe_maps import assemble_maps, map_arrays, map_settings, read_map_arrays
 from q2_batchcorrect.io.stored import MISMATCH, Arrays, require
 
 FORMAT = "q2-batchcorrect model"
 VERSION = 2
 _SETTINGS = ("method", "zeros", "random_seed", "exclude_column", "exclude_values", "notes")
 _CONTROL_SETTINGS = ("exclude_kinds", "contaminants", "later_contaminants")  # A model may lack these.
-_STEP_FORMATS = {"correct": COUNT_STEPS}  # By the model's method.
+METHYLATION = "correct_methylation"  # A model's method. That of abundances is "correct".
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +47,12 @@ class BatchModel:
     exclude_kinds: list[str] | None = None
     contaminants: dict[str, str] = field(default_factory=dict)  # The evidence for each. None is in `feature_ids`.
     later_contaminants: dict[str, dict[str, str]] = field(default_factory=dict)  # For each batch added since.
+    probes: ProbeMaps | None = None  # A model of methylation has these, and neither steps nor mean shares.
+
+    @property
+    def columns(self) -> Sequence[Step | ProbeColumn]:
+        """Each has a `column`, its `batches` and its `reference_batches`."""
+        return self.steps if self.probes is None else self.probes.columns
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
         """Write model.json and arrays.npz."""
@@ -55,24 +64,26 @@ class BatchModel:
         return load_model(Path(folder))
 
     def __repr__(self) -> str:
-        columns = ", ".join(f"{len(step.batches)} batches of {step.column}" for step in self.steps)
+        columns = ", ".join(f"{len(step.batches)} batches of {step.column}" for step in self.columns)
         return f"<BatchModel: {len(self.feature_ids)} features, {columns}>"
 
 
 def write_model(model: BatchModel, folder: Path) -> None:
-    arrays = {"mean_shares": model.mean_shares}
-    step_format = _STEP_FORMATS[model.method]
+    arrays = {"mean_shares": model.mean_shares} if model.probes is None else map_arrays(model.probes)
     for number, step in enumerate(model.steps):
-        arrays |= {f"{number}.{name}": array for name, array in step_format.arrays(step).items()}
+        arrays |= {f"{number}.{name}": array for name, array in COUNT_STEPS.arrays(step).items()}
     content = {name: getattr(model, name) for name in _SETTINGS + _CONTROL_SETTINGS}
+    if model.probes is not None:
+        content["probes"] = map_settings(model.probes)
     if model.specimens is not None:
         content["specimens"] = model.specimens.labels
         arrays |= {"specimen_profiles": model.specimens.profiles, "specimen_runs": model.specimens.runs}
-    content |= {"training": asdict(model.training), "steps": [*map(step_format.settings, model.steps)]}
+    content |= {"training": asdict(model.training), "steps": [*map(COUNT_STEPS.settings, model.steps)]}
     content |= {"arrays_checksum": _arrays_checksum(arrays), "feature_ids": [*model.feature_ids]}
     description = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), "model": content}
     (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
-    np.savez_compressed(folder / "arrays.npz", **arrays)
+    save = np.savez_compressed if model.probes is None else np.savez  # Estimates hardly compress, and may be many.
+    save(folder / "arrays.npz", **arrays)
 
 
 def load_model(folder: Path) -> BatchModel:
@@ -91,8 +102,8 @@ def load_model(folder: Path) -> BatchModel:
             )
         content = description["model"]
         require(description["checksum"] == _checksum(content), "model.json has been altered")
-        with open(folder / "arrays.npz", "rb") as file:
-            arrays = dict(np.load(file, allow_pickle=False))
+        read_arrays = read_map_arrays if content.get("method") == METHYLATION else _read_arrays
+        arrays = read_arrays(folder / "arrays.npz")
         if description["version"] == 1:
             content, arrays = _from_version_1(content, arrays)
         model = _assemble(content, arrays)
@@ -102,6 +113,13 @@ def load_model(folder: Path) -> BatchModel:
         raise
     except (ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"The model is damaged ({error}). Restore it from a copy, or fit it again.") from None
+
+
+def _read_arrays(path: Path) -> Arrays:
+    with open(path, "rb") as file:
+        arrays = dict(np.load(file, allow_pickle=False))
+    require(all(np.isfinite(array).all() for array in arrays.values()), "an array is not finite")
+    return arrays
 
 
 def _from_version_1(content: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
@@ -131,23 +149,25 @@ def _mix_from_version_1(coding: dict[str, Any], n_samples: int) -> dict[str, Any
 
 def _assemble(content: dict[str, Any], arrays: Arrays) -> BatchModel:
     ids = pd.Index(content["feature_ids"], dtype=object)
-    require(all(np.isfinite(array).all() for array in arrays.values()), "an array is not finite")
+    mixes = [Mix(**mix) for mix in content["training"]["covariates"]]
+    training = Training(**content["training"] | {"covariates": mixes})
+    names = [*_SETTINGS, *(name for name in _CONTROL_SETTINGS if name in content)]
+    recorded = {name: content[name] for name in names}
+    if content["method"] == METHYLATION:
+        probes = assemble_maps(content["probes"], arrays, len(ids))
+        return BatchModel(ids, np.empty(0), [], training=training, probes=probes, **recorded)
+    require(content["method"] == "correct", "its method is unknown")
     require(arrays["mean_shares"].shape == (len(ids),), MISMATCH)
-    step_format = _STEP_FORMATS[content["method"]]
     steps = []
     for number, settings in enumerate(content["steps"]):
         prefix = f"{number}."
         step_arrays = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-        steps.append(step_format.assemble(settings, step_arrays))
-        step_format.check(steps[-1], len(ids))
-    mixes = [Mix(**mix) for mix in content["training"]["covariates"]]
-    training = Training(**content["training"] | {"covariates": mixes})
+        steps.append(COUNT_STEPS.assemble(settings, step_arrays))
+        COUNT_STEPS.check(steps[-1], len(ids))
     specimens = None
     if "specimens" in content:
         specimens = Specimens(content["specimens"], arrays["specimen_profiles"], arrays["specimen_runs"])
         require(specimens.profiles.shape == (len(specimens.labels), len(ids)), MISMATCH)
-    names = [*_SETTINGS, *(name for name in _CONTROL_SETTINGS if name in content)]
-    recorded = {name: content[name] for name in names}
     return BatchModel(ids, arrays["mean_shares"], steps, training=training, specimens=specimens, **recorded)
 
 
@@ -157,4 +177,4 @@ def _checksum(content: dict[str, Any]) -> int:
 
 def _arrays_checksum(arrays: Arrays) -> int:
     """Ties arrays.npz to its model.json."""
-    return _checksum({name: zlib.crc32(array.tobytes()) for name, array in arrays.items()})
+    return _checksum({name: zlib.crc32(np.ascontiguousarray(array).data) for name, array in arrays.items()})

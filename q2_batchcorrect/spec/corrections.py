@@ -17,10 +17,12 @@ from q2_batchcorrect.spec.options import (
 )
 from q2_batchcorrect.spec.ports import (
     ABUNDANCES,
+    BETAS,
     CORRECTED,
-    COUNTS_OR_SHARES,
+    COVERAGE,
     METADATA,
     MODEL,
+    READS,
     REPORT,
     STATUS,
     Action,
@@ -34,9 +36,10 @@ METRICS = ("Bray-Curtis", "Aitchison", "Jaccard", "Canberra", "Manhattan", "Unwe
 @dataclass(frozen=True, kw_only=True)
 class TargetOptions(ReferenceRuleOptions):
     zeros: str = option(
-        "'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also drops low values "
-        "until the batches detect each feature alike, for tools that know nothing of batches. 'match' evens out "
-        "detection both ways, so it puts traces where nothing was seen. Those two also bring batches to one depth.",
+        "For abundances. 'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also "
+        "drops low values until the batches detect each feature alike, for tools that know nothing of batches. "
+        "'match' evens out detection both ways, so it puts traces where nothing was seen. Those two also bring "
+        "batches to one depth.",
         default="keep",
         choices=("keep", "trim", "match"),
     )
@@ -95,10 +98,21 @@ class ApplyOptions(ScaleOptions, ThreadOptions):
     )
 
 
+_CITED = (citations.MCLAREN_2019, citations.WANG_2025)
+_INPUTS = (
+    Port("table", "abundances", "Counts, relative abundances or methylation of all batches, merged into one table."),
+    METADATA,
+    COVERAGE,
+)
 _LATER_INPUTS = (
-    Port("table", "abundances", "Counts or relative abundances, with features named as in the training table."),
+    Port(
+        "table",
+        "abundances",
+        "Counts, relative abundances or methylation, with features named as in the training table.",
+    ),
     Port("metadata", "metadata", "Sample metadata, with the batch columns that the model was fitted on."),
     Port("model", "model", "A model from `fit`, `correct` or `extend`."),
+    COVERAGE,
 )
 
 ACTIONS = (
@@ -108,20 +122,22 @@ ACTIONS = (
         description=(
             "Finds the factor by which each batch over- or under-counts each feature, and divides it out. No "
             "feature appears in a sample or leaves it, each sample keeps its total, and no covariate is written "
-            "into the table. Batches move to their pooled average, or to a reference batch, which comes back "
+            "into the table. For methylation, it moves each probe from its batch's beta distribution to the common "
+            "one, as far as the evidence goes, and fits chip, plate and position together. "
+            "Batches move to their pooled average, or to a reference batch, which comes back "
             "unchanged. It gives the table, a model for later samples and a report on whether it worked."
         ),
         options=CorrectOptions,
-        inputs=(COUNTS_OR_SHARES, METADATA),
+        inputs=_INPUTS,
         outputs=(CORRECTED, MODEL, STATUS, REPORT),
-        citations=(citations.MCLAREN_2019,),
+        citations=_CITED,
         advice=(
             "Read the verdict at the top of the report first. Use the corrected table for ordination, clustering,"
             " plots and prediction. To test which features differ between groups, run `differential` on the raw"
             " table."
         ),
         returns="ModelResult",
-        method=Method(ABUNDANCES, detail="batch effect likely"),
+        method=Method(ABUNDANCES, detail="batch effect likely", also_takes=(BETAS, READS)),
     ),
     Action(
         "correct_distances",
@@ -150,9 +166,9 @@ ACTIONS = (
         title="Learn a correction, to apply to these or later samples",
         description="Fits the model of `correct` without changing the table.",
         options=FitOptions,
-        inputs=(COUNTS_OR_SHARES, METADATA),
+        inputs=_INPUTS,
         outputs=(MODEL,),
-        citations=(citations.MCLAREN_2019,),
+        citations=_CITED,
         advice="Keep the model with your study, and give it to `apply` when new samples arrive.",
         returns="BatchModel",
     ),
@@ -167,7 +183,7 @@ ACTIONS = (
         options=ApplyOptions,
         inputs=_LATER_INPUTS,
         outputs=(CORRECTED, STATUS),
-        citations=(citations.MCLAREN_2019,),
+        citations=_CITED,
         advice="Use this for held-out or later samples, so that their labels cannot influence the correction.",
     ),
     Action(
@@ -182,7 +198,7 @@ ACTIONS = (
         inputs=_LATER_INPUTS,
         # Not "model": the QIIME 2 command line cannot tell an output from an input of the same name.
         outputs=(CORRECTED, Port("extended_model", "model", "The model, with the new batches."), STATUS, REPORT),
-        citations=(citations.MCLAREN_2019,),
+        citations=_CITED,
         advice="Use this for each new run of a study that goes on. Read the verdict, and keep the extended model.",
         returns="ModelResult",
     ),

@@ -11,4 +11,4 @@ JUDGED = tuple(name for name, method in METHODS.items() if method.keeps_scale)  
 def usual_methods(holds: str) -> list[str]:
     """The quick ones for a kind of data, with the recommended one first."""
     kinds = (COUNTS, ABUNDANCES) if holds in (COUNTS, ABUNDANCES) else (holds,)
-    return [name for name in JUDGED if METHODS[name].takes in kinds and not METHODS[name].is_slow]
+    return [name for name in JUDGED if {*METHODS[name].kinds} & {*kinds} and not METHODS[name].is_slow]

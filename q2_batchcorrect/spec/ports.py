@@ -46,6 +46,11 @@ class Method:
     detail: str  # How a corrected feature's status begins, which its tests look for.
     is_slow: bool = False  # `compare` runs it only on request.
     keeps_scale: bool = True  # Otherwise `audit` and `compare` cannot judge it.
+    also_takes: tuple[str, ...] = ()  # Further kinds, each with a module of its own.
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return (self.takes, *self.also_takes)
 
 
 @dataclass(frozen=True)

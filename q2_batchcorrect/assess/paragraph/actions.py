@@ -14,6 +14,21 @@ _DATA = {
 }
 _SCALES = {"beta": "methylation beta values", "percent": "methylation percentages", "m-values": "methylation M-values"}
 _ON_LOG_RATIOS = "Log-ratios were centred, with a pseudocount of 0.5, and turned back into counts afterwards."
+_OF_BIAS = (
+    "The factor by which each batch over- or under-counts each feature was estimated and divided out, following "
+    f"a multiplicative model of bias ({citations.MCLAREN_2019.in_text})."
+)
+_OF_PROBES = (
+    "Batch effects on each probe's {moments} were estimated jointly with any covariates and shrunk by empirical Bayes, "
+    "and each value was moved from its batch's {family} distribution to the same quantile of the target's "
+    f"(after {citations.WANG_2025.in_text}). Missing values{{kept}} were left as they were."
+)
+_CORRECT: dict[str | None, str] = {
+    COUNTS: _OF_BIAS,
+    ABUNDANCES: _OF_BIAS,
+    BETAS: _OF_PROBES.format(moments="mean and spread", family="beta", kept=" and genotype-like probes"),
+    READS: _OF_PROBES.format(moments="mean", family="beta-binomial", kept=" and the coverage"),
+}
 
 
 def _opening(run: Run) -> str:
@@ -41,10 +56,7 @@ def _published(name: str, how: str = "") -> Phrase:
 
 
 ACCOUNTS: dict[str, Phrase] = {
-    "correct": _own(
-        "The factor by which each batch over- or under-counts each feature was estimated and divided out, following "
-        f"a multiplicative model of bias ({citations.MCLAREN_2019.in_text})."
-    ),
+    "correct": lambda run: _own(_CORRECT[run.holds])(run),
     "correct_distances": _own(
         "Each batch's centroid was moved to a common one in principal coordinate space "
         f"(after {citations.SHI_2020.in_text})."

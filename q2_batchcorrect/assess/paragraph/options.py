@@ -5,7 +5,7 @@ from q2_batchcorrect.assess.paragraph.wording import Phrase, Run, covariates, ga
 from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.errors import counted
 from q2_batchcorrect.spec.citations import NYGAARD_2016, PARK_2025
-from q2_batchcorrect.spec.ports import ABUNDANCES, COUNTS
+from q2_batchcorrect.spec.ports import ABUNDANCES, BETAS, COUNTS, READS
 
 _ZEROS = {
     "keep": "Zeros were left as they were, and no non-zero value was set to zero.",
@@ -113,6 +113,8 @@ def treatment_of_zeros(zeros: str, holds_counts: bool) -> str:
 
 
 def _zeros(run: Run) -> str:
+    if run.holds in (BETAS, READS):
+        return ""
     return treatment_of_zeros(run.options.zeros, run.holds == COUNTS)
 
 

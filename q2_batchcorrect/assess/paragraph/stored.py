@@ -4,10 +4,11 @@ from q2_batchcorrect.assess.paragraph.options import excluded, treatment_of_zero
 from q2_batchcorrect.assess.paragraph.wording import SOFTWARE, Paragraph, joined, quoted, were
 from q2_batchcorrect.data.added import AddedBatch
 from q2_batchcorrect.data.counts.table import Table
+from q2_batchcorrect.data.methylation.study import ProbeTable
 from q2_batchcorrect.data.training import Training
 from q2_batchcorrect.errors import counted
 from q2_batchcorrect.io.model import BatchModel
-from q2_batchcorrect.spec.citations import MCLAREN_2019
+from q2_batchcorrect.spec.citations import MCLAREN_2019, WANG_2025
 from q2_batchcorrect.spec.corrections import ApplyOptions
 
 
@@ -15,14 +16,8 @@ def applied_paragraph(
     table: Table, model: BatchModel, added: list[AddedBatch], options: ApplyOptions, extends: bool
 ) -> Paragraph:
     """`model` is as it was before these samples."""
-    references = model.steps[0].reference_batches
-    target = f"reference batch {quoted(references)}" if references else "pooled average"
     sentences = [
-        f"Batch effects of {quoted(step.column for step in model.steps)} were removed from "
-        f"{counted(len(table.sample_ids), 'sample')} with {SOFTWARE}, using a previously fitted model of each "
-        f"batch's multiplicative bias ({MCLAREN_2019.in_text}).",
-        *training_sentences(model),
-        f"The samples were moved to the training data's {target}.",
+        *_opening(model, len(table.sample_ids), f"each batch's multiplicative bias ({MCLAREN_2019.in_text})"),
         *new_batch_sentences(model.training, added, options, extends),
         treatment_of_zeros(model.zeros, table.holds_counts),
         excluded(table.n_excluded, model.exclude_column, model.exclude_values, "not adjusted"),
@@ -31,11 +26,37 @@ def applied_paragraph(
     return Paragraph.of(sentences, [MCLAREN_2019])
 
 
+def applied_methylation_paragraph(
+    table: ProbeTable, model: BatchModel, added: list[AddedBatch], options: ApplyOptions, extends: bool
+) -> Paragraph:
+    """`model` is as it was before these samples."""
+    n_excluded = len(table.source.sample_ids) - len(table.sample_ids)
+    what = f"each batch's {'beta' if table.coverage is None else 'beta-binomial'} distribution at each probe"
+    sentences = [
+        *_opening(model, len(table.sample_ids), f"{what} (after {WANG_2025.in_text})"),
+        *new_batch_sentences(model.training, added, options, extends),
+        excluded(n_excluded, model.exclude_column, model.exclude_values, "not adjusted"),
+        f"The random seed was {model.random_seed}.",
+    ]
+    return Paragraph.of(sentences, [WANG_2025])
+
+
+def _opening(model: BatchModel, n_samples: int, what: str) -> list[str]:
+    references = model.columns[0].reference_batches
+    target = f"reference batch {quoted(references)}" if references else "pooled average"
+    return [
+        f"Batch effects of {quoted(step.column for step in model.columns)} were removed from "
+        f"{counted(n_samples, 'sample')} with {SOFTWARE}, using a previously fitted model of {what}.",
+        *training_sentences(model),
+        f"The samples were moved to the training data's {target}.",
+    ]
+
+
 def training_sentences(model: BatchModel) -> list[str]:
     training = model.training
     columns = [
         f"{counted(len(step.batches) - len(training.added.get(step.column, ())), 'batch')} of '{step.column}'"
-        for step in model.steps
+        for step in model.columns
     ]
     samples = f"{counted(training.n_samples, 'sample')} in " if training.n_samples else ""
     n_added = sum(map(len, training.added.values()))

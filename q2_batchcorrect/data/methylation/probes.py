@@ -32,6 +32,10 @@ class Probes:
         coverage = None if self.coverage is None else self.coverage.take(columns, axis=1)
         return Probes(self.ids, self.values.take(columns, axis=1), coverage)
 
+    def take(self, rows: np.ndarray) -> "Probes":
+        coverage = None if self.coverage is None else self.coverage[rows]
+        return Probes([self.ids[row] for row in rows], self.values[rows], coverage)
+
     def blocks(self) -> Iterator["Probes"]:
         step = max(1, BLOCK_CELLS // self.values.shape[1])
         for first in range(0, len(self), step):
@@ -68,7 +72,7 @@ class Probes:
             )
         elif scale != "m-values":
             refuse(values < 0, "That is no beta value. If these are M-values, set scale to 'm-values'.")
-            likely = "percentages, set scale to 'percent'; if methylated reads, use `combat_biseq`"
+            likely = "percentages, set scale to 'percent'; if methylated reads, give their coverage too"
             refuse(values > (100 if scale == "percent" else 1), f"That is too large. If these are {likely}.")
 
 

@@ -1,9 +1,9 @@
 """A methylation table and its metadata, validated and joined, with a draw of its probes in memory."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, TypeGuard
 
@@ -31,7 +31,7 @@ MOST_DRAWN = 20_000
 MOST_DRAWN_CELLS = 4_000_000
 _FEWEST_DRAWN = 500
 _COLUMNS_SEEN = 50  # To tell whether a DataFrame is the wrong way round.
-_EPIC_V2_SUFFIX = re.compile(r"_[TB][CO]\d+$")
+EPIC_V2_SUFFIX = re.compile(r"_[TB][CO]\d+$")
 
 _MOST_PRIVATE = 0.01  # The share of probes that may be measured in one batch only without a caution.
 
@@ -44,6 +44,36 @@ class ProbeTable:
     sample_ids: pd.Index  # Sorted, without the excluded samples.
     columns: np.ndarray  # Where those are in the source.
     seed: int
+
+    @classmethod
+    def open(
+        cls,
+        table: object,
+        metadata: UserMetadata,
+        coverage: object,
+        stated: str | None,
+        seed: int,
+        left_out: Callable[[pd.DataFrame], tuple[np.ndarray, list[str]]],
+    ) -> tuple["ProbeTable", pd.DataFrame, list[str]]:
+        """With the metadata of its samples, and notes. `stated` is the scale that the user gave."""
+        metadata = as_frame(metadata)
+        known_samples = metadata.index.map(str)
+        source = as_source(table).oriented(known_samples)
+        reads = None if coverage is None else as_source(coverage).oriented(known_samples)
+        limits.check("samples", len(source.sample_ids))
+        ids, order = sorted_ids(source.sample_ids, "sample")
+        joined, matching = join_metadata(metadata, ids, pd.Index(getattr(table, "columns", [])[:_COLUMNS_SEEN]))
+        if reads is not None and not sorted_ids(reads.sample_ids, "sample")[0].equals(ids):
+            differing = listed(ids.symmetric_difference(reads.sample_ids))
+            raise InputError(f"Samples {differing} are in only one of the table and the coverage. Filter both alike.")
+        if source.scale == READS and reads is None:
+            raise InputError("The table holds methylated reads. Give their coverage too.")
+        excluded, notes = left_out(joined)
+        if stated == ABUNDANCES:
+            raise InputError("scale says that the table holds abundances, but it was given as methylation.")
+        scale = READS if reads is not None else stated or source.scale or "beta"
+        probes = cls(source, reads, scale, ids[~excluded], order[~excluded], seed)
+        return probes, joined[~excluded], [*matching, *notes]
 
     @cached_property
     def _draw(self) -> tuple[Probes, int]:
@@ -97,26 +127,11 @@ class MethylationStudy:
 
     @classmethod
     def open(cls, table: object, metadata: UserMetadata, options: Any, coverage: object = None) -> "MethylationStudy":
-        metadata = as_frame(metadata)
-        known_samples = metadata.index.map(str)
-        source = as_source(table).oriented(known_samples)
-        reads = None if coverage is None else as_source(coverage).oriented(known_samples)
-        limits.check("samples", len(source.sample_ids))
-        ids, order = sorted_ids(source.sample_ids, "sample")
-        joined, matching = join_metadata(metadata, ids, pd.Index(getattr(table, "columns", [])[:_COLUMNS_SEEN]))
-        if reads is not None and not sorted_ids(reads.sample_ids, "sample")[0].equals(ids):
-            differing = listed(ids.symmetric_difference(reads.sample_ids))
-            raise InputError(f"Samples {differing} are in only one of the table and the coverage. Filter both alike.")
-        if source.scale == READS and reads is None:
-            raise InputError("The table holds methylated reads. Give their coverage too.")
-        excluded, notes = unusable_samples(joined, options)
+        left_out = partial(unusable_samples, options=options)
         stated = getattr(options, "scale", None)
-        if stated == ABUNDANCES:
-            raise InputError("scale says that the table holds abundances, but it was given as methylation.")
-        scale = READS if reads is not None else stated or source.scale or "beta"
-        probes = ProbeTable(source, reads, scale, ids[~excluded], order[~excluded], options.random_seed)
-        design = Design.read(joined[~excluded], options)
-        return cls(probes, joined[~excluded], design, (*design.notes, *matching, *notes))
+        probes, joined, notes = ProbeTable.open(table, metadata, coverage, stated, options.random_seed, left_out)
+        design = Design.read(joined, options)
+        return cls(probes, joined, design, (*design.notes, *notes))
 
     @property
     def sample_ids(self) -> pd.Index:
@@ -141,10 +156,12 @@ class MethylationStudy:
         return replace(self, notes=(*self.notes, *notes))
 
     def require_suited(self, name: str, method: Method) -> None:
-        if method.takes not in (BETAS, READS):
-            raise InputError(f"The table looks like methylation values, and {name} is for abundances. Use combat_met.")
-        if method.takes != self.holds:
-            raise InputError("combat_biseq needs methylated reads and their coverage; the other methods take neither.")
+        if not {BETAS, READS} & {*method.kinds}:
+            raise InputError(f"The table looks like methylation values, and {name} is for abundances. Use `correct`.")
+        if self.holds not in method.kinds:
+            raise InputError(
+                "combat_biseq needs methylated reads and their coverage; `correct` takes either, and the rest neither."
+            )
 
     def profile(self, as_counts: bool = False, phylogeny: "TreeNode | None" = None) -> Profile:
         from q2_batchcorrect.data.methylation.profile import BetaProfile  # It loads Numba.
@@ -193,9 +210,9 @@ class MethylationStudy:
     def require_correctable(self) -> None:
         self.design.require_correctable(lone_samples=None)
         refuse_fixed_positions(self.design)
-        crossed_columns(self.design, self.sample_ids)
+        crossed_columns(self.design, None)
         if not self._shared.any():
-            suffixed = [name for name in self.table.drawn.ids if _EPIC_V2_SUFFIX.search(name)]
+            suffixed = [name for name in self.table.drawn.ids if EPIC_V2_SUFFIX.search(name)]
             fix = "Check that every batch names its probes alike."
             if suffixed:
                 fix = (

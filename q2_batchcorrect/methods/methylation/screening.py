@@ -15,6 +15,15 @@ from q2_batchcorrect.stats.linear_model import TermTests, fill_with_batch_means
 _MOST_INFLATION = 1.06
 
 
+def trace_to_leave(n_samples: int, batch_degrees: int) -> float:
+    """A t-test counts n - 2 degrees of freedom, of which batch_degrees * (1 - trace) are gone.
+
+    The trace is the least that keeps the ratio of counted to real within `_MOST_INFLATION`.
+    """
+    affordable = (n_samples - 2) * (1 - 1 / _MOST_INFLATION)
+    return max(0.0, 1 - affordable / max(batch_degrees, 1))
+
+
 @dataclass(frozen=True)
 class Screen:
     design: Design
@@ -26,11 +35,7 @@ class Screen:
     def fit(
         cls, values: np.ndarray, design: Design, options: MethodRunOptions, crossing: Crossing | None = None
     ) -> "Screen":
-        """`values` are features by samples: the whole table, or a fair draw of it.
-
-        A t-test counts n - 2 degrees of freedom, of which (batches - 1) * (1 - trace) are gone. The trace is the least
-        that keeps the ratio of counted to real within `_MOST_INFLATION`. Crossed columns add their batches.
-        """
+        """`values` are features by samples: the whole table, or a fair draw of it."""
         if options.as_published:
             return cls(design, None, None, 0.0)
         tests = design.family_tests if crossing is None else crossing.tests(design)
@@ -38,9 +43,8 @@ class Screen:
         mixture = None
         if not options.always_protects:
             mixture = Mixture.fit(tests.p_values(fill_with_batch_means(values, design.batch.values).T)[covariates])
-        affordable = (len(design.batch.values) - 2) * (1 - 1 / _MOST_INFLATION)
         taken = len(design.batch_labels) - 1 + tests.degrees[covariates.stop :].sum()
-        return cls(design, tests, mixture, trace=max(0.0, 1 - affordable / taken))
+        return cls(design, tests, mixture, trace_to_leave(len(design.batch.values), taken))
 
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The covariates in each feature's model, and the share of its batch shifts to remove: 1 - sqrt(trace / F)."""

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.data.methylation.probes import Probes
-from q2_batchcorrect.data.methylation.study import MethylationStudy
+from q2_batchcorrect.data.methylation.study import MethylationStudy, ProbeTable
 from q2_batchcorrect.data.results import Result
 from q2_batchcorrect.errors import counted
 from q2_batchcorrect.parallel.blocks import stream
@@ -17,34 +18,61 @@ Corrector = Callable[[Probes], tuple[np.ndarray, np.ndarray]]  # New values, and
 
 
 @dataclass(frozen=True)
+class _Piece:
+    probes: Probes
+    given: tuple[Any, ...]
+
+    def __len__(self) -> int:
+        return len(self.probes)
+
+
+@dataclass(frozen=True)
 class _Job:
-    corrector: Corrector
+    corrector: Callable[..., tuple[Any, ...]]
     columns: np.ndarray
 
-    def __call__(self, probes: Probes) -> tuple[Probes, np.ndarray, np.ndarray]:
-        """The corrected probes, and each one's detail and largest shift."""
+    def __call__(self, piece: _Piece) -> tuple[Probes, np.ndarray, np.ndarray, list[Any]]:
+        """The corrected probes, and each one's detail and largest shift, and whatever else the corrector gave."""
+        probes = piece.probes
         raw = probes.samples(self.columns)
-        corrected, details = self.corrector(raw)
+        corrected, details, *rest = self.corrector(raw, *piece.given)
         values = probes.values.copy()
         values[:, self.columns] = corrected
         shift = abs(corrected - raw.values)
         if raw.coverage is not None:
             shift = shift / raw.coverage.clip(1)
-        return replace(probes, values=values, coverage=None), details, np.nan_to_num(shift).max(axis=1)
+        return replace(probes, values=values, coverage=None), details, np.nan_to_num(shift).max(axis=1), rest
 
 
 def correct_all(
     study: MethylationStudy, corrector: Corrector, options: ThreadOptions, blocks: Iterator[Probes] | None = None
 ) -> Result:
-    """Only a few blocks are in memory at a time, beside one row of status for each probe."""
-    table = study.table
+    return correct_table(study.table, corrector, options, study.notes, blocks)
+
+
+def correct_table(
+    table: ProbeTable,
+    corrector: Callable[..., tuple[Any, ...]],
+    options: ThreadOptions,
+    notes: tuple[str, ...],
+    blocks: Iterator[Probes] | None = None,
+    given: Callable[[list[str]], Any] | None = None,
+    keep: Callable[[list[str], Any], None] | None = None,
+) -> Result:
+    """Only a few blocks are in memory at a time, beside one row of status for each probe.
+
+    With `given`, the corrector takes what that finds for a block's IDs too. With `keep`, it returns a third thing.
+    """
+    pieces = (_Piece(probes, (given(probes.ids),) if given else ()) for probes in blocks or table.blocks())
     job = _Job(corrector, table.columns)
     ids = []
     details = []
     shifts = []
 
     def corrected() -> Iterator[Probes]:
-        for probes, detail, shift in stream(job, blocks or table.blocks(), options, "Correcting", table.n_probes):
+        for probes, detail, shift, rest in stream(job, pieces, options, "Correcting", table.n_probes):
+            if keep:
+                keep(probes.ids, *rest)
             ids.extend(probes.ids)
             details.append(detail)
             shifts.append(shift)
@@ -68,4 +96,4 @@ def correct_all(
         f"Corrected {(shift > 0).sum():,} of {counted(len(ids), 'probe')}. To test for differential methylation, "
         "run `differential` on the raw table."
     )
-    return Result(output, status, missing, (*study.notes, summary))
+    return Result(output, status, missing, (*notes, summary))

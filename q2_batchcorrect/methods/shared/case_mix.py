@@ -58,7 +58,7 @@ def mix_shifts(model: BatchModel, metadata: pd.DataFrame, replicate_column: str 
         specimens = find_column(metadata, replicate_column).astype(object).map(label_text)
         is_own = ~specimens.isin(model.specimens.labels).to_numpy()
     shifts = []
-    for step in model.steps:
+    for step in model.columns:
         column = read_batch(metadata, step.column)
         is_new = known_codes(step.batches, column) < 0
         for label in sorted(set(column.labels[is_new])):

@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit, logit
 from statsmodels.stats.weightstats import ttest_ind
 
-from q2_batchcorrect import InputError, audit, check, combat_biseq, combat_m, combat_met, correct, evaluate, simulate
+from q2_batchcorrect import InputError, audit, check, combat_biseq, combat_m, combat_met, evaluate, limma, simulate
 from q2_batchcorrect.data.methylation import probes, study
 from q2_batchcorrect.interfaces.command import main
 from q2_batchcorrect.stats.fdr import q_values
@@ -182,8 +182,8 @@ def test_reports_know_betas_and_count_methods_refuse_them():
     assert "M-values" in check(table, metadata, "chip", ["group"]).verdict
     assert audit(table, metadata, "chip", ["group"], shuffles=8).passed
     assert not audit(table, metadata, "chip", ["group"], method="combat_m", as_published=True, shuffles=8).passed
-    with pytest.raises(InputError, match="Use combat_met"):
-        correct(table, metadata, "chip")
+    with pytest.raises(InputError, match="Use `correct`"):
+        limma(table, metadata, "chip")
 
 
 @pytest.mark.parametrize("turned", [False, True])

@@ -33,8 +33,8 @@ def new_gap_notes(model: BatchModel, added: list[AddedBatch], metadata: pd.DataF
     """For the covariates that were read for new batches, and that some of their samples lack."""
     notes = []
     for batch in added:
-        step = next(step for step in model.steps if step.column == batch.column)
-        for coding in step.codings:
+        codings = (model.probes or next(step for step in model.steps if step.column == batch.column)).codings
+        for coding in codings:
             known = _read(coding, metadata).known[batch.rows]
             if not known.all():
                 like = "the rest of their batch" if known.any() else "the training samples"

@@ -1,0 +1,161 @@
+"""Learn priors from the drawn probes, and with them fit each block of probes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from q2_batchcorrect.data.methylation.model import Outcome, ProbeRows
+from q2_batchcorrect.data.methylation.probes import Probes
+from q2_batchcorrect.data.methylation.study import MethylationStudy
+from q2_batchcorrect.errors import DesignError
+from q2_batchcorrect.methods.methylation.correct.effects import Effects
+from q2_batchcorrect.methods.methylation.correct.layout import Layout, further_basis, less, weighted_means
+from q2_batchcorrect.methods.methylation.correct.repeats import whitener
+from q2_batchcorrect.methods.methylation.correct.responses import Response, off_the_tangent, overdispersions
+from q2_batchcorrect.methods.methylation.correct.trace import Trace
+from q2_batchcorrect.methods.methylation.probe_model import ProbeModel
+from q2_batchcorrect.spec.corrections import FitOptions
+from q2_batchcorrect.spec.methylation_methods import ProbeOptions
+from q2_batchcorrect.stats.keys import id_keys
+
+NEGLIGIBLE = 0.01  # A logit's shift, or a log spread. It moves no beta by more than 0.0025.
+MOST_SPREAD = 1.0
+_MOST_TEACHING = 6000
+_MOST_LEVERAGE = 0.45  # A sample that all but sets its batch's mean says nothing about the spread.
+_FEWEST_VALUES = 4
+_NO_VARIATION = 1e-12
+
+
+@dataclass(frozen=True)
+class Fitter:
+    scale: str
+    genotypes: ProbeModel
+    plain: Layout  # Without factors.
+    means: Effects
+    trace: Trace
+    reference: np.ndarray | None  # The reference samples' share of each level.
+    scores: np.ndarray  # Samples by covariate columns and factors: what a later sample's biology is measured along.
+    spreads: Effects | None = None  # Few reads say too little about a site's spread.
+    spread_variance: float = 0.0
+
+    @classmethod
+    def of(cls, study: MethylationStudy, options: FitOptions, reference_rows: np.ndarray | None) -> "Fitter":
+        table = study.table
+        plain = Layout.of(study.design, options.always_protects)
+        genotypes = ProbeModel.of(study, ProbeOptions(batch_column=options.batch_column, as_published=True))
+        response = Response.of(table.drawn, table.scale)
+        usable = np.flatnonzero(_outcomes(table.drawn, response, plain, genotypes) == Outcome.FITTED)
+        if not len(usable):
+            raise DesignError("No probe varies and has values in several batches, so no batch effect can be measured.")
+        keys = id_keys(table.feature_ids[usable], table.seed, "teaching")
+        response = response.take(usable[np.sort(np.argsort(keys)[:_MOST_TEACHING])])
+
+        roles = study.design.roles
+        groupings = [role.values for role in (roles.subjects, roles.replicates) if role is not None]
+        filled = plain.filled(response.values, response.weights)
+        means = Effects.fit(*response, replace(plain, whitener=whitener(filled, plain, groupings)))
+        factors = further_basis(plain.biology_basis, means.layout.factors) * np.sqrt(len(plain.levels))
+        reference = None if reference_rows is None else plain.levels[reference_rows].mean(axis=0)
+        fitter = cls(table.scale, genotypes, plain, means, Trace.of(plain), reference, np.c_[plain.covariates, factors])
+        return fitter if table.coverage is not None else fitter._with_spreads(response)
+
+    def _with_spreads(self, response: Response) -> "Fitter":
+        filled = self.means.layout.filled(response.values, response.weights)
+        shifts = self.means(filled, response.weights, response.centres).effects
+        distances, weights, _ = self._distances(filled, response.weights, shifts)
+        spreads = Effects.fit(distances, weights, response.centres, self.plain)
+        posterior = spreads(spreads.layout.filled(distances, weights), weights, response.centres)
+        return replace(self, spreads=spreads, spread_variance=float(np.median(spreads.effect_variances(posterior))))
+
+    def __call__(self, probes: Probes) -> ProbeRows:
+        response = Response.of(probes, self.scale)
+        values, weights, centres = response
+        levels = self.plain.levels
+        filled = self.means.layout.filled(values, weights)
+        posterior = self.means(filled, weights, centres)
+        shifts = posterior.effects * self.trace.share_to_remove(filled, posterior.effects)[:, None]
+        free = filled - posterior.effects @ levels.T
+        means = free.mean(axis=1)
+        variances = weighted_means((values - posterior.effects @ levels.T - means[:, None]) ** 2, weights)
+
+        rows = ProbeRows.empty(len(probes), self.scores.shape[1], levels.shape[1])
+        rows.outcomes[:] = _outcomes(probes, response, self.plain, self.genotypes)
+        rows.loadings[:] = free @ np.linalg.pinv(self.scores).T
+        rows.noise[:] = posterior.noise if self.means.layout.whitener is None else self._noise(filled)
+        rows.effect_variances[:] = self.means.effect_variances(posterior)
+        spreads = np.zeros(shifts.shape)
+        if probes.coverage is None:
+            centres = centres + means
+            spreads, rows.distances[:] = self._spreads(filled, response, posterior.effects, variances)
+        else:
+            shifts = off_the_tangent(shifts, centres)
+            rows.overdispersions[:] = overdispersions(variances, centres, probes.coverage, weights)
+        if self.reference is not None:
+            centres = centres + shifts @ self.reference
+            variances = variances * np.exp(2 * spreads @ self.reference)
+            shifts = self._from_reference(shifts)
+            spreads = self._from_reference(spreads)
+        rows.centres[:] = centres
+        rows.variances[:] = variances
+        is_fitted = (rows.outcomes == Outcome.FITTED)[:, None]
+        rows.shifts[:] = noticeable(shifts) * is_fitted
+        rows.spreads[:] = noticeable(spreads) * is_fitted
+        return rows
+
+    def _noise(self, filled: np.ndarray) -> np.ndarray:
+        return (self.means.layout.residuals(filled) ** 2).sum(axis=1) / max(self.means.layout.spare, 1)
+
+    def _from_reference(self, effects: np.ndarray) -> np.ndarray:
+        return effects - np.outer(effects @ self.reference, self.plain.column_of_level == 0)
+
+    def _distances(
+        self, filled: np.ndarray, weights: np.ndarray, shifts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Levene's measure of spread: each residual's size, as a share of the probe's mean size; weights; that mean."""
+        plain = self.plain
+        raw = less(filled.T, plain.biology_basis).T
+        residuals = less((filled - shifts @ plain.levels.T).T, plain.biology_basis).T
+        # As far as a batch's mean was removed, its samples were drawn towards it.
+        before = (raw**2).sum(axis=1)
+        most = before - (plain.residuals(filled) ** 2).sum(axis=1)
+        removed = ((before - (residuals**2).sum(axis=1)) / most.clip(_NO_VARIATION)).clip(0, 1)
+        leverages = (plain.basis**2).sum(axis=1)
+        sizes = abs(residuals) / np.sqrt(1 - np.outer(removed, leverages.clip(max=_MOST_LEVERAGE)))
+        weights = weights * (leverages < _MOST_LEVERAGE)
+        usual = weighted_means(sizes, weights)
+        return (sizes / usual.clip(_NO_VARIATION)[:, None] - 1) * (weights > 0), weights, usual
+
+    def _spreads(
+        self, filled: np.ndarray, response: Response, shifts: np.ndarray, variances: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        assert self.spreads is not None
+        distances, weights, usual = self._distances(filled, response.weights, shifts)
+        effects = self.spreads(self.spreads.layout.filled(distances, weights), weights, response.centres).effects
+        explained = ((filled - shifts @ self.plain.levels.T) @ self.plain.biology_basis[:, 1:]) ** 2
+        return whole_spreads(effects, explained.sum(axis=1) / len(self.plain.levels), variances), usual
+
+
+def whole_spreads(effects: np.ndarray, explained: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Log ratios of whole standard deviations, from the residuals' relative excess.
+
+    One map serves a whole batch, and would scale the covariates' effects too. So it stretches less where they matter.
+    """
+    share = (1 - explained / variances.clip(_NO_VARIATION)).clip(0, 1)[:, None]
+    ratios = (1 + effects).clip(np.exp(-MOST_SPREAD), np.exp(MOST_SPREAD))
+    return np.log1p(share * (ratios**2 - 1)) / 2
+
+
+def noticeable(effects: np.ndarray) -> np.ndarray:
+    return effects * (abs(effects).max(axis=1, keepdims=True) > NEGLIGIBLE)
+
+
+def _outcomes(probes: Probes, response: Response, layout: Layout, genotypes: ProbeModel) -> np.ndarray:
+    known = response.weights > 0
+    outcomes = np.full(len(probes), Outcome.FITTED)
+    outcomes[genotypes.clustered(probes.logits(genotypes.scale))] = Outcome.GENOTYPE
+    centred = response.values - weighted_means(response.values, response.weights)[:, None]
+    outcomes[weighted_means(centred**2, response.weights) < _NO_VARIATION] = Outcome.CONSTANT
+    n_levels = (known @ layout.levels > 0).sum(axis=1)
+    outcomes[n_levels <= layout.column_of_level.max() + 1] = Outcome.ONE_BATCH
+    outcomes[known.sum(axis=1) < _FEWEST_VALUES] = Outcome.TOO_FEW
+    return outcomes
