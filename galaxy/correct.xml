@@ -10,6 +10,9 @@
         batchcorrect-galaxy correct '$form' --threads \${GALAXY_SLOTS:-1}
         --input table '$table' '$table.ext'
         --input metadata '$metadata' '$metadata.ext'
+        #if $coverage
+        --input coverage '$coverage' '$coverage.ext'
+        #end if
         --names '$names'
         && mkdir -p '$report.extra_files_path' && cp out/report/* '$report.extra_files_path'
     ]]></command>
@@ -20,8 +23,9 @@ metadata $metadata.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts or relative abundances of all batches, merged into one table."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts, relative abundances or methylation of all batches, merged into one table."/>
         <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <param argument="--subject-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Subject column" help="For repeated measures, the metadata column that names each sample's subject. Repeats then do not count as independent evidence, and subjects who span batches help to measure the batch effect."/>
@@ -119,7 +123,7 @@ metadata $metadata.element_identifier
     <help><![CDATA[
 **What it does**
 
-Finds the factor by which each batch over- or under-counts each feature, and divides it out. No feature appears in a sample or leaves it, each sample keeps its total, and no covariate is written into the table. Batches move to their pooled average, or to a reference batch, which comes back unchanged. It gives the table, a model for later samples and a report on whether it worked.
+Finds the factor by which each batch over- or under-counts each feature, and divides it out. No feature appears in a sample or leaves it, each sample keeps its total, and no covariate is written into the table. For methylation, it moves each probe from its batch's beta distribution to the common one, as far as the evidence goes, and fits chip, plate and position together. Batches move to their pooled average, or to a reference batch, which comes back unchanged. It gives the table, a model for later samples and a report on whether it worked.
 
 Read the verdict at the top of the report first. Use the corrected table for ordination, clustering, plots and prediction. To test which features differ between groups, run ``differential`` on the raw table.
 
@@ -134,5 +138,6 @@ Read the verdict at the top of the report first. Use the corrected table for ord
     ]]></help>
     <citations>
         <citation type="doi">10.7554/eLife.46923</citation>
+        <citation type="doi">10.1093/nargab/lqaf062</citation>
     </citations>
 </tool>

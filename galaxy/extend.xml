@@ -11,6 +11,9 @@
         --input table '$table' '$table.ext'
         --input metadata '$metadata' '$metadata.ext'
         --input model '$model' '$model.ext'
+        #if $coverage
+        --input coverage '$coverage' '$coverage.ext'
+        #end if
         --names '$names'
         && mkdir -p '$report.extra_files_path' && cp out/report/* '$report.extra_files_path'
     ]]></command>
@@ -22,9 +25,10 @@ model $model.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts or relative abundances, with features named as in the training table."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts, relative abundances or methylation, with features named as in the training table."/>
         <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch columns that the model was fitted on."/>
         <param name="model" type="data" format="qza" label="Model" help="A model from `fit`, `correct` or `extend`."/>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
         <expand macro="scale"/>
         <expand macro="use_covariates"/>
         <section name="advanced" title="Advanced options">
@@ -90,5 +94,6 @@ Use this for each new run of a study that goes on. Read the verdict, and keep th
     ]]></help>
     <citations>
         <citation type="doi">10.7554/eLife.46923</citation>
+        <citation type="doi">10.1093/nargab/lqaf062</citation>
     </citations>
 </tool>

@@ -10,13 +10,17 @@
         batchcorrect-galaxy fit '$form' --threads \${GALAXY_SLOTS:-1}
         --input table '$table' '$table.ext'
         --input metadata '$metadata' '$metadata.ext'
+        #if $coverage
+        --input coverage '$coverage' '$coverage.ext'
+        #end if
     ]]></command>
     <configfiles>
         <inputs name="form"/>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts or relative abundances of all batches, merged into one table."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts, relative abundances or methylation of all batches, merged into one table."/>
         <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <expand macro="reference_batch"/>
@@ -68,5 +72,6 @@ Keep the model with your study, and give it to ``apply`` when new samples arrive
     ]]></help>
     <citations>
         <citation type="doi">10.7554/eLife.46923</citation>
+        <citation type="doi">10.1093/nargab/lqaf062</citation>
     </citations>
 </tool>
