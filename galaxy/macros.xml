@@ -107,7 +107,7 @@ the two apart, and the job stops and says so.</token>
         <param argument="--use-covariates" type="boolean" checked="false" label="Use covariates" help="For a batch new to the model, read its covariates to learn its case mix, which is otherwise assumed to be like the training samples'. Leave this off when those covariates are what you will predict."/>
     </xml>
     <xml name="zeros">
-        <param argument="--zeros" type="select" label="Zeros" help="'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also drops low values until the batches detect each feature alike, for tools that know nothing of batches. 'match' evens out detection both ways, so it puts traces where nothing was seen. Those two also bring batches to one depth.">
+        <param argument="--zeros" type="select" label="Zeros" help="For abundances. 'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also drops low values until the batches detect each feature alike, for tools that know nothing of batches. 'match' evens out detection both ways, so it puts traces where nothing was seen. Those two also bring batches to one depth.">
             <option value="keep" selected="true">keep</option>
             <option value="trim">trim</option>
             <option value="match">match</option>

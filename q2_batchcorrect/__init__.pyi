@@ -79,13 +79,16 @@ def correct(
     protect: Literal['evidence', 'always'] = 'evidence',
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     replicate_column: str | None = None,
+    coverage: pd.DataFrame | BismarkTable | None = None,
 ) -> ModelResult:
     """Remove batch effects (recommended)
 
     Finds the factor by which each batch over- or under-counts each feature, and divides it out. No feature
-    appears in a sample or leaves it, each sample keeps its total, and no covariate is written into the table.
-    Batches move to their pooled average, or to a reference batch, which comes back unchanged. It gives the table,
-    a model for later samples and a report on whether it worked.
+    appears in a sample or leaves it, each sample keeps its total, and no covariate is written into the table. For
+    methylation, it moves each probe from its batch's beta distribution to the common one, as far as the evidence
+    goes, and fits chip, plate and position together. Batches move to their pooled average, or to a reference
+    batch, which comes back unchanged. It gives the table, a model for later samples and a report on whether it
+    worked.
     """
 
 def correct_distances(
@@ -137,6 +140,7 @@ def fit(
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     subject_column: str | None = None,
     replicate_column: str | None = None,
+    coverage: pd.DataFrame | BismarkTable | None = None,
 ) -> BatchModel:
     """Learn a correction, to apply to these or later samples
 
@@ -154,6 +158,7 @@ def apply(
     use_covariates: bool = False,
     assume_training_mix: bool = False,
     replicate_column: str | None = None,
+    coverage: pd.DataFrame | BismarkTable | None = None,
 ) -> Result:
     """Correct samples with a learned model, without their labels
 
@@ -172,6 +177,7 @@ def extend(
     use_covariates: bool = False,
     assume_training_mix: bool = False,
     replicate_column: str | None = None,
+    coverage: pd.DataFrame | BismarkTable | None = None,
 ) -> ModelResult:
     """Add new batches to a learned model
 
