@@ -1,6 +1,7 @@
 """Read sample metadata: QIIME 2's format, or any table with a row for each sample."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
@@ -14,12 +15,14 @@ from q2_batchcorrect.io.formats import places
 from q2_batchcorrect.io.grid import Grid, open_grid
 
 # Digits that a number would not keep: leading zeros, very long IDs, and IDs that a spreadsheet rounded.
-_ID_LIKE = re.compile(r"0\d+|\d{16,}|\d([.,]\d+)?[eE]\+[1-9]\d")
+_ROUNDED = r"\d([.,]\d+)?[eE]\+[1-9]\d"
+_ID_LIKE = re.compile(r"0\d+|\d{16,}|" + _ROUNDED)
 _PLAIN = re.compile(r"-?\d+([.,](0+|\d*[1-9]))?")  # A spelling that the number gives back.
 _MISSING_TERMS = {"insdc:missing": ("not applicable", "missing", "not collected", "not provided", "restricted access")}
 # An array's sample is named by its chip and its position on the chip.
 _CHIP = "sentrix_?id|sentrixbarcode(_a)?|slide"
 _POSITION = "sentrix_?position(_a)?|array"
+_PREFIXED_ARRAY = re.compile(r"(?:X|GSM\d+_)(\d+_R\d+C\d+)")
 
 
 def read_metadata(path: Path, table_labels: Collection[str] = ()) -> pd.DataFrame:
@@ -29,8 +32,10 @@ def read_metadata(path: Path, table_labels: Collection[str] = ()) -> pd.DataFram
         header = grid.header
         text, directives = _read_cells(grid, labels)
 
-    candidates = [text[place] for place in text] + _array_names(text, header)
+    candidates = [text[place] for place in text] + _array_names(text, header, table_labels)
     matches = [column.map(folded).isin(labels).sum() for column in candidates]
+    if not max(matches):
+        _require_whole_chips(path.name, text, header)
     has_row_numbers = not header[0] and matches[0] < max(matches)
     id_place = 0 if matches[0] and not has_row_numbers else matches.index(max(matches))
     ids = candidates[id_place]
@@ -61,11 +66,33 @@ def _read_cells(grid: Grid, labels: set[str]) -> tuple[pd.DataFrame, dict[str, l
     return pd.DataFrame(list(rows.values()), list(rows), range(len(grid.header)), dtype=object), directives
 
 
-def _array_names(text: pd.DataFrame, header: list[str]) -> list[pd.Series]:
+def _array_names(text: pd.DataFrame, header: list[str], table_labels: Collection[str]) -> list[pd.Series]:
     """What minfi and sesame call the samples of an Illumina sheet."""
     names = [text[place].str.replace(r".*[/\\]", "", regex=True) for place in places("basename", header)]
     pairs = zip(places(_CHIP, header), places(_POSITION, header), strict=False)
-    return names + [(text[chip] + "_" + text[position]).replace("_", "") for chip, position in pairs]
+    for chip, position in pairs:
+        barcodes = text[chip].str.replace(r"\.0+$", "", regex=True)  # As a spreadsheet shows a number.
+        arrays = (barcodes + "_" + text[position]).replace("_", "")
+        names += [arrays, arrays.replace(_labels_by_array(table_labels))]
+    return names
+
+
+def _labels_by_array(table_labels: Collection[str]) -> dict[str, str]:
+    """R puts an X before a name that starts with a digit, and GEO its accession. A repeated array matches nothing."""
+    found = [(match[1], label) for label in table_labels if (match := _PREFIXED_ARRAY.fullmatch(label))]
+    counts = Counter(array for array, _ in found)
+    return {array: label for array, label in found if counts[array] == 1}
+
+
+def _require_whole_chips(file_name: str, text: pd.DataFrame, header: list[str]) -> None:
+    for place in places(_CHIP, header):
+        rounded = text[place][text[place].str.fullmatch(_ROUNDED)]
+        if len(rounded):
+            raise InputError(
+                f"{file_name}, line {rounded.index[0]}: a spreadsheet has rounded the {header[place]} to "
+                f"'{rounded.iloc[0]}', so the samples cannot be matched to the table. Take the sheet as the lab sent "
+                "it, or enter the barcodes again as text."
+            )
 
 
 def _typed(file_name: str, heading: str, cells: pd.Series, declared: str) -> pd.Series:

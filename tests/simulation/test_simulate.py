@@ -36,3 +36,13 @@ def test_template_scenarios_keep_depth_and_plant_their_fold_change(scenario, fol
 def test_a_template_is_asked_for():
     with pytest.raises(InputError, match="Give a table as the template"):
         simulate(scenario="C")
+
+
+def test_an_array_study_has_the_effects_of_its_truth():
+    study = simulate(scenario="array", n_features=400)
+    raw, free = (np.log(table / (1 - table)) for table in (study.table, study.batch_free_table))
+    assert (raw - free).std(ddof=0).to_numpy() == pytest.approx(study.truth["batch_effect"], abs=0.03)
+    means = free.groupby(study.metadata["group"]).mean()
+    # Four and a half standard errors of a difference between two groups of 48.
+    assert (means.loc["case"] - means.loc["control"]).to_numpy() == pytest.approx(study.truth["group_effect"], abs=0.23)
+    assert study.metadata.nunique().to_dict() == {"batch": 12, "group": 2, "position": 8, "plate": 2}
