@@ -18,6 +18,10 @@ class Case:
 _DESIGN = {"metadata": "metadata.tsv", "batch_column": "2", "variable_of_interest": "3"}
 _STUDY = {"table": "table.tsv"} | _DESIGN
 _BETAS = _STUDY | {"table": "betas.csv"}
+_READS = _STUDY | {"table": "methylated.tsv", "coverage": "coverage.tsv"}
+_CORRECTED_BETAS = r"csv::feature01,NA(,0\.\d+){39}\n"
+_PROBE_MODEL = "qza::data/model.json has correct_methylation"
+_HELD_OUT = {"report": r"Mean AUC on held-out batches is [01]\.\d\d"}
 AWKWARD_COLUMN = "it's a run; $(touch pwned)"
 AWKWARD_BATCH = "run 'two'; $(echo 2) & `id`"
 _COUNTS = r"tabular::feature01(\t\d+){40}\n"
@@ -37,6 +41,8 @@ _CASES = {
             _STUDY | {"table": "table.qza"},
             {"corrected_table": "qza::provenance/action/action.yaml has action: correct", "status": "pooled batches"},
         ),
+        Case(_BETAS, {"corrected_table": _CORRECTED_BETAS, "model": _PROBE_MODEL}),
+        Case(_READS, {"corrected_table": _COUNTS, "model": _PROBE_MODEL}),
         Case(_STUDY | {"variable_of_interest": "4"}, error="'site' is confounded with 'batch'"),
     ],
     "correct_distances": [
@@ -75,12 +81,16 @@ _CASES = {
     "evaluate": [Case(_STUDY | {"corrected_table": "table.qza"}, {"report": "a batch effect remains"})],
     "audit": [Case(_STUDY | {"shuffles": "8"}, {"report": "No leak found: correct"})],
     "compare": [Case(_STUDY | {"methods": "correct,combat_m", "shuffles": "8"}, {"report": "Use correct"})],
-    "fit": [Case(_STUDY, {"model": "qza::metadata.yaml has BatchModel"})],
+    "fit": [Case(_STUDY, {"model": "qza::metadata.yaml has BatchModel"}), Case(_READS, {"model": _PROBE_MODEL})],
     "apply": [
         Case(
             {"table": "table.biom", "metadata": "metadata.tsv", "model": "model.qza"},
             {"corrected_table": "biom1::Biological Observation Matrix", "status": "batch effect likely"},
-        )
+        ),
+        Case(
+            {"table": "betas.csv", "metadata": "metadata.tsv", "model": "beta-model.qza"},
+            {"corrected_table": _CORRECTED_BETAS, "status": r"feature\d+\tcorrected"},
+        ),
     ],
     "extend": [
         Case(
@@ -88,11 +98,15 @@ _CASES = {
             {"corrected_table": _COUNTS, "extended_model": "qza::data/model.json has run3", "report": "run3"},
         ),
         Case(
+            {"table": "betas.csv", "metadata": "next-run.tsv", "model": "beta-model.qza"},
+            {"corrected_table": _CORRECTED_BETAS, "extended_model": "qza::data/model.json has run3", "report": "run3"},
+        ),
+        Case(
             {"table": "table.tsv", "metadata": "run-of-cases.tsv", "model": "model.qza"},
             error="case mix is unlike the training",
         ),
     ],
-    "validate": [Case(_STUDY, {"report": r"Mean AUC on held-out batches is [01]\.\d\d"})],
+    "validate": [Case(_STUDY, _HELD_OUT), Case(_BETAS, _HELD_OUT), Case(_READS, _HELD_OUT)],
     "conqur": [
         Case(
             _STUDY | {"batch_column": "5", "reference_batch": AWKWARD_BATCH},
@@ -112,9 +126,9 @@ _CASES = {
     ],
 }
 
-_INPUTS = {BETAS: _BETAS, READS: _STUDY | {"table": "methylated.tsv", "coverage": "coverage.tsv"}}
-_OUTPUTS = {BETAS: r"csv::feature01,NA(,0\.\d+){39}\n"}
 _OWN_OUTPUTS = {"beclear": r"csv::feature01,NA,1(\.0+)?,0\.98390*,"}  # It leaves that probe as it is.
+_INPUTS = {BETAS: _BETAS, READS: _READS}
+_OUTPUTS = {BETAS: _CORRECTED_BETAS}
 
 
 def cases_of(action: Action) -> list[Case]:

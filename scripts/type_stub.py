@@ -26,7 +26,7 @@ PORT_TYPES = {
     "model": "BatchModel",
     "betas": "pd.DataFrame",
     **dict.fromkeys(("counts", "abundances", "any_abundances", "values"), "UserTable"),
-    **dict.fromkeys(("any_table",), "UserTable | BismarkTable"),
+    **dict.fromkeys(("any_table", "correctable"), "UserTable | BismarkTable"),
     **dict.fromkeys(("methylated", "coverage"), "pd.DataFrame | BismarkTable"),
 }
 

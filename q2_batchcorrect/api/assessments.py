@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from q2_batchcorrect.api.publishing import action
+from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.data.distances import UserDistances
-from q2_batchcorrect.data.opening import AnyTable, correctable, open_abundances, open_study
-from q2_batchcorrect.data.protocols import Profile, Study, UserTable, Values
+from q2_batchcorrect.data.methylation.study import MethylationStudy
+from q2_batchcorrect.data.opening import AnyTable, correctable, open_study
+from q2_batchcorrect.data.protocols import Profile, Study, Values
 from q2_batchcorrect.design.cautions import design_cautions
 from q2_batchcorrect.design.joining import UserMetadata
 from q2_batchcorrect.methods.registry import method_options, method_values
@@ -97,9 +99,16 @@ def compare(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, 
 
 
 @action
-def validate(table: UserTable, metadata: UserMetadata, options: CorrectOptions) -> Report:
-    study = open_abundances(table, metadata, options)
-    from q2_batchcorrect.assess.held_out_counts import held_out_tables
+def validate(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, options: CorrectOptions) -> Report:
+    study = correctable(open_study(table, metadata, options, coverage))
     from q2_batchcorrect.assess.validate import validate
 
+    if isinstance(study, MethylationStudy):
+        from q2_batchcorrect.assess.held_out_methylation import held_out_probes, predicting_study
+
+        study = predicting_study(study)
+        return validate(study, options, partial(held_out_probes, study, options))
+    from q2_batchcorrect.assess.held_out_counts import held_out_tables
+
+    assert isinstance(study, CountStudy)
     return validate(study, options, partial(held_out_tables, study, options))

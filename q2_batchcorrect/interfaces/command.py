@@ -18,7 +18,7 @@ from q2_batchcorrect.spec.version import __version__
 
 _TABLE_FORMATS = "TSV, CSV (either may be gzipped), Excel, BIOM or .qza, with samples in rows or in columns."
 _FILE_FORMATS = {
-    **dict.fromkeys(("counts", "abundances", "any_abundances", "any_table", "values"), _TABLE_FORMATS),
+    **dict.fromkeys(("counts", "abundances", "any_abundances", "any_table", "values", "correctable"), _TABLE_FORMATS),
     **dict.fromkeys(("betas", "methylated", "coverage"), "TSV, CSV (either may be gzipped) or Excel."),
     "distance_matrix": "A square table with sample IDs, as QIIME 2 exports it; or, with --metric, a table of features.",
     "model": "Its folder.",

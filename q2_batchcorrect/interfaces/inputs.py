@@ -43,7 +43,10 @@ def read_inputs(action: Action, paths: Paths, options: Options, scratch: Path, o
     path = paths.pop(main.name)
     metadata_path = paths.pop("metadata")
     layout = None
-    implied = {}
+    known: dict[str, Any] = {}  # The other inputs that decide how the table is read, or that come with it.
+    if "model" in paths:
+        known["model"] = load_model(paths.pop("model"))
+    needs_probes = action.is_for_methylation or "coverage" in paths or ("model" in known and known["model"].probes)
     table: Any
     if main.kind == "distance_matrix" and not getattr(options, "metric", None):
         table = extras.read_distances(path)
@@ -55,14 +58,17 @@ def read_inputs(action: Action, paths: Paths, options: Options, scratch: Path, o
         labels = methylated.labels
         metadata = read_metadata(metadata_path, labels)
         table = replace(methylated, destination=output)
-        implied = {"coverage": coverage.oriented(metadata.index)}
+        known["coverage"] = coverage.oriented(metadata.index)
     elif is_bismark_file(path):
         raise InputError(f"{path.name} is one sample's Bismark file. Give the folder that holds all samples' files.")
     elif main.kind == "methylated" and "coverage" not in paths:
         raise InputError(f"{action.command} needs the coverage too. Name its file after the metadata.")
-    elif action.is_for_methylation or "coverage" in paths or _is_read_in_blocks(path, scale):
+    elif needs_probes or _is_read_in_blocks(path, scale):
         if is_biom(path):
-            raise InputError("A BIOM table holds abundances, but this one was given as methylation. Use `correct`.")
+            raise InputError(
+                "A BIOM table holds abundances, but the action, the scale, the coverage or the model is for "
+                "methylation. Use `correct` without those."
+            )
         table = ProbeFile(path, scale, output)
         labels = table.labels
         metadata = read_metadata(metadata_path, labels)
@@ -78,13 +84,12 @@ def read_inputs(action: Action, paths: Paths, options: Options, scratch: Path, o
         if layout is None
         else lambda path: read_table(path).oriented(metadata.index).to_biom(),
         "coverage": ProbeFile,
-        "model": load_model,
         "phylogeny": extras.read_phylogeny,
         "taxonomy": lambda path: extras.read_taxonomy(path, labels),
         "distances": lambda paths: [extras.read_distances(path) for path in paths],
     }
     others = {name: readers[kinds[name]](given) for name, given in paths.items()}
-    return Inputs({main.name: table, "metadata": metadata, **implied, **others}, layout)
+    return Inputs({main.name: table, "metadata": metadata, **known, **others}, layout)
 
 
 def _require_takes_folder(action: Action, folder: Path, others: Paths) -> None:

@@ -15,7 +15,6 @@ from q2_batchcorrect.spec.options import (
     replicate_option,
 )
 from q2_batchcorrect.spec.ports import (
-    ANY_ABUNDANCES,
     ANY_TABLE,
     COVERAGE,
     DISTANCES,
@@ -173,7 +172,7 @@ ACTIONS = (
             "correction helps, hurts or ties."
         ),
         options=CorrectOptions,
-        inputs=(ANY_ABUNDANCES, METADATA),
+        inputs=(ANY_TABLE, METADATA, COVERAGE),
         outputs=(REPORT,),
         citations=(citations.MCLAREN_2019,),
         advice=(

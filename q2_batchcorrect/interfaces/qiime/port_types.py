@@ -79,6 +79,7 @@ _PORT_TYPES = {
         FeatureTable[Frequency | RelativeFrequency] | MethylationTable[Beta | MValue | Methylated], TableView
     ),
     "values": PortType(TypeMatch(_VALUES), TableView, _table),
+    "correctable": PortType(TypeMatch([*_VALUES, MethylationTable[Methylated]]), TableView, _table),
     "betas": PortType(MethylationTable[TypeMatch([Beta, MValue])], TableView, _table),
     "methylated": PortType(MethylationTable[Methylated], TableView, _table),
     "coverage": PortType(MethylationTable[Coverage], TableView),
