@@ -50,6 +50,21 @@
                 </assert_contents>
             </output>
         </test>
+        <test expect_num_outputs="2">
+            <param name="table" value="betas.csv" ftype="csv"/>
+            <param name="metadata" value="metadata.tsv" ftype="tabular"/>
+            <param name="model" value="beta-model.qza" ftype="qza"/>
+            <output name="corrected_table" ftype="csv">
+                <assert_contents>
+                    <has_text_matching expression="feature01,NA(,0\.\d+){39}\n"/>
+                </assert_contents>
+            </output>
+            <output name="status">
+                <assert_contents>
+                    <has_text_matching expression="feature\d+\tcorrected"/>
+                </assert_contents>
+            </output>
+        </test>
     </tests>
     <help><![CDATA[
 **What it does**

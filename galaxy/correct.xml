@@ -93,6 +93,43 @@ metadata $metadata.element_identifier
                 </assert_contents>
             </output>
         </test>
+        <test expect_num_outputs="5">
+            <param name="table" value="betas.csv" ftype="csv"/>
+            <param name="metadata" value="metadata.tsv" ftype="tabular"/>
+            <param name="batch_column" value="2"/>
+            <param name="variable_of_interest" value="3"/>
+            <output name="corrected_table" ftype="csv">
+                <assert_contents>
+                    <has_text_matching expression="feature01,NA(,0\.\d+){39}\n"/>
+                </assert_contents>
+            </output>
+            <output name="model" ftype="qza">
+                <assert_contents>
+                    <has_archive_member path="[^/]*/data/model.json">
+                        <has_text_matching expression="correct_methylation"/>
+                    </has_archive_member>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_num_outputs="5">
+            <param name="table" value="methylated.tsv" ftype="tabular"/>
+            <param name="metadata" value="metadata.tsv" ftype="tabular"/>
+            <param name="batch_column" value="2"/>
+            <param name="variable_of_interest" value="3"/>
+            <param name="coverage" value="coverage.tsv" ftype="tabular"/>
+            <output name="corrected_table" ftype="tabular">
+                <assert_contents>
+                    <has_text_matching expression="feature01(\t\d+){40}\n"/>
+                </assert_contents>
+            </output>
+            <output name="model" ftype="qza">
+                <assert_contents>
+                    <has_archive_member path="[^/]*/data/model.json">
+                        <has_text_matching expression="correct_methylation"/>
+                    </has_archive_member>
+                </assert_contents>
+            </output>
+        </test>
         <test expect_failure="true">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>

@@ -66,6 +66,28 @@ model $model.element_identifier
                 </assert_contents>
             </output>
         </test>
+        <test expect_num_outputs="5">
+            <param name="table" value="betas.csv" ftype="csv"/>
+            <param name="metadata" value="next-run.tsv" ftype="tabular"/>
+            <param name="model" value="beta-model.qza" ftype="qza"/>
+            <output name="corrected_table" ftype="csv">
+                <assert_contents>
+                    <has_text_matching expression="feature01,NA(,0\.\d+){39}\n"/>
+                </assert_contents>
+            </output>
+            <output name="extended_model" ftype="qza">
+                <assert_contents>
+                    <has_archive_member path="[^/]*/data/model.json">
+                        <has_text_matching expression="run3"/>
+                    </has_archive_member>
+                </assert_contents>
+            </output>
+            <output name="report">
+                <assert_contents>
+                    <has_text_matching expression="run3"/>
+                </assert_contents>
+            </output>
+        </test>
         <test expect_failure="true">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="run-of-cases.tsv" ftype="tabular"/>

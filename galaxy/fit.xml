@@ -56,6 +56,20 @@
                 </assert_contents>
             </output>
         </test>
+        <test expect_num_outputs="1">
+            <param name="table" value="methylated.tsv" ftype="tabular"/>
+            <param name="metadata" value="metadata.tsv" ftype="tabular"/>
+            <param name="batch_column" value="2"/>
+            <param name="variable_of_interest" value="3"/>
+            <param name="coverage" value="coverage.tsv" ftype="tabular"/>
+            <output name="model" ftype="qza">
+                <assert_contents>
+                    <has_archive_member path="[^/]*/data/model.json">
+                        <has_text_matching expression="correct_methylation"/>
+                    </has_archive_member>
+                </assert_contents>
+            </output>
+        </test>
     </tests>
     <help><![CDATA[
 **What it does**

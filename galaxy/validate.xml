@@ -10,6 +10,9 @@
         batchcorrect-galaxy validate '$form' --threads \${GALAXY_SLOTS:-1}
         --input table '$table' '$table.ext'
         --input metadata '$metadata' '$metadata.ext'
+        #if $coverage
+        --input coverage '$coverage' '$coverage.ext'
+        #end if
         --names '$names'
         && mkdir -p '$report.extra_files_path' && cp out/report/* '$report.extra_files_path'
     ]]></command>
@@ -20,8 +23,9 @@ metadata $metadata.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts or relative abundances of all batches, merged into one table."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="The uncorrected table: counts, relative abundances or methylation values."/>
         <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <param argument="--subject-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Subject column" help="For repeated measures, the metadata column that names each sample's subject. Repeats then do not count as independent evidence, and subjects who span batches help to measure the batch effect."/>
@@ -50,6 +54,29 @@ metadata $metadata.element_identifier
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
             <param name="variable_of_interest" value="3"/>
+            <output name="report">
+                <assert_contents>
+                    <has_text_matching expression="Mean AUC on held-out batches is [01]\.\d\d"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_num_outputs="2">
+            <param name="table" value="betas.csv" ftype="csv"/>
+            <param name="metadata" value="metadata.tsv" ftype="tabular"/>
+            <param name="batch_column" value="2"/>
+            <param name="variable_of_interest" value="3"/>
+            <output name="report">
+                <assert_contents>
+                    <has_text_matching expression="Mean AUC on held-out batches is [01]\.\d\d"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_num_outputs="2">
+            <param name="table" value="methylated.tsv" ftype="tabular"/>
+            <param name="metadata" value="metadata.tsv" ftype="tabular"/>
+            <param name="batch_column" value="2"/>
+            <param name="variable_of_interest" value="3"/>
+            <param name="coverage" value="coverage.tsv" ftype="tabular"/>
             <output name="report">
                 <assert_contents>
                     <has_text_matching expression="Mean AUC on held-out batches is [01]\.\d\d"/>

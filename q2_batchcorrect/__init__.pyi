@@ -59,7 +59,7 @@ def check(
     """
 
 def correct(
-    table: UserTable,
+    table: UserTable | BismarkTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -120,7 +120,7 @@ def correct_distances(
     """
 
 def fit(
-    table: UserTable,
+    table: UserTable | BismarkTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -148,7 +148,7 @@ def fit(
     """
 
 def apply(
-    table: UserTable,
+    table: UserTable | BismarkTable,
     metadata: Any,
     model: BatchModel,
     *,
@@ -167,7 +167,7 @@ def apply(
     """
 
 def extend(
-    table: UserTable,
+    table: UserTable | BismarkTable,
     metadata: Any,
     model: BatchModel,
     *,
@@ -305,7 +305,7 @@ def compare(
     """
 
 def validate(
-    table: UserTable,
+    table: UserTable | BismarkTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -325,6 +325,7 @@ def validate(
     protect: Literal['evidence', 'always'] = 'evidence',
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     replicate_column: str | None = None,
+    coverage: pd.DataFrame | BismarkTable | None = None,
 ) -> Report:
     """Does a classifier carry to a new batch, and does the correction help?
 

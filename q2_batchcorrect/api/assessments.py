@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from q2_batchcorrect.api.publishing import action
-from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.data.distances import UserDistances
 from q2_batchcorrect.data.methylation.study import MethylationStudy
-from q2_batchcorrect.data.opening import AnyTable, correctable, open_study
+from q2_batchcorrect.data.opening import AnyTable, correctable, open_for_model, open_study
 from q2_batchcorrect.data.protocols import Profile, Study, Values
 from q2_batchcorrect.design.cautions import design_cautions
 from q2_batchcorrect.design.joining import UserMetadata
@@ -100,7 +99,7 @@ def compare(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, 
 
 @action
 def validate(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, options: CorrectOptions) -> Report:
-    study = correctable(open_study(table, metadata, options, coverage))
+    study = open_for_model(table, metadata, options, coverage)
     from q2_batchcorrect.assess.validate import validate
 
     if isinstance(study, MethylationStudy):
@@ -110,5 +109,4 @@ def validate(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None,
         return validate(study, options, partial(held_out_probes, study, options))
     from q2_batchcorrect.assess.held_out_counts import held_out_tables
 
-    assert isinstance(study, CountStudy)
     return validate(study, options, partial(held_out_tables, study, options))

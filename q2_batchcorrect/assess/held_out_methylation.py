@@ -33,7 +33,7 @@ def held_out_probes(
     """See `HoldOut`. The held-out samples show the model their batch columns and nothing else."""
     probes = study.table.drawn
     fitted, tested = _part(study, probes, training), _part(study, probes, held)
-    result, model = fit_and_correct(fitted, options)
+    result, model, _ = fit_and_correct(fitted, options)
     batch_columns = tested.metadata[[column.column for column in model.columns]]
     later = extend_model(model, tested.table, batch_columns, ApplyOptions(threads=options.threads)).result
     raw = BetaProfile(probes.samples(np.r_[training, held]), study.table.scale)

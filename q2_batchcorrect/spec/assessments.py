@@ -65,7 +65,7 @@ class ShuffleOptions(ScaleOptions, OtherBatchOptions, ReportOptions):
 @dataclass(frozen=True, kw_only=True)
 class MethodOptions(PublishedOptions):
     method: str | None = option(
-        "The correction to run. By default correct, or for methylation combat_met or combat_biseq.",
+        "The correction to run. By default correct.",
         default=None,
         choices=JUDGED,
     )

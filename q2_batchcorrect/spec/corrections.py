@@ -1,6 +1,6 @@
 """The recommended corrections, and their stored model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from q2_batchcorrect.spec import citations
 from q2_batchcorrect.spec.declaring import option
@@ -99,15 +99,16 @@ class ApplyOptions(ScaleOptions, ThreadOptions):
 
 
 _CITED = (citations.MCLAREN_2019, citations.WANG_2025)
+_CORRECTED = replace(CORRECTED, kind="correctable")
 _INPUTS = (
-    Port("table", "abundances", "Counts, relative abundances or methylation of all batches, merged into one table."),
+    Port("table", "correctable", "Counts, relative abundances or methylation of all batches, merged into one table."),
     METADATA,
     COVERAGE,
 )
 _LATER_INPUTS = (
     Port(
         "table",
-        "abundances",
+        "correctable",
         "Counts, relative abundances or methylation, with features named as in the training table.",
     ),
     Port("metadata", "metadata", "Sample metadata, with the batch columns that the model was fitted on."),
@@ -129,7 +130,7 @@ ACTIONS = (
         ),
         options=CorrectOptions,
         inputs=_INPUTS,
-        outputs=(CORRECTED, MODEL, STATUS, REPORT),
+        outputs=(_CORRECTED, MODEL, STATUS, REPORT),
         citations=_CITED,
         advice=(
             "Read the verdict at the top of the report first. Use the corrected table for ordination, clustering,"
@@ -182,7 +183,7 @@ ACTIONS = (
         ),
         options=ApplyOptions,
         inputs=_LATER_INPUTS,
-        outputs=(CORRECTED, STATUS),
+        outputs=(_CORRECTED, STATUS),
         citations=_CITED,
         advice="Use this for held-out or later samples, so that their labels cannot influence the correction.",
     ),
@@ -197,7 +198,7 @@ ACTIONS = (
         options=ApplyOptions,
         inputs=_LATER_INPUTS,
         # Not "model": the QIIME 2 command line cannot tell an output from an input of the same name.
-        outputs=(CORRECTED, Port("extended_model", "model", "The model, with the new batches."), STATUS, REPORT),
+        outputs=(_CORRECTED, Port("extended_model", "model", "The model, with the new batches."), STATUS, REPORT),
         citations=_CITED,
         advice="Use this for each new run of a study that goes on. Read the verdict, and keep the extended model.",
         returns="ModelResult",

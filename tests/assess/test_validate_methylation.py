@@ -32,5 +32,6 @@ def test_a_held_out_chip_is_corrected_as_by_apply_and_without_its_labels():
 
 def test_reads_are_validated():
     study = q2.simulate(scenario="methylation", n_samples=80, n_features=300)
-    report = q2.validate(study.methylated, study.metadata, "batch", ["group"], coverage=study.coverage)
+    metadata = study.metadata.assign(batch=np.repeat(list("abcd"), 20))
+    report = q2.validate(study.methylated, metadata, "batch", ["group"], coverage=study.coverage)
     assert "both a random forest and a linear model carry" in report.verdict
