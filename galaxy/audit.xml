@@ -30,7 +30,7 @@ metadata $metadata.element_identifier
         <expand macro="covariates"/>
         <expand macro="subject_column"/>
         <expand macro="scale"/>
-        <param argument="--method" type="select" optional="true" label="Method" help="The correction to run. By default correct, or for methylation combat_met or combat_biseq.">
+        <param argument="--method" type="select" optional="true" label="Method" help="The correction to run. By default correct.">
             <option value="correct">correct</option>
             <option value="conqur">conqur</option>
             <option value="tune_conqur">tune_conqur</option>
