@@ -2,7 +2,8 @@
 
 These are the combinations of the batch columns. But a chip has one sample at each position, and a group of one shows
 nothing. Where combinations are so thin, samples are compared within the first column, once both tables have lost
-whatever the crossed columns shift.
+whatever the crossed columns shift. A correction of the first column alone stretches those shifts along with the
+rest, and does no harm by that, so what agrees better as it stands is compared as it stands.
 """
 
 from dataclasses import dataclass, replace
@@ -12,8 +13,9 @@ import numpy as np
 from q2_batchcorrect.data.paired import Logs, Paired
 from q2_batchcorrect.design.batches import finest_columns
 from q2_batchcorrect.design.model_matrix import Design
-from q2_batchcorrect.metrics.agreement import group_means
+from q2_batchcorrect.metrics.agreement import fit_lines, group_means
 from q2_batchcorrect.metrics.distances import euclidean
+from q2_batchcorrect.metrics.identity import distances_kept
 from q2_batchcorrect.metrics.permanova import gower
 from q2_batchcorrect.stats.bases import orthonormal_basis
 
@@ -39,8 +41,20 @@ class Cells:
     def comparable(self, paired: Paired) -> Paired:
         if not self.crossed:
             return paired
-        before = self._without_shifts(paired.before, paired.measured)
-        return replace(paired, before=before, after=self._without_shifts(paired.after, paired.measured))
+        plain = [paired.before, paired.after]
+        unshifted = [self._without_shifts(logs, paired.measured) for logs in plain]
+        is_better = self._share_new(unshifted, paired.measured) < self._share_new(plain, paired.measured)
+        before, after = (
+            replace(old, values=np.where(is_better, new.values, old.values))
+            for old, new in zip(plain, unshifted, strict=True)
+        )
+        return replace(paired, before=before, after=after)
+
+    def _share_new(self, pair: list[Logs], measured: np.ndarray) -> np.ndarray:
+        """Of each feature's variation within cells."""
+        before, after = pair
+        lines = fit_lines(before.values, after.values, np.zeros_like(before.values), measured, self.codes)
+        return lines.added.sum(axis=0) / lines.squares_after.sum(axis=0).clip(_SETTLED**2)
 
     def _without_shifts(self, logs: Logs, measured: np.ndarray) -> Logs:
         """Least squares on the measured values, by taking out each column's means in turn."""
@@ -58,10 +72,15 @@ class Cells:
                 break
         return replace(logs, values=logs.values - shifts * weights)
 
-    def distances(self, distances: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The same for the distances between these `rows`. Only those within a cell keep their meaning."""
+    def distances_kept(self, before: np.ndarray, after: np.ndarray, rows: np.ndarray) -> float:
+        """Of the distances between these `rows`."""
+        plain = distances_kept(before, after, self.codes[rows])
         if not self.crossed:
-            return distances
+            return plain
+        return max(plain, distances_kept(self._unshifted(before, rows), self._unshifted(after, rows), self.codes[rows]))
+
+    def _unshifted(self, distances: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Only the distances within a cell keep their meaning."""
         indicators = [codes[rows, None] == np.unique(codes[rows]) for codes in (self.codes, *self.crossed)]
         basis = orthonormal_basis(np.hstack(indicators).astype(float))
         products = gower(distances)

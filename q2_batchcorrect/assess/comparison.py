@@ -21,7 +21,6 @@ from q2_batchcorrect.data.protocols import Profile, Study, Values
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.metrics.distances import SHARED
-from q2_batchcorrect.metrics.identity import distances_kept
 from q2_batchcorrect.parallel.threads import in_threads, thread_count
 from q2_batchcorrect.spec.assessments import EvaluateOptions
 
@@ -72,8 +71,7 @@ class Comparison:
         cells = Cells.of(design)
         fidelity = Fidelity(cells.comparable(paired), design, cells.codes)
         identity = raw.identity_distance
-        was, now = (cells.distances(each[identity], sampling.rows) for each in (before, after))
-        kept = distances_kept(was, now, cells.codes[sampling.rows])
+        kept = cells.distances_kept(before[identity], after[identity], sampling.rows)
         limit = fidelity.least_distances_kept
         by_distances = judge_samples(kept, losses.get("samples emptied", 0), identity, limit, nouns)
         samples = sample_likeness(fidelity, study.sample_ids)
