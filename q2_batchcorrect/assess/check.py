@@ -17,7 +17,7 @@ from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation, judged_distances, own_distances
 from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts
 from q2_batchcorrect.data.protocols import Profile, Study
-from q2_batchcorrect.design.batches import crossed_columns
+from q2_batchcorrect.design.batches import crossed_columns, given_the_others
 from q2_batchcorrect.design.cautions import unnamed_followers
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, listed
@@ -25,6 +25,7 @@ from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report.parts import Finding, Numbers, Part, Quote, Section, tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.assessments import CheckOptions
+from q2_batchcorrect.spec.ports import BETAS, READS
 from q2_batchcorrect.stats.variables import Variable
 
 _MOST_FOLLOWERS_SHOWN = 3
@@ -77,7 +78,7 @@ def check(study: Study, profile: Profile, options: CheckOptions, distances: Any,
 def _obstacle(study: Study) -> str:
     try:
         study.require_correctable()
-        crossed_columns(study.design, study.sample_ids)
+        crossed_columns(study.design, None if study.holds in (BETAS, READS) else study.sample_ids)
     except DesignError as error:
         return str(error)
     return ""
@@ -151,14 +152,16 @@ def _features(
     study: Study, profile: Profile, sampling: Sampling, options: CheckOptions, taxonomy: Any
 ) -> tuple[int, list[Part]]:
     """How many features differ between batches, and the section on them."""
-    q_values = term_q_values(profile, study.design, 0, study.design.roles.subject_codes, options)
+    design = given_the_others(study.design, study.design.batch.name)
+    q_values = term_q_values(profile, design, 0, design.roles.subject_codes, options)
     names = feature_names(profile.feature_ids, taxonomy)
     order = np.argsort(q_values, kind="stable")
     affected = pd.DataFrame({"name": names, "batch q": q_values}).rename_axis("feature-id").iloc[order]
     nouns = nouns_for(study.holds)
+    given = "the covariates and the other batch columns" if study.design.other_batches else "the covariates"
     count = int((q_values <= thresholds.SIGNIFICANT).sum())
     return count, [
-        f"{count:,} of {len(q_values):,} {nouns.features} differ between batches, given the covariates "
+        f"{count:,} of {len(q_values):,} {nouns.features} differ between batches, given {given} "
         f"({profile.test}, false discovery rate {thresholds.SIGNIFICANT}).",
         feature_plot(
             {"raw": profile}, order, names, sampling, f"The {nouns.features} most affected. Lines are medians."

@@ -19,6 +19,7 @@ from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_p
 from q2_batchcorrect.assess.writeup import methods_section
 from q2_batchcorrect.data.protocols import Profile, Study, Values
 from q2_batchcorrect.data.results import Correction
+from q2_batchcorrect.design.batches import given_the_others
 from q2_batchcorrect.metrics import mixing
 from q2_batchcorrect.metrics.identity import replicate_ratio
 from q2_batchcorrect.metrics.permanova import gower, principal_coordinates
@@ -153,12 +154,13 @@ def _features(
     names, change = feature_names(raw.feature_ids, taxonomy), raw.change_to(profiles["corrected"])
     frame = pd.DataFrame({"name": names, "mean change": change}).rename_axis("feature-id")
     nouns = nouns_for(study.holds)
+    model = given_the_others(design, design.batch.name)
     rows: list[Row] = []
     for term, (role, variable) in enumerate(
         zip(("batch", "biology"), (design.batch, *design.covariates), strict=False)
     ):
         for table, profile in profiles.items():
-            found = frame[f"{role} q {table}"] = term_q_values(profile, design, term, subjects, options)
+            found = frame[f"{role} q {table}"] = term_q_values(profile, model, term, subjects, options)
             rows.append((table, variable.name, "features associated", "", (found <= thresholds.SIGNIFICANT).sum()))
     frame = frame if taxonomy is not None else frame.drop(columns="name")
     order = np.argsort(-change, kind="stable")

@@ -13,6 +13,7 @@ from q2_batchcorrect.data.paired import Paired
 from q2_batchcorrect.design.batches import given_the_others
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import listed
+from q2_batchcorrect.stats.fdr import q_values
 
 _MEASURED = 0.95  # Of the samples. A rarer feature shows the batch in its zeros, which a correction may leave.
 _FEWEST_LEFT = 10  # Sound corrections of real studies leave a few.
@@ -37,8 +38,10 @@ def _with_column(
     tests = design.take(rows).tests
     before = tests.f_statistics(paired.before.values[np.ix_(rows, common)].astype(float))
     after = tests.f_statistics(paired.after.values[np.ix_(rows, common)].astype(float))
-    had = tests.tail(before)[0] * len(common) <= thresholds.EFFECT_P
-    has = tests.tail(after)[0] * len(common) <= thresholds.EFFECT_P
+    # Several columns leave each test few degrees of freedom. With no effect, both rules find any as rarely.
+    adjusted = q_values if whose else _bonferroni
+    had = adjusted(tests.tail(before)[0]) <= thresholds.EFFECT_P
+    has = adjusted(tests.tail(after)[0]) <= thresholds.EFFECT_P
     left = had & has & (after[0] > thresholds.FEATURE_BATCH_LEFT * before[0])
     if left.sum() < max(_FEWEST_LEFT, thresholds.FEATURES_LEFT * had.sum()):
         return batch
@@ -57,3 +60,7 @@ def _with_column(
         ),
     )
     return replace(batch, finding=finding, shortfall=shortfall)
+
+
+def _bonferroni(p_values: np.ndarray) -> np.ndarray:
+    return p_values * len(p_values)

@@ -22,19 +22,15 @@ class Nouns:
         return self.features.capitalize()
 
 
-def _of_methylation(feature: str) -> Nouns:
-    return Nouns(
-        feature,
-        content="values",
-        settings="batch variables, covariates and reference batch",
-        giveaways=f"a few {feature}s or a difference in spread",
-        faint_effects="small shifts",
-    )
-
-
 FEATURES = Nouns()
-_BY_KIND = {BETAS: _of_methylation("probe"), READS: _of_methylation("site")}
+PROBES = Nouns(
+    feature="probe",
+    content="values",
+    settings="batch variables, covariates and reference batch",
+    giveaways="a few probes or a difference in spread",
+    faint_effects="small shifts",
+)
 
 
 def nouns_for(holds: str) -> Nouns:
-    return _BY_KIND.get(holds, FEATURES)
+    return PROBES if holds in (BETAS, READS) else FEATURES

@@ -10,7 +10,6 @@ import pandas as pd
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.features import term_q_values
 from q2_batchcorrect.assess.judging import Row
-from q2_batchcorrect.assess.nouns import Nouns, nouns_for
 from q2_batchcorrect.assess.variation import Variation
 from q2_batchcorrect.data.methylation.profile import DISTANCE, BetaProfile
 from q2_batchcorrect.data.protocols import Profile, Study
@@ -34,11 +33,11 @@ def probe_sections(
     tables = {table: profile for table, profile in profiles.items() if isinstance(profile, BetaProfile)}
     if not tables:
         return [], []
-    probes = _Probes(study, tables, nouns_for(study.holds))
+    probes = _Probes(study, tables)
     found = {
         "Batch columns": probes.columns(variation, options),
-        f"Shift of each {probes.nouns.feature}": probes.shifts(),
-        f"Genotype-like {probes.nouns.features}": probes.genotypes(),
+        "Shift of each probe": probes.shifts(),
+        "Genotype-like probes": probes.genotypes(),
         "Missing values": probes.missing(variation),
     }
     sections = [Section(title, parts) for title, (parts, _) in found.items() if parts]
@@ -49,7 +48,6 @@ def probe_sections(
 class _Probes:
     study: Study
     tables: dict[str, BetaProfile]
-    nouns: Nouns
 
     @property
     def raw(self) -> BetaProfile:
@@ -65,7 +63,7 @@ class _Probes:
 
     @property
     def _looked_at(self) -> str:
-        return counted(len(self._ids), self.nouns.feature) + (" in this report's draw" if self._is_draw else "")
+        return counted(len(self._ids), "probe") + (" in this report's draw" if self._is_draw else "")
 
     def columns(self, variation: Variation, options: ThreadOptions) -> tuple[list[Part], list[Row]]:
         design = self.study.design
@@ -79,7 +77,7 @@ class _Probes:
             for table, profile in self.tables.items():
                 q_values = term_q_values(profile, own, 0, design.roles.subject_codes, options)
                 count = (q_values <= thresholds.SIGNIFICANT).sum()
-                frame.loc[column.name, f"{self.nouns.features} affected, {table}"] = count
+                frame.loc[column.name, f"probes affected, {table}"] = count
                 rows.append((table, column.name, "adjusted features associated", "", count))
         caption = (
             f"Of {self._looked_at}, those that differ between each column's batches, given the other columns and the "
@@ -117,16 +115,16 @@ class _Probes:
         typical = frame["mean shift"].median()
         n_large = int((frame["largest shift"] > _LARGE_SHIFT).sum())
         summary = (
-            f"The median {self.nouns.feature} moved by {typical:.3f} in beta value, on average over its samples. Of "
+            f"The median probe moved by {typical:.3f} in beta value, on average over its samples. Of "
             f"{self._looked_at}, {n_large:,} moved by over {_LARGE_SHIFT} in some sample."
         )
         if self._is_draw:
-            summary += f" A correction's status has the `largest_shift` of every {self.nouns.feature}."
-        draw = partial(probe_figures.shifts, table=frame, features=self.nouns.features)
+            summary += " A correction's status has the `largest_shift` of every probe."
+        draw = partial(probe_figures.shifts, table=frame)
         parts: list[Part] = [
             summary,
             Plot("shifts", draw, "A shift is the size of the change from the raw beta value to the corrected one."),
-            Numbers("shifts", frame, f"The {self.nouns.features} that moved most.", _ROWS_SHOWN),
+            Numbers("shifts", frame, "The probes that moved most.", _ROWS_SHOWN),
         ]
         return parts, [("corrected", "", "median shift in beta", "", typical)]
 

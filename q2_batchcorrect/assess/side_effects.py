@@ -3,11 +3,11 @@
 import numpy as np
 
 from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.cells import Cells
 from q2_batchcorrect.assess.fidelity import Fidelity
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.data.protocols import Profile
 from q2_batchcorrect.metrics.distances import SHARED
-from q2_batchcorrect.metrics.identity import distances_kept
 from q2_batchcorrect.metrics.permanova import Permanova, gower, permanova
 from q2_batchcorrect.stats.variables import Variable
 
@@ -23,9 +23,7 @@ class SideEffects:
         self.before = self._distances(raw)
         inners = [gower(each) for each in self.before.values()]
         self.batch_tests = [self._test_batch(inners, column, _PERMUTATIONS) for column in self.design.batch_columns]
-        # Samples that share every batch. Correcting a further column rightly changes the other distances.
-        columns = [column.values for column in self.design.batch_columns]
-        self._cells = np.unique(columns, axis=1, return_inverse=True)[1].ravel()
+        self._cells = Cells.of(self.design)
         self.biology_before = self._biology(self.before)
 
     @property
@@ -38,7 +36,7 @@ class SideEffects:
         measures = {
             "batch removed": self._batch_removed(after, self.raw.keeps_presence(corrected)),
             "biology kept": self._biology(after) / self.biology_before if self.biology_before > 0 else np.nan,
-            "distances kept": distances_kept(self.before[identity], after[identity], self._cells),
+            "distances kept": self._cells.distances_kept(self.before[identity], after[identity]),
         }
         losses = self.raw.losses_to(corrected)
         if "zeros filled" in losses:
@@ -52,7 +50,8 @@ class SideEffects:
         if not kept < thresholds.DISTANCES_KEPT:
             return False
         before, after = self.raw.take(self.sampling.rows).masked_alike(corrected.take(self.sampling.rows))
-        return kept < Fidelity(before.paired_with(after, self.design), self.design).least_distances_kept
+        paired = self._cells.comparable(before.paired_with(after, self.design))
+        return kept < Fidelity(paired, self.design, self._cells.codes).least_distances_kept
 
     def _batch_removed(self, distances: dict[str, np.ndarray], keeps_presence: bool) -> float:
         """The share of the R2 above chance, by the worst distance and column. NaN if there was none to speak of.

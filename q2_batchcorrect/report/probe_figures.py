@@ -13,14 +13,14 @@ _BINS = 50
 _MOST_TICKS = 24
 
 
-def shifts(figure: Any, table: pd.DataFrame, features: str) -> None:
+def shifts(figure: Any, table: pd.DataFrame) -> None:
     """How far probes moved, and where on the scale of betas. `table` has a row for each."""
     figure.set_size_inches(WIDTH, 3.2)
     counts, by_level = figure.subplots(1, 2)
     edges = np.linspace(0, max(table["largest shift"].max(), 0.01), _BINS + 1)
     counts.hist(table["largest shift"], edges, color=GREY, label="largest, in any sample")
     counts.hist(table["mean shift"], edges, color=COLOURS[0], alpha=0.7, label="mean over samples")
-    counts.set(xlabel="Shift in beta value", ylabel=features.capitalize())
+    counts.set(xlabel="Shift in beta value", ylabel="Probes")
     counts.legend(frameon=False, fontsize=8)
     by_level.scatter(table["mean beta"], table["mean shift"], s=4, color=COLOURS[0], alpha=0.3, rasterized=True)
     by_level.set(xlabel="Mean beta value, raw", ylabel="Mean shift in beta value", xlim=(0, 1))

@@ -9,7 +9,8 @@ import pytest
 from scipy.special import expit, logit
 
 import q2_batchcorrect as q2
-from tests.methods.methylation.test_columns import arrays
+from tests.methods.methylation.test_columns import arrays, error
+from tests.studies import real_study
 
 DESIGN = {"batch_column": "chip", "covariates": ["group"], "other_batch_columns": ["position"]}
 QUICK = {"permutations": 199}
@@ -25,7 +26,7 @@ def part(report, name):
 
 
 @pytest.mark.parametrize(("n_chips", "dropped"), [(6, 0), (12, 11)])
-@pytest.mark.parametrize("maker", ["truth", "combat_met", "combat_m"])
+@pytest.mark.parametrize("maker", ["truth", "correct", "combat_met", "combat_m"])
 def test_a_table_near_the_truth_passes(maker, n_chips, dropped):
     raw, metadata, truth = arrays(n_chips, dropped=dropped)
     report = judged(raw, truth if maker == "truth" else getattr(q2, maker)(raw, metadata, **DESIGN).table, metadata)
@@ -47,6 +48,30 @@ def test_one_column_alone_is_incomplete(done, left):
     )
 
 
+@pytest.mark.parametrize(("n_chips", "position_effect"), [(6, 0.3), (12, 0.6)])
+def test_tumours_with_chip_and_position_effects(n_chips, position_effect):
+    """Tumours differ so much that the weaker effect shows in single probes, but not in the distances."""
+    table, metadata = real_study("meth-lusc", "beta")
+    rng = np.random.default_rng(0)
+    tumours = table[metadata.loc[table.index, "tissue"] != "normal"]
+    truth = tumours.iloc[rng.permutation(len(tumours))[: 8 * n_chips]].clip(1e-4, 1 - 1e-4)
+    chip, position = np.divmod(np.arange(len(truth)), 8)
+    shifts = rng.normal(0, 0.5, (n_chips, truth.shape[1]))[chip]
+    shifts += rng.normal(0, position_effect, (8, truth.shape[1]))[position]
+    raw = expit(logit(truth) + shifts - shifts.mean(axis=0))
+    metadata = pd.DataFrame({"chip": chip, "position": position, "group": rng.permutation(chip) % 2 == 1}, raw.index)
+
+    by_chip = q2.combat_met(raw, metadata, "chip", ["group"]).table
+    chained = q2.combat_met(by_chip.copy(), metadata, "position", ["group"]).table
+    together = q2.combat_met(raw, metadata, **DESIGN).table
+    assert error(together, truth) < error(chained, truth)
+    for sound in (truth, together, chained):
+        assert judged(raw, sound, metadata).verdict.startswith("The correction worked")
+    assert q2.correct(raw, metadata, **DESIGN).report.passed
+    for partly in (by_chip, q2.correct(raw, metadata, "chip", ["group"]).table):
+        assert re.match("The correction is incomplete: .*'position'", judged(raw, partly, metadata).verdict)
+
+
 def swapped(table, first, second):
     return table.rename(index={first: second, second: first}).loc[table.index]
 
@@ -59,6 +84,7 @@ RUINS = {
     "a few shuffled": lambda truth, rng: truth.assign(
         **{each: rng.permutation(truth[each]) for each in truth.columns[:8]}
     ),
+    "a few drowned": lambda truth, rng: expit(logit(truth) + rng.normal(0, 0.7, truth.shape) * (np.arange(400) < 5)),
     "flipped": lambda truth, rng: 1 - truth,
 }
 
@@ -100,11 +126,13 @@ def test_the_report_gives_shifts_genotypes_and_missing_values(gappy):
     assert (affected["probes affected, raw"] > 300).all() and (affected["probes affected, corrected"] < 5).all()
 
 
-@pytest.mark.parametrize("action", ["check", "evaluate"])
+@pytest.mark.parametrize("action", ["check", "evaluate", "correct"])
 def test_a_page_speaks_of_probes(gappy, action, tmp_path):
     raw, _, metadata, report = gappy
     if action == "check":
         report = q2.check(raw, metadata, **DESIGN, **QUICK)
+    elif action == "correct":
+        report = q2.correct(raw, metadata, **DESIGN).report
     page = report.save(tmp_path / "report").read_text()
     text = html.unescape(re.sub(r"<[^>]*>", " ", re.sub(r"(?s)<style>.*?</style>", "", page)))
     assert "400 probes" in text

@@ -87,7 +87,7 @@ def arranged(study: MethylationStudy, options: ProbeOptions | BeclearOptions) ->
         return study
     if options.as_published:
         raise InputError("The published method corrects one batch column. Leave out as_published or the other columns.")
-    (finest, *crossed), notes = crossed_columns(design, study.sample_ids)
+    (finest, *crossed), notes = crossed_columns(design, None)
     if crossed:
         notes.append(
             f"{listed(column.name for column in (finest, *crossed))} are crossed, and were fitted together. Only "

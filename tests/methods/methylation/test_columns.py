@@ -140,6 +140,12 @@ def test_options_that_need_one_column_are_refused(option):
         combat_met(raw, metadata, "chip", **POSITION, **option)
 
 
+def test_a_last_chip_with_one_sample_is_no_obstacle():
+    raw, metadata, _ = (each[:41] for each in arrays())
+    assert (combat_met(raw, metadata, "chip", **POSITION).status["outcome"] == "corrected").mean() > 0.95
+    assert check(raw, metadata, "chip", ["group"], **POSITION).verdict.startswith("Go ahead")
+
+
 def test_the_audit_passes():
     raw, metadata, _ = arrays(n_probes=100)
     assert audit(raw, metadata, "chip", ["group"], method="combat_met", **POSITION).passed
