@@ -21,6 +21,7 @@ from q2_batchcorrect.metrics.permanova import gower
 from q2_batchcorrect.stats.bases import orthonormal_basis
 
 _LEAST_KEPT = 0.5  # Of the comparisons within the first column, for the combinations to be used.
+_STILL_SHIFTED = 0.5  # Of the size of a feature's raw shifts.
 _TINY = 1e-9
 _MOST_SWEEPS = 20
 _SETTLED = 1e-3  # The root mean square of a sweep's change, on the log scale.
@@ -45,8 +46,10 @@ class Cells:
             return paired
         plain = [paired.before, paired.after]
         unshifted = [self._without_shifts(logs, paired.measured) for logs in plain]
+        was, now = (np.linalg.norm(old.values - new.values, axis=0) for old, new in zip(plain, unshifted, strict=True))
         unshifted[1] = self._without_stretches(unshifted, paired.measured)
         is_better = self._share_new(unshifted, paired.measured) < self._share_new(plain, paired.measured)
+        is_better |= now < _STILL_SHIFTED * was  # As it stands, such a feature would seem flattened.
         before, after = (
             replace(old, values=np.where(is_better, new.values, old.values))
             for old, new in zip(plain, unshifted, strict=True)

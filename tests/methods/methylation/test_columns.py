@@ -10,6 +10,7 @@ from q2_batchcorrect import DesignError, InputError, audit, check, combat_biseq,
 from tests.methods.methylation.test_methods import t_test
 
 both = pytest.mark.parametrize("method", [combat_met, combat_m])
+DEALS = ("freely", "within chips", "within chips and positions")
 POSITION = {"other_batch_columns": ["position"]}
 
 
@@ -72,9 +73,7 @@ def test_reads_at_once_beat_two_runs(protect):
     assert errors == sorted(errors)
 
 
-@pytest.mark.parametrize("method", [combat_met, combat_m, combat_biseq])
-@pytest.mark.parametrize("dealt", ["freely", "within chips", "within chips and positions"])
-def test_a_coin_flip_stays_one(method, dealt):
+def false_positives(method, dealt):
     shares = []
     for seed in range(6):
         raw, metadata, _ = arrays(seed=seed, n_probes=500)
@@ -84,7 +83,13 @@ def test_a_coin_flip_stays_one(method, dealt):
         metadata["group"] = case.get(dealt, checkered).ravel()
         betas = corrected_betas(method, raw, metadata, batch_column="chip", covariates=["group"], **POSITION)
         shares.append((t_test(betas, metadata["group"].to_numpy()) < 0.05).mean())
-    assert np.mean(shares) <= 0.065
+    return np.mean(shares)
+
+
+@pytest.mark.parametrize("method", [combat_met, combat_m, combat_biseq])
+@pytest.mark.parametrize("dealt", DEALS)
+def test_a_coin_flip_stays_one(method, dealt):
+    assert false_positives(method, dealt) <= 0.065
 
 
 @both
