@@ -120,7 +120,7 @@ def simulation():
                 made.truth["group_effect"] > 0,
             )
             tests = {"none": (made.table, [case]), "batch term": (made.table, [batch, case])}
-            for method in (q2.combat_m, q2.combat_met, q2.beclear):
+            for method in (q2.correct, q2.combat_m, q2.combat_met, q2.beclear):
                 tests[method.__name__] = method(made.table, made.metadata, "batch", ["group"]).table, [case]
             tests["beclear, published"] = beclear_within_groups(made), [case]
             p_values = {name: group_p_values(*test) for name, test in tests.items()} | hidden_p_values(made, case)
