@@ -22,7 +22,7 @@ RUINED = [
     (COUNTS, "second batch column left", "incomplete: a batch effect of 'tube' remains"),
     (COUNTS, "log-ratios without an effect", "biology was lost (for 'group'"),
     (COUNTS, "noise in one batch", "new in 'run0'"),
-    (BETAS, "betas flipped", "features are no longer themselves"),
+    (BETAS, "betas flipped", "probes are no longer themselves"),
     (BETAS, "three probes flipped", "('cg0', 'cg1', 'cg2')"),
     (BETAS, "40% of an effect gone", "for 'group', 60% of its effect"),
     (BETAS, "an effect inflated by 70%", "inflated (the effect of 'group' is 1"),
