@@ -38,8 +38,8 @@ def held_out_probes(
     later = extend_model(model, tested.table, batch_columns, ApplyOptions(threads=options.threads)).result
     raw = BetaProfile(probes.samples(np.r_[training, held]), study.table.scale)
     corrected = raw.like(np.vstack([result.table, later.table]).T.astype(float))
-    tables = {"raw": raw, "corrected": corrected}
-    return {name: Predictors.of(_filled(table.logits, len(training))[wanted]) for name, table in tables.items()}
+    tables = {"raw": raw.logits, "corrected": _bounded_like(raw, corrected)}
+    return {name: Predictors.of(_filled(logits, len(training))[wanted]) for name, logits in tables.items()}
 
 
 def _part(study: MethylationStudy, probes: Probes, rows: np.ndarray) -> MethylationStudy:
@@ -56,6 +56,15 @@ def _part(study: MethylationStudy, probes: Probes, rows: np.ndarray) -> Methylat
         columns=np.arange(len(rows)),
     )
     return replace(study, table=table, metadata=study.metadata.iloc[rows], design=study.design.take(rows))
+
+
+def _bounded_like(raw: BetaProfile, corrected: BetaProfile) -> np.ndarray:
+    """A raw beta of exactly 0 or 1 counts as its probe's most extreme other value. It must when corrected too."""
+    was_bounded = raw.logits != raw.probes.logits(raw.scale)
+    others = np.where(was_bounded, np.nan, corrected.logits)
+    lowest = np.fmin.reduce(others, axis=1, keepdims=True)
+    highest = np.fmax.reduce(others, axis=1, keepdims=True)
+    return corrected.logits.clip(lowest, highest)
 
 
 def _filled(logits: np.ndarray, n_training: int) -> np.ndarray:

@@ -30,8 +30,17 @@ def test_a_held_out_chip_is_corrected_as_by_apply_and_without_its_labels():
     assert found["corrected"].dense() == pytest.approx(logits - logits.min(axis=0), abs=1e-4)  # It is float32.
 
 
-def test_reads_are_validated():
+def test_reads_in_two_batches_are_validated():
     study = q2.simulate(scenario="methylation", n_samples=80, n_features=300)
-    metadata = study.metadata.assign(batch=np.repeat(list("abcd"), 20))
-    report = q2.validate(study.methylated, metadata, "batch", ["group"], coverage=study.coverage)
+    report = q2.validate(study.methylated, study.metadata, "batch", ["group"], coverage=study.coverage)
     assert "both a random forest and a linear model carry" in report.verdict
+
+
+def test_one_training_batch_is_a_target_for_betas_with_exact_zeros():
+    simulated = q2.simulate(scenario="methylation", n_samples=80, n_features=300, mean_shift=15)
+    assert (simulated.table == 0).any(axis=None)
+    options = CorrectOptions(batch_column="batch")
+    study = predicting_study(open_study(simulated.table, simulated.metadata, options))
+    tables = held_out_probes(study, options, np.arange(40), np.arange(40, 80), np.ones(80, bool))
+    gaps = {name: abs(each.dense()[:40].mean(0) - each.dense()[40:].mean(0)).mean() for name, each in tables.items()}
+    assert gaps["corrected"] < gaps["raw"]

@@ -156,6 +156,8 @@ def _outcomes(probes: Probes, response: Response, layout: Layout, genotypes: Pro
     centred = response.values - weighted_means(response.values, response.weights)[:, None]
     outcomes[weighted_means(centred**2, response.weights) < _NO_VARIATION] = Outcome.CONSTANT
     n_levels = (known @ layout.levels > 0).sum(axis=1)
-    outcomes[n_levels <= layout.column_of_level.max() + 1] = Outcome.ONE_BATCH
+    n_columns = layout.column_of_level.max() + 1
+    if layout.levels.shape[1] > n_columns:  # `validate` may train on one batch, which is then the target.
+        outcomes[n_levels <= n_columns] = Outcome.ONE_BATCH
     outcomes[known.sum(axis=1) < _FEWEST_VALUES] = Outcome.TOO_FEW
     return outcomes
