@@ -37,7 +37,7 @@ def held_out_probes(
     batch_columns = tested.metadata[[column.column for column in model.columns]]
     later = extend_model(model, tested.table, batch_columns, ApplyOptions(threads=options.threads)).result
     raw = BetaProfile(probes.samples(np.r_[training, held]), study.table.scale)
-    corrected = raw.like(np.vstack([result.table, later.table]).T.astype(float))
+    corrected = raw.like(pd.concat([result.table, later.table]).to_numpy(float).T)
     tables = {"raw": raw.logits, "corrected": _bounded_like(raw, corrected)}
     return {name: Predictors.of(_filled(logits, len(training))[wanted]) for name, logits in tables.items()}
 

@@ -36,10 +36,11 @@ def test_reads_in_two_batches_are_validated():
     assert "both a random forest and a linear model carry" in report.verdict
 
 
-def test_one_training_batch_is_a_target_for_betas_with_exact_zeros():
+@pytest.mark.parametrize("protect", [CorrectOptions.protect, "always"])
+def test_one_training_batch_is_a_target_for_betas_with_exact_zeros(protect):
     simulated = q2.simulate(scenario="methylation", n_samples=80, n_features=300, mean_shift=15)
     assert (simulated.table == 0).any(axis=None)
-    options = CorrectOptions(batch_column="batch")
+    options = CorrectOptions(batch_column="batch", covariates=["group"], protect=protect)
     study = predicting_study(open_study(simulated.table, simulated.metadata, options))
     tables = held_out_probes(study, options, np.arange(40), np.arange(40, 80), np.ones(80, bool))
     gaps = {name: abs(each.dense()[:40].mean(0) - each.dense()[40:].mean(0)).mean() for name, each in tables.items()}

@@ -147,7 +147,7 @@ def test_detection_p_values_are_no_samples(heading):
 @pytest.mark.parametrize(
     ("action", "semantic_type", "table", "message"),
     [
-        ("correct", "MethylationTable[Methylated]", METHYLATION.methylated.set_axis(TABLE.index), "methylation"),
+        ("correct", "MethylationTable[Methylated]", METHYLATION.methylated.set_axis(TABLE.index), "coverage too"),
         ("mmuphin", "MethylationTable[Coverage]", METHYLATION.coverage.set_axis(TABLE.index), "methylat"),
         ("correct", "FeatureTable[PercentileNormalized]", TABLE, "is a FeatureTable[PercentileNormalized]"),
         ("combat-m", "FeatureTable[Frequency]", TABLE, "holds abundances"),

@@ -99,5 +99,10 @@ def _checked(name: str, lines: pd.DataFrame) -> Sites:
     else:
         refuse(~lines["strand"].isin(["+", "-"]), "strand", "is not + or -. Give the file as Bismark wrote it.")
     covered = (coverage > 0).to_numpy()
-    numbers = (column.to_numpy()[covered] for column in (starts, methylated, coverage))
-    return Sites(lines["chromosome"].array[covered].remove_unused_categories(), *numbers, spans=spans)
+    return Sites(
+        chromosomes=lines["chromosome"].array[covered].remove_unused_categories(),
+        starts=starts.to_numpy()[covered],
+        methylated=methylated.to_numpy()[covered],
+        coverage=coverage.to_numpy()[covered],
+        spans=spans,
+    )

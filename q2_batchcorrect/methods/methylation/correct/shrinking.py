@@ -146,7 +146,8 @@ class Shrinker:
     def _with_states(self, priors: list[np.ndarray]) -> "Shrinker":
         levels = self.axes.T @ self.layout.whitened(self.layout.levels)
         # So that h is about the batch effect's variance over that of its estimate.
-        scale = (levels**2 @ self.level_variances).sum() / max(np.linalg.matrix_rank(levels), 1)
+        rank = np.linalg.matrix_rank(levels) if levels.size else 0
+        scale = (levels**2 @ self.level_variances).sum() / max(rank, 1)
         level_variances = self.level_variances / max(scale, _TINY)
         states = []
         for prior in priors:
