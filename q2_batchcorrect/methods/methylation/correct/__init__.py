@@ -87,7 +87,7 @@ def _model(study: MethylationStudy, options: FitOptions, corrector: Corrector, c
         n_samples=len(study.sample_ids) if reference_rows is None else int(reference_rows.sum()),
         pattern_deviations=fitter.means.pattern_deviations.tolist(),
         score_deviations=fitter.scores.std(axis=0).tolist(),
-        spread_variance=fitter.spread_variance,
+        spread_variance=fitter.spreads.variance if fitter.spreads else 0.0,
         sample_distances=_sample_distances(study, corrector.plan, collector.of(study.table.drawn.ids)),
         rows=collector.rows,
     )

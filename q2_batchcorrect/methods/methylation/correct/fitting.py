@@ -9,9 +9,10 @@ from q2_batchcorrect.data.methylation.probes import Probes
 from q2_batchcorrect.data.methylation.study import MethylationStudy
 from q2_batchcorrect.errors import DesignError
 from q2_batchcorrect.methods.methylation.correct.effects import Effects
-from q2_batchcorrect.methods.methylation.correct.layout import Layout, further_basis, less, weighted_means
+from q2_batchcorrect.methods.methylation.correct.layout import Layout, further_basis, weighted_means
 from q2_batchcorrect.methods.methylation.correct.repeats import whitener
 from q2_batchcorrect.methods.methylation.correct.responses import Response, off_the_tangent, overdispersions
+from q2_batchcorrect.methods.methylation.correct.spreads import Distances, Spreads
 from q2_batchcorrect.methods.methylation.correct.trace import Trace
 from q2_batchcorrect.methods.methylation.probe_model import ProbeModel
 from q2_batchcorrect.spec.corrections import FitOptions
@@ -19,9 +20,7 @@ from q2_batchcorrect.spec.methylation_methods import ProbeOptions
 from q2_batchcorrect.stats.keys import id_keys
 
 NEGLIGIBLE = 0.01  # A logit's shift, or a log spread. It moves no beta by more than 0.0025.
-MOST_SPREAD = 1.0
 _MOST_TEACHING = 6000
-_MOST_LEVERAGE = 0.45  # A sample that all but sets its batch's mean says nothing about the spread.
 _FEWEST_VALUES = 4
 _NO_VARIATION = 1e-12
 
@@ -35,8 +34,7 @@ class Fitter:
     trace: Trace
     reference: np.ndarray | None  # The reference samples' share of each level.
     scores: np.ndarray  # Samples by covariate columns and factors: what a later sample's biology is measured along.
-    spreads: Effects | None = None  # Few reads say too little about a site's spread.
-    spread_variance: float = 0.0
+    spreads: Spreads | None  # Few reads say too little about a site's spread.
 
     @classmethod
     def of(cls, study: MethylationStudy, options: FitOptions, reference_rows: np.ndarray | None) -> "Fitter":
@@ -56,16 +54,9 @@ class Fitter:
         means = Effects.fit(*response, replace(plain, whitener=whitener(filled, plain, groupings)))
         factors = further_basis(plain.biology_basis, means.layout.factors) * np.sqrt(len(plain.levels))
         reference = None if reference_rows is None else plain.levels[reference_rows].mean(axis=0)
-        fitter = cls(table.scale, genotypes, plain, means, Trace.of(plain), reference, np.c_[plain.covariates, factors])
-        return fitter if table.coverage is not None else fitter._with_spreads(response)
-
-    def _with_spreads(self, response: Response) -> "Fitter":
-        filled = self.means.layout.filled(response.values, response.weights)
-        shifts = self.means(filled, response.weights, response.centres).effects
-        distances, weights, _ = self._distances(filled, response.weights, shifts)
-        spreads = Effects.fit(distances, weights, response.centres, self.plain)
-        posterior = spreads(spreads.layout.filled(distances, weights), weights, response.centres)
-        return replace(self, spreads=spreads, spread_variance=float(np.median(spreads.effect_variances(posterior))))
+        scores = np.c_[plain.covariates, factors]
+        spreads = Spreads.fit(response, means, plain) if table.coverage is None else None
+        return cls(table.scale, genotypes, plain, means, Trace.of(plain), reference, scores, spreads)
 
     def __call__(self, probes: Probes) -> ProbeRows:
         response = Response.of(probes, self.scale)
@@ -84,9 +75,12 @@ class Fitter:
         rows.noise[:] = posterior.noise if self.means.layout.whitener is None else self._noise(filled)
         rows.effect_variances[:] = self.means.effect_variances(posterior)
         spreads = np.zeros(shifts.shape)
+        if self.spreads is not None:
+            distances = Distances.of(filled, weights, posterior.effects, self.plain)
+            spreads = self.spreads(distances, centres, variances)
+            rows.distances[:] = distances.usual
         if probes.coverage is None:
             centres = centres + means
-            spreads, rows.distances[:] = self._spreads(filled, response, posterior.effects, variances)
         else:
             shifts = off_the_tangent(shifts, centres)
             rows.overdispersions[:] = overdispersions(variances, centres, probes.coverage, weights)
@@ -107,42 +101,6 @@ class Fitter:
 
     def _from_reference(self, effects: np.ndarray) -> np.ndarray:
         return effects - np.outer(effects @ self.reference, self.plain.column_of_level == 0)
-
-    def _distances(
-        self, filled: np.ndarray, weights: np.ndarray, shifts: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Levene's measure of spread: each residual's size, as a share of the probe's mean size; weights; that mean."""
-        plain = self.plain
-        raw = less(filled.T, plain.biology_basis).T
-        residuals = less((filled - shifts @ plain.levels.T).T, plain.biology_basis).T
-        # As far as a batch's mean was removed, its samples were drawn towards it.
-        before = (raw**2).sum(axis=1)
-        most = before - (plain.residuals(filled) ** 2).sum(axis=1)
-        removed = ((before - (residuals**2).sum(axis=1)) / most.clip(_NO_VARIATION)).clip(0, 1)
-        leverages = (plain.basis**2).sum(axis=1)
-        sizes = abs(residuals) / np.sqrt(1 - np.outer(removed, leverages.clip(max=_MOST_LEVERAGE)))
-        weights = weights * (leverages < _MOST_LEVERAGE)
-        usual = weighted_means(sizes, weights)
-        return (sizes / usual.clip(_NO_VARIATION)[:, None] - 1) * (weights > 0), weights, usual
-
-    def _spreads(
-        self, filled: np.ndarray, response: Response, shifts: np.ndarray, variances: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        assert self.spreads is not None
-        distances, weights, usual = self._distances(filled, response.weights, shifts)
-        effects = self.spreads(self.spreads.layout.filled(distances, weights), weights, response.centres).effects
-        explained = ((filled - shifts @ self.plain.levels.T) @ self.plain.biology_basis[:, 1:]) ** 2
-        return whole_spreads(effects, explained.sum(axis=1) / len(self.plain.levels), variances), usual
-
-
-def whole_spreads(effects: np.ndarray, explained: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    """Log ratios of whole standard deviations, from the residuals' relative excess.
-
-    One map serves a whole batch, and would scale the covariates' effects too. So it stretches less where they matter.
-    """
-    share = (1 - explained / variances.clip(_NO_VARIATION)).clip(0, 1)[:, None]
-    ratios = (1 + effects).clip(np.exp(-MOST_SPREAD), np.exp(MOST_SPREAD))
-    return np.log1p(share * (ratios**2 - 1)) / 2
 
 
 def noticeable(effects: np.ndarray) -> np.ndarray:

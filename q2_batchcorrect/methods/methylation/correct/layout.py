@@ -59,6 +59,11 @@ class Layout:
         """Of the mean and the covariates."""
         return orthonormal_basis(np.c_[np.ones(len(self.levels)), self.covariates])
 
+    @cached_property
+    def leverages(self) -> np.ndarray:
+        """Of the batches alone."""
+        return (orthonormal_basis(self.levels) ** 2).sum(axis=1)
+
     @property
     def spare(self) -> int:
         return len(self.levels) - self.basis.shape[1]

@@ -12,11 +12,12 @@ import numpy as np
 from q2_batchcorrect.data.methylation.model import Outcome, ProbeMaps, ProbeRows
 from q2_batchcorrect.data.methylation.probes import Probes
 from q2_batchcorrect.methods.methylation.correct.effects import patterns, score_weights
-from q2_batchcorrect.methods.methylation.correct.fitting import noticeable, whole_spreads
+from q2_batchcorrect.methods.methylation.correct.fitting import noticeable
 from q2_batchcorrect.methods.methylation.correct.layout import weighted_means
 from q2_batchcorrect.methods.methylation.correct.mapping import residuals_of
 from q2_batchcorrect.methods.methylation.correct.mixing import SIZES, even_weights, learned_weights, normalised
 from q2_batchcorrect.methods.methylation.correct.responses import off_the_tangent, weights_of
+from q2_batchcorrect.methods.methylation.correct.spreads import whole_spreads
 from q2_batchcorrect.methods.methylation.screening import trace_to_leave
 
 _PRIOR_DEGREES = 4.0  # Of the stored noise, against the batch's own scatter.
