@@ -65,10 +65,13 @@ def _correct_methylation(study: MethylationStudy, options: CorrectOptions) -> Mo
 
 def _methylation_evaluation(study: MethylationStudy, drawn: np.ndarray, correction: Correction) -> Report:
     from q2_batchcorrect.assess.evaluate import evaluate
+    from q2_batchcorrect.methods.methylation.correct import held_out_values
 
+    assert isinstance(correction.options, FitOptions)
+    held_out = held_out_values(study, correction.options, drawn)
     raw = study.profile()
     study = study.with_notes(*study.profile_notes())
-    return evaluate(study, raw, raw.like(drawn), _report_options(correction), correction=correction)
+    return evaluate(study, raw, raw.like(drawn), _report_options(correction), correction=correction, held_out=held_out)
 
 
 def _report_options(correction: Correction) -> EvaluateOptions:

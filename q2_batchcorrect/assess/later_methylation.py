@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from q2_batchcorrect.assess.later import LaterSamples
+from q2_batchcorrect.assess.later import LaterSamples, replicate_column
 from q2_batchcorrect.assess.paragraph.stored import applied_methylation_paragraph
 from q2_batchcorrect.data.methylation.study import ProbeTable
 from q2_batchcorrect.data.opening import AnyTable, StoredRules, open_new_probes
 from q2_batchcorrect.design.joining import UserMetadata
+from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.io.model import BatchModel
 from q2_batchcorrect.methods.counts.correct.coding import new_gap_notes
 from q2_batchcorrect.methods.methylation.correct.applying import extend_model
@@ -28,11 +29,18 @@ def correct_later_methylation(
     assert model.probes is not None
     rules = StoredRules(model.probes.holds, model.exclude_column, model.exclude_values, model.random_seed)
     samples, joined, notes = open_new_probes(table, metadata, coverage, options, rules)
+    if options.replicate_column:
+        raise InputError(
+            "Replicates inform a fit of methylation, but not a later batch. Leave out replicate_column, or run "
+            "`correct` on all batches together."
+        )
     shifts = mix_shifts(model, joined)
     on_mix = require_known_mix(shifts, options)
     extension = extend_model(model, samples, joined, options, keeps=extends)
     if options.use_covariates:
         notes += new_gap_notes(model, extension.added, joined)
+    if extension.added and replicate_column(model, joined, options):
+        notes.append("Any replicates in the new batches counted as ordinary samples.")
     methods = applied_methylation_paragraph(samples, model, extension.added, options, extends)
     result = replace(extension.result, notes=(*notes, *on_mix, *extension.result.notes), methods=str(methods))
     moves = _moves(samples, extension.drawn) if extends else np.empty(0)

@@ -10,6 +10,7 @@ from q2_batchcorrect.data.counts.study import CountStudy, read_samples
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.data.counts.transforms import require_untransformed
 from q2_batchcorrect.data.distances import DistanceStudy, UserDistances
+from q2_batchcorrect.data.methylation.links import with_links
 from q2_batchcorrect.data.methylation.probes import Source
 from q2_batchcorrect.data.methylation.study import MethylationStudy, ProbeTable, is_source
 from q2_batchcorrect.data.protocols import Study, UserTable
@@ -92,7 +93,7 @@ def open_for_model(
 ) -> CountStudy | MethylationStudy:
     """A study of either kind that can be corrected."""
     if coverage is not None or _is_methylation(table, options):
-        return correctable(MethylationStudy.open(table, metadata, options, coverage))
+        return correctable(with_links(MethylationStudy.open(table, metadata, options, coverage)))
     return open_abundances(table, metadata, options)
 
 

@@ -48,6 +48,7 @@ class _Tails(NamedTuple):
     fraction: np.ndarray  # The tail's mass is kernel * fraction / (a * B(a, b)).
     top_before: np.ndarray  # Scratch, as in `fraction_step`.
     bottom_before: np.ndarray
+    settled: np.ndarray  # 1 once its fraction has converged.
 
 
 @helper
@@ -64,16 +65,20 @@ def _aim(tails: _Tails, place: int, a: float, b: float, logit: float) -> None:
 
 @helper
 def _fill_fractions(tails: _Tails, count: int) -> None:
-    """The first `count` continued fractions, in step so as to vectorise."""
-    a, b, x, _, _, top, top_before, bottom_before = tails
+    """The first `count` continued fractions, in step so as to vectorise. Each stops by itself, whatever the others."""
+    a, b, x, _, _, top, top_before, bottom_before, settled = tails
     for i in range(count):
         top_before[i] = bottom_before[i] = top[i] = fraction_start(a[i], b[i], x[i])
+        settled[i] = 0.0
     for m in range(1, MOST_TERMS):
         moving = 0
         for i in range(count):
             terms = fraction_step(m, a[i], b[i], x[i], top_before[i], bottom_before[i], top[i])
-            moving += abs(terms[2] - top[i]) > _FRACTION_TOLERANCE * abs(terms[2])
-            top_before[i], bottom_before[i], top[i] = terms
+            is_moving = (settled[i] == 0) & (abs(terms[2] - top[i]) > _FRACTION_TOLERANCE * abs(terms[2]))
+            moving += is_moving
+            top_before[i], bottom_before[i] = terms[0], terms[1]
+            top[i] = terms[2] if settled[i] == 0 else top[i]
+            settled[i] = 0.0 if is_moving else 1.0
         if not moving:
             return
 
@@ -87,8 +92,8 @@ def match_betas(logits: np.ndarray, matching: Matching) -> None:
     moved, stratum, old, new = matching
     length = logits.shape[1]
     n_strata = old.a.shape[1]
-    block = np.zeros((8, length))
-    tails = _Tails(block[0], block[1], block[2], block[3], block[4], block[5], block[6], block[7])
+    block = np.zeros((9, length))
+    tails = _Tails(block[0], block[1], block[2], block[3], block[4], block[5], block[6], block[7], block[8])
     log_below, log_above = np.zeros(length), np.zeros(length)  # The tails that each sample is to keep.
     old_log_beta, new_log_beta = np.zeros(n_strata), np.zeros(n_strata)
     active = np.empty(length, np.int64)  # The first `count` are the samples that are still moving.
@@ -106,7 +111,8 @@ def match_betas(logits: np.ndarray, matching: Matching) -> None:
             continue
         for k in range(n_strata):
             old_log_beta[k] = log_beta(old_a[k], old_b[k])
-            new_log_beta[k] = log_beta(new_a[k], new_b[k])
+            is_repeat = k > 0 and new_a[k] == new_a[k - 1] and new_b[k] == new_b[k - 1]
+            new_log_beta[k] = new_log_beta[k - 1] if is_repeat else log_beta(new_a[k], new_b[k])
         _fill_fractions(tails, count)
         for place in range(count):
             i = active[place]

@@ -91,8 +91,9 @@ class ApplyOptions(ScaleOptions, ThreadOptions):
         excludes=("use_covariates",),
     )
     replicate_column: str | None = option(
-        "The metadata column that names the specimen of each bridge sample or mock, if it is not the one that the "
-        "model was fitted with. For a specimen that the model does not hold, put its earlier sample in the table too.",
+        "For abundances, the metadata column that names the specimen of each bridge sample or mock, if it is not the "
+        "one that the model was fitted with. For a specimen that the model does not hold, put its earlier sample in "
+        "the table too.",
         default=None,
         names_columns=True,
     )

@@ -36,6 +36,7 @@ class KnownStudy:
     def corrected(self, name, covariates, added=None, **options):
         """`added` holds further metadata columns. Slow methods run with the quick options of their examples."""
         options = ACTIONS[name].example | options
+        options.pop("takes", None)
         if takes_option(name, "reference_batches"):
             options["reference_batches"] = [UNBIASED]
         if takes_option(name, "control_column"):
@@ -79,7 +80,10 @@ def takes_option(name, option):
 
 
 def corrections(names):
-    """Test parameters: a name and its options. A method with a choice of what to do with zeros has one for each."""
+    """Test parameters: a name and its options. A method with a choice of what to do with zeros has one for each.
+
+    One that takes further kinds of data has one for each of those too, which `kind_of` reads.
+    """
     found = []
     for name in names:
         modes = [each.choices for each in describe(ACTIONS[name].options) if each.name == "zeros"]
@@ -87,4 +91,9 @@ def corrections(names):
             found += [pytest.param(name, {"zeros": mode}, id=f"{name}-{mode}") for mode in modes[0]]
         else:
             found.append(pytest.param(name, {}, id=name))
+        found += [pytest.param(name, {"takes": kind}, id=f"{name}-{kind}") for kind in METHODS[name].also_takes]
     return found
+
+
+def kind_of(name, options):
+    return options.get("takes", METHODS[name].takes)

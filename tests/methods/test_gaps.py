@@ -11,7 +11,7 @@ import q2_batchcorrect as q2
 from q2_batchcorrect.spec.methods import METHODS
 from q2_batchcorrect.spec.ports import BETAS, COUNTS
 from tests.leaks import leaks_to_a_forest, leaks_to_feature_tests, shuffled_labels
-from tests.methods.known_truth import corrections, known_study, takes_option
+from tests.methods.known_truth import corrections, kind_of, known_study, takes_option
 from tests.studies import small_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::q2_batchcorrect.errors.DesignWarning")
@@ -40,7 +40,7 @@ def counts():
 
 @pytest.mark.parametrize(("name", "options"), corrections([name for name in METHODS if name not in BY_LABEL]))
 def test_samples_with_no_label_are_corrected_as_well_as_with_one(name, options):
-    study = gappy(METHODS[name].takes)
+    study = gappy(kind_of(name, options))
     whole = known_study(study.takes, 3, 40, 40)
     blank = study.metadata["group"].isna().to_numpy()
     errors = [
@@ -64,7 +64,7 @@ def test_methods_that_map_by_label_refuse(name):
 
 @pytest.mark.parametrize(("name", "options"), corrections(["correct", "combat", "conqur", "combat_met"]))
 def test_a_meaningless_label_with_gaps_stays_hidden_and_so_do_the_gaps(name, options):
-    study = gappy(METHODS[name].takes, n_batches=8, batch_size=15, n_features=100)
+    study = gappy(kind_of(name, options), n_batches=8, batch_size=15, n_features=100)
     labels = shuffled_labels(len(study.table))
     gaps = np.random.default_rng(4).random(np.shape(labels)) < 1 / 3
     tables = [

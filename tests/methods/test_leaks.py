@@ -6,7 +6,7 @@ import pytest
 from q2_batchcorrect import InputError, percentile
 from q2_batchcorrect.spec.methods import METHODS
 from tests.leaks import DRAWS, confounded_labels, leaks_to_a_forest, leaks_to_feature_tests, shuffled_labels
-from tests.methods.known_truth import corrections, known_study
+from tests.methods.known_truth import corrections, kind_of, known_study
 
 SAMPLES, FEATURES = 120, 100
 NUMBERS = np.random.default_rng(3).normal(size=(DRAWS, SAMPLES))
@@ -15,9 +15,9 @@ NO_NUMBERS = {"abaco"}  # It refuses a numeric covariate.
 pytestmark = pytest.mark.filterwarnings("ignore::q2_batchcorrect.DesignWarning")
 
 
-def study_for(name, n_batches=8):
+def study_for(name, n_batches=8, options=None):
     """The smaller the batches, the more a method can leak."""
-    return known_study(METHODS[name].takes, n_batches, SAMPLES // n_batches, FEATURES)
+    return known_study(kind_of(name, options or {}), n_batches, SAMPLES // n_batches, FEATURES)
 
 
 def corrected_with(labels, study, name, options):
@@ -45,7 +45,7 @@ def leaks_of_a_confounded_label(study, name, options):
 
 def pull_of_own_label(name, options):
     """How far one sample of each batch moves when only its fake label changes, as a share of its values."""
-    study, label = study_for(name), shuffled_labels(SAMPLES)[0]
+    study, label = study_for(name, options=options), shuffled_labels(SAMPLES)[0]
     flipped = ~study.metadata["run"].duplicated().to_numpy()
     before, after = (
         study.corrected(name, ["fake", "group"], {"fake": np.where(each, "case", "control")}, **options)[flipped]
@@ -62,18 +62,18 @@ def test_a_default_does_not_move_a_sample_by_its_own_meaningless_label(name, opt
 
 @pytest.mark.parametrize(("name", "options"), corrections(METHODS))
 def test_a_default_hides_random_covariates(name, options):
-    assert not leaks_of_random_covariates(study_for(name), name, options)
+    assert not leaks_of_random_covariates(study_for(name, options=options), name, options)
 
 
 @pytest.mark.parametrize(("name", "options"), corrections(METHODS))
 def test_a_default_does_not_turn_the_batches_into_a_label_that_follows_them(name, options):
-    assert not leaks_of_a_confounded_label(study_for(name), name, options)
+    assert not leaks_of_a_confounded_label(study_for(name, options=options), name, options)
 
 
 @pytest.mark.parametrize(("name", "options"), corrections([name for name in METHODS if name != "percentile"]))
 def test_always_protecting_hides_random_covariates_in_batches_of_thirty(name, options):
     """It keeps chance effects by design, so it promises less: not small batches, nor a label that follows them."""
-    assert not leaks_of_random_covariates(study_for(name, n_batches=4), name, options | {"protect": "always"})
+    assert not leaks_of_random_covariates(study_for(name, 4, options), name, options | {"protect": "always"})
 
 
 @pytest.mark.parametrize(("name", "n_batches"), [("conqur", 8), ("conqur", 4), ("nb_cqr", 8)])

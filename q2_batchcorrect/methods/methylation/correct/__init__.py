@@ -66,6 +66,18 @@ def fit_and_correct(study: MethylationStudy, options: FitOptions) -> tuple[Resul
     return replace(result, reference_batch=corrector.plan.reference), model, drawn
 
 
+def held_out_values(study: MethylationStudy, options: FitOptions, corrected: np.ndarray) -> np.ndarray | None:
+    """The `corrected` drawn probes, with each replicate corrected by a fit that did not take it for one."""
+    links = study.design.roles.links
+    if links is None:
+        return None
+    values = corrected.copy()
+    for fold in links.folds(study.design.batch_columns):
+        corrector = prepare(study.with_design(study.design.with_links(links.without(fold))), options)
+        values[:, fold] = corrector(study.table.drawn)[0][:, fold]
+    return values
+
+
 def _fitted(fitter: Fitter, columns: np.ndarray, probes: Probes) -> tuple[list[str], ProbeRows]:
     return probes.ids, fitter(probes.samples(columns))
 

@@ -49,7 +49,8 @@ class Fitter:
         response = response.take(usable[np.sort(np.argsort(keys)[:_MOST_TEACHING])])
 
         roles = study.design.roles
-        groupings = [role.values for role in (roles.subjects, roles.replicates) if role is not None]
+        specimens = None if roles.links is None else roles.links.specimens
+        groupings = [codes for codes in (roles.subject_codes, specimens) if codes is not None]
         filled = plain.filled(response.values, response.weights)
         means = Effects.fit(*response, replace(plain, whitener=whitener(filled, plain, groupings)))
         factors = further_basis(plain.biology_basis, means.layout.factors) * np.sqrt(len(plain.levels))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from q2_batchcorrect.design.batches import finest_columns
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.stats.bases import orthonormal_basis
 
@@ -18,6 +19,7 @@ class Layout:
 
     levels: np.ndarray  # Indicators, for all batch columns side by side.
     column_of_level: np.ndarray
+    is_finest: np.ndarray  # For each level: no other column is nested in its column.
     covariates: np.ndarray  # Centred.
     families: np.ndarray  # For each covariate column: those with one number affect a probe together or not at all.
     always_protects: bool
@@ -27,9 +29,13 @@ class Layout:
     @classmethod
     def of(cls, design: Design, always_protects: bool) -> "Layout":
         pieces = [np.eye(len(column.sizes))[column.values] for column in design.batch_columns]
+        finest = [column.name for column in finest_columns(design)[0]]
+        is_finest = np.array([column.name in finest for column in design.batch_columns])
+        column_of_level = np.repeat(np.arange(len(pieces)), [piece.shape[1] for piece in pieces])
         return cls(
             levels=np.hstack(pieces),
-            column_of_level=np.repeat(np.arange(len(pieces)), [piece.shape[1] for piece in pieces]),
+            column_of_level=column_of_level,
+            is_finest=is_finest[column_of_level],
             covariates=design.matrix - design.matrix.mean(axis=0),
             families=design.families[design.owners],
             always_protects=always_protects,
@@ -93,6 +99,25 @@ class Layout:
         filled = values.copy()
         filled[partial] = fitted + weight * (given - fitted)
         return filled
+
+    def known_shares(self, weights: np.ndarray) -> np.ndarray:
+        return weights @ self.levels / self.sizes
+
+    def evened(self, filled: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """A mean of few values is noisier. Draw each in, until it is as noisy as if its level had every value."""
+        partial = np.flatnonzero((weights < 1).any(axis=1))
+        if not len(partial):
+            return filled
+        rest = less(filled[partial].T, self._unbatched_basis).T
+        rest -= weighted_means(rest, weights[partial])[:, None]
+        excess = rest @ self.levels / self.sizes * (1 - np.sqrt(self.known_shares(weights[partial])))
+        evened = filled.copy()
+        evened[partial] -= (excess * self.is_finest) @ self.levels.T
+        return evened
+
+    @cached_property
+    def _unbatched_basis(self) -> np.ndarray:
+        return orthonormal_basis(np.c_[self.biology_basis, self.factors])
 
 
 def weighted_means(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

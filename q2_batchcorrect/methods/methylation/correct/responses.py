@@ -9,6 +9,7 @@ from q2_batchcorrect.data.methylation.probes import Probes
 from q2_batchcorrect.methods.methylation.correct.layout import weighted_means
 
 _USUAL_PRECISION = 20.0  # Past about this many reads, a further one says little more about a sample.
+_LEAST_WEIGHED = 0.01  # Of r, so that no deep sample outweighs all others.
 _LEAST_LEVEL = 1e-4
 _MOST_FOLD = 50.0  # A batch's level is kept this far from 0 and 1, as a share of the way there.
 _LEAST_OVERDISPERSION, _MOST_OVERDISPERSION = 1e-3, 0.9
@@ -39,7 +40,13 @@ def weights_of(probes: Probes) -> np.ndarray:
     if probes.coverage is None:
         return known.astype(float)
     reads = np.nan_to_num(probes.coverage) * known
+    # A share's variance is p q (r + (1 - r) / reads). The site's r is measured with the weights of a usual one.
     weights = reads / (reads + _USUAL_PRECISION)
+    shares = probes.values / reads.clip(1)
+    levels = weighted_means(shares, weights).clip(_LEAST_LEVEL, 1 - _LEAST_LEVEL)
+    variances = weighted_means((shares - levels[:, None]) ** 2, weights) / (levels * (1 - levels)) ** 2
+    excess = overdispersions(variances, logit(levels), reads, weights).clip(_LEAST_WEIGHED)[:, None]
+    weights = reads / (excess * reads + 1 - excess)
     return weights / weights.max(axis=1, keepdims=True).clip(1e-12)
 
 

@@ -15,7 +15,13 @@ from typing import NamedTuple
 import numpy as np
 
 from q2_batchcorrect.methods.methylation.correct.layout import Layout, further_basis
-from q2_batchcorrect.methods.methylation.correct.mixing import SIZES, even_weights, learned_weights, normalised
+from q2_batchcorrect.methods.methylation.correct.mixing import (
+    SIZES,
+    borne_out,
+    even_weights,
+    learned_weights,
+    normalised,
+)
 from q2_batchcorrect.stats.bases import orthonormal_basis
 from q2_batchcorrect.stats.moderation import VariancePrior
 
@@ -60,6 +66,7 @@ class Shrinker:
     axes: np.ndarray  # A basis of the rest of the design.
     variances: VariancePrior
     level_variances: np.ndarray  # D.
+    usual_shares: np.ndarray  # Of each level's values, the share that a probe has.
     states: tuple[State, ...] = ()
     band_edges: np.ndarray | None = None
     size_weights: np.ndarray | None = None  # Bands by sizes.
@@ -71,7 +78,8 @@ class Shrinker:
         whole = [np.ones((len(layout.levels), 1)), layout.factors, layout.covariates][: 2 + layout.always_protects]
         fixed = orthonormal_basis(layout.whitened(np.hstack(whole)))
         axes = further_basis(fixed, layout.whitened(np.c_[layout.levels, layout.covariates]))
-        shrinker = cls(layout, fixed, axes, VariancePrior(1.0, 0.0, np.inf), np.ones(len(layout.sizes)))
+        shares = layout.known_shares(weights).mean(axis=0)
+        shrinker = cls(layout, fixed, axes, VariancePrior(1.0, 0.0, np.inf), np.ones(len(layout.sizes)), shares)
         own = shrinker._summary(values, weights)
         prior = VariancePrior.of(own.noise, own.degrees)
         shrinker = replace(shrinker, variances=replace(prior, degrees=min(prior.degrees, _MOST_PRIOR_DEGREES)))
@@ -79,23 +87,21 @@ class Shrinker:
 
     def __call__(self, values: np.ndarray, weights: np.ndarray) -> Posterior:
         posterior = self._posterior(self._summary(values, weights))
-        if (weights == 1).all():
-            return posterior
-        # Every level was taken to lack as many values as the average one. Allow for what each really has.
-        signal = (posterior.sizes / _thinning(weights, self.layout))[:, None] * self.level_variances
-        known = weights @ self.layout.levels * _thinning(weights, self.layout)[:, None]
-        trust = known / self.layout.sizes * (1 + signal * self.layout.sizes) / (1 + signal * known)
-        return posterior._replace(effects=posterior.effects * trust.clip(max=1))
+        # Undo `Layout.evened`. D was learned from evened values, so it allows for each level's usual share already.
+        shares = self.layout.known_shares(weights)
+        signal = np.outer(posterior.sizes, self.level_variances * self.layout.sizes)
+        gain = np.sqrt(shares) * (1 + signal) / (self.usual_shares + signal * shares).clip(_TINY)
+        return posterior._replace(effects=posterior.effects * gain)
 
     def _summary(self, values: np.ndarray, weights: np.ndarray) -> Summary:
-        white = self.layout.whitened(values.T).T
+        white = self.layout.whitened(self.layout.evened(values, weights).T).T
         white = white - (white @ self.fixed) @ self.fixed.T
         scores = white @ self.axes
         squares = ((white**2).sum(axis=1) - (scores**2).sum(axis=1)).clip(0)
         n_known = (weights > 0).sum(axis=1)
         in_use = (weights @ self.layout.levels > 0).mean(axis=1)
         degrees = (n_known - (self.fixed.shape[1] + self.axes.shape[1]) * in_use).clip(0)
-        squares *= n_known / weights.sum(axis=1).clip(_TINY) * _thinning(weights, self.layout)
+        squares *= n_known / weights.sum(axis=1).clip(_TINY)
         prior = self.variances
         noise = (squares + prior.degrees * prior.variance) / (degrees + prior.degrees).clip(_TINY)
         return Summary(scores, noise.clip(_TINY), degrees + prior.degrees)
@@ -108,18 +114,25 @@ class Shrinker:
         sizes = np.tile(even_weights(len(SIZES)), (n_bands, 1))
         states = even_weights(len(priors))
         shrinker = replace(self, band_edges=edges)
-        for round_ in range(_LEVEL_ROUNDS + 1):
+        for number in range(_LEVEL_ROUNDS + 1):
             shrinker = shrinker._with_states(priors)
             likelihoods = shrinker._likelihoods(summary)[0]
-            for _ in range(_LAST_STEPS if round_ == _LEVEL_ROUNDS else _STEPS_IN_ROUND):
+            for _ in range(_LAST_STEPS if number == _LEVEL_ROUNDS else _STEPS_IN_ROUND):
                 by_size = normalised(states @ likelihoods * sizes[bands])
                 by_state = normalised((likelihoods @ sizes[bands][:, :, None])[:, :, 0] * states)
                 sizes = np.array([learned_weights(by_size[bands == band]) for band in range(n_bands)])
                 states = learned_weights(by_state)
             shrinker = replace(shrinker, size_weights=sizes, state_weights=states)
-            if round_ < _LEVEL_ROUNDS:
+            if number < _LEVEL_ROUNDS:
                 shrinker = replace(shrinker, level_variances=shrinker._better_level_variances(summary))
-        return shrinker
+        for_states = (likelihoods @ sizes[bands][:, :, None])[:, :, 0]
+        for state in range(1, len(states)):
+            states = borne_out(states, for_states, np.array([state]))
+        effects = np.arange(1, len(SIZES))
+        sizes = np.array(
+            [borne_out(sizes[band], states @ likelihoods[bands == band], effects) for band in range(n_bands)]
+        )
+        return replace(shrinker, size_weights=sizes, state_weights=states)
 
     def _covariate_priors(self, summary: Summary) -> list[np.ndarray]:
         """For each state, the covariance that the covariates add to the scores. The first has none."""
@@ -193,9 +206,3 @@ class Shrinker:
         overall = max(squares.sum(), _TINY) / max(counts.sum(), _TINY)
         of_column = (np.bincount(columns, squares) + overall) / (np.bincount(columns, counts) + 1)
         return (squares + _LEVEL_PRIOR * of_column[columns]) / (counts + _LEVEL_PRIOR)
-
-
-def _thinning(weights: np.ndarray, layout: Layout) -> np.ndarray:
-    """How many times noisier a level's mean is, on average, than with every value at full weight."""
-    known = weights @ layout.levels
-    return (layout.sizes * (known > 0) / known.clip(_TINY)).sum(axis=1).clip(1) / (known > 0).sum(axis=1).clip(1)

@@ -11,12 +11,12 @@ from q2_batchcorrect.methods.methylation.screening import trace_to_leave
 @dataclass(frozen=True)
 class Trace:
     layout: Layout
-    axes: np.ndarray  # A basis of the batches' differences, given the covariates.
+    axes: np.ndarray  # A basis of the batches' differences.
     least_statistic: float  # The batches' F statistic, after correction.
 
     @classmethod
     def of(cls, layout: Layout) -> "Trace":
-        axes = further_basis(layout.biology_basis, layout.levels)
+        axes = further_basis(layout.biology_basis[:, :1], layout.levels)
         return cls(layout, axes, trace_to_leave(len(axes), axes.shape[1]))
 
     def share_to_remove(self, values: np.ndarray, shifts: np.ndarray) -> np.ndarray:
