@@ -19,6 +19,7 @@ _SPARE_PER_FACTOR = 4
 _PAST_NOISE = 1.15  # Of the largest variance that independent probes would give.
 _FEWEST_SHARING = 20
 _BEYOND_AVERAGING = 3.0  # Effects of single probes average to something too. A shared one has this times the variance.
+_LEAST_WEIGHT = 0.02
 _TINY = 1e-12
 
 
@@ -35,7 +36,7 @@ class Effects:
         filled = filled - filled.mean(axis=1, keepdims=True)
         shared, deviations = _shared_effects(filled, centres, layout)
         common = patterns(centres) @ shared @ layout.levels.T
-        layout = layout.with_factors(_factors(filled - common, layout))
+        layout = layout.with_factors(_factors(filled - common, weights, layout))
         return cls(layout, shared, Shrinker.fit(layout.filled(values, weights) - common, weights, layout), deviations)
 
     def __call__(self, filled: np.ndarray, weights: np.ndarray, centres: np.ndarray) -> Posterior:
@@ -73,12 +74,14 @@ def _shared_effects(values: np.ndarray, centres: np.ndarray, layout: Layout) -> 
     return effects * trust[:, None], (scores - by_sample * trust[:, None]).std(axis=1)
 
 
-def _factors(values: np.ndarray, layout: Layout) -> np.ndarray:
+def _factors(values: np.ndarray, weights: np.ndarray, layout: Layout) -> np.ndarray:
     """Samples by factors. Their loadings come from within batches, so no batch effect makes one."""
     most = min(_MOST_FACTORS, len(values) // _PROBES_PER_FACTOR, layout.spare // _SPARE_PER_FACTOR)
     if most < 1:
         return layout.factors
     residuals = less(layout.whitened(values.T), orthonormal_basis(layout.whitened(layout.everything))).T
+    # Filling quietens a sample with few values or reads. The others would stand out as factors.
+    residuals /= np.sqrt(weights.mean(axis=0).clip(_LEAST_WEIGHT))
     variances = (residuals**2).mean(axis=1)
     standard = residuals / np.sqrt((variances + _TINY) * len(layout.levels))[:, None]
     strengths, axes = np.linalg.eigh(standard.T @ standard)

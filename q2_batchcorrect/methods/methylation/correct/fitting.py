@@ -83,7 +83,7 @@ class Fitter:
         if probes.coverage is None:
             centres = centres + means
         else:
-            shifts = off_the_tangent(shifts, centres)
+            shifts = off_the_tangent(shifts, centres, np.nan_to_num(probes.coverage) @ levels)
             rows.overdispersions[:] = overdispersions(variances, centres, probes.coverage, weights)
         if self.reference is not None:
             centres = centres + shifts @ self.reference

@@ -117,7 +117,8 @@ class NewBatch:
         if probes.coverage is None:
             rows.spreads[:, [self.level]] = noticeable(self._spreads(residuals, weights, rows)) * is_measured
         else:
-            shifts = off_the_tangent(shifts, rows.centres.astype(float))
+            reads = np.nansum(probes.coverage[:, self.samples], axis=1, keepdims=True)
+            shifts = off_the_tangent(shifts, rows.centres.astype(float), reads)
         rows.shifts[:, [self.level]] = noticeable(shifts) * is_measured
 
     def share_measured(self, rows: ProbeRows) -> float:

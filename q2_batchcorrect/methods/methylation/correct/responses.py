@@ -11,7 +11,6 @@ from q2_batchcorrect.methods.methylation.correct.layout import weighted_means
 _USUAL_PRECISION = 20.0  # Past about this many reads, a further one says little more about a sample.
 _LEAST_WEIGHED = 0.01  # Of r, so that no deep sample outweighs all others.
 _LEAST_LEVEL = 1e-4
-_MOST_FOLD = 50.0  # A batch's level is kept this far from 0 and 1, as a share of the way there.
 _LEAST_OVERDISPERSION, _MOST_OVERDISPERSION = 1e-3, 0.9
 
 
@@ -59,11 +58,15 @@ def departures(probes: Probes, scale: str, expected: np.ndarray) -> np.ndarray:
     return np.nan_to_num((shares - levels) / (levels * (1 - levels)))
 
 
-def off_the_tangent(shifts: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The shifts of reads' `departures` (probes by levels) as shifts of the logit."""
+def off_the_tangent(shifts: np.ndarray, centres: np.ndarray, reads: np.ndarray) -> np.ndarray:
+    """The shifts of reads' `departures` as shifts of the logit. `shifts` and `reads` are probes by levels.
+
+    Each level gets a read either way, since a few reads cannot show that it is next to 0 or 1.
+    """
     levels = expit(centres)[:, None]
-    moved = (levels + shifts * levels * (1 - levels)).clip(levels / _MOST_FOLD, 1 - (1 - levels) / _MOST_FOLD)
-    return np.where(shifts == 0, 0, logit(moved) - centres[:, None])
+    moved = (levels + shifts * levels * (1 - levels)).clip(0, 1)
+    extra = 1 / reads.clip(1)
+    return np.log((moved + extra) / (levels + extra)) - np.log((1 - moved + extra) / (1 - levels + extra))
 
 
 def overdispersions(
