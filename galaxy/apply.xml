@@ -27,7 +27,7 @@
         <expand macro="use_covariates"/>
         <section name="advanced" title="Advanced options">
             <expand macro="assume_training_mix"/>
-            <param argument="--replicate-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Replicate column" help="The metadata column that names the specimen of each bridge sample or mock, if it is not the one that the model was fitted with. For a specimen that the model does not hold, put its earlier sample in the table too."/>
+            <param argument="--replicate-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Replicate column" help="For abundances, the metadata column that names the specimen of each bridge sample or mock, if it is not the one that the model was fitted with. For a specimen that the model does not hold, put its earlier sample in the table too."/>
         </section>
     </inputs>
     <outputs>
