@@ -17,6 +17,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from q2_batchcorrect.data.annotated import AnnotatedTable
 from q2_batchcorrect.data.protocols import UserTable
 from q2_batchcorrect.io.bismark import BismarkTable
 from q2_batchcorrect.spec.version import __version__ as __version__
@@ -29,6 +30,7 @@ PORT_TYPES = {
     **dict.fromkeys(("any_table", "correctable"), "UserTable | BismarkTable"),
     **dict.fromkeys(("methylated", "coverage"), "pd.DataFrame | BismarkTable"),
 }
+TABLE_KINDS = set(PORT_TYPES) - {"model"}
 
 
 def _option_type(option: Option) -> str:
@@ -42,6 +44,7 @@ def _option_type(option: Option) -> str:
 
 def _function(action: Action) -> str:
     types = {port.name: PORT_TYPES.get(port.kind, "Any") for port in action.inputs}
+    types |= {port.name: f"{types[port.name]} | AnnotatedTable" for port in action.inputs if port.kind in TABLE_KINDS}
     types |= {option.name: _option_type(option) for option in describe(action.options)}
     lines = []
     for parameter in action_signature(action).parameters.values():

@@ -1,6 +1,6 @@
 """Know a table that this package has corrected. The marks are ones that other tools pass over."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -18,6 +18,12 @@ def mark_corrected(table: Any) -> None:
         table.attrs[_CORRECTED] = True
     elif hasattr(table, "generated_by"):
         table.generated_by = _CORRECTED
+
+
+def carry_mark(source: Mapping[Any, Any], destination: MutableMapping[Any, Any]) -> None:
+    """Between a DataFrame's attrs and an AnnData's uns."""
+    if _CORRECTED in source:
+        destination[_CORRECTED] = True
 
 
 def generator_of(table: Any) -> str:

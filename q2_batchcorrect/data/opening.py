@@ -53,7 +53,7 @@ def _is_methylation(table: AnyTable, options: Options) -> bool:
     if not any(map(pd.api.types.is_float_dtype, set(table.dtypes))):
         return False
     corner = table.iloc[:_SAMPLES_SEEN, :_FEATURES_SEEN].select_dtypes("number")
-    return plainly_betas(corner.astype(float).to_numpy(), list(map(str, corner.columns)))
+    return plainly_betas(corner.to_numpy(float, na_value=np.nan), list(map(str, corner.columns)))
 
 
 def open_study(
