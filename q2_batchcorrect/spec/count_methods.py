@@ -89,7 +89,10 @@ class AbacoOptions(MethodRunOptions):
     training_length: float = option("Multiplies the number of training steps.", default=1.0, minimum=0.01, maximum=100)
     learning_speed: float = option("Multiplies every learning rate.", default=1.0, minimum=0.0001, maximum=1000)
     device: str = option(
-        "Where to train. 'auto' takes a GPU if there is one.", default="auto", choices=("auto", "cpu", "cuda")
+        "Where to train. 'auto' takes a GPU if there is one. One seed gives different tables on a GPU and on the CPU. "
+        "To repeat a result, use 'cpu' with the same number of threads, kind of processor and version of PyTorch.",
+        default="auto",
+        choices=("auto", "cpu", "cuda"),
     )
 
 

@@ -54,11 +54,11 @@ class _Feed:
         self.typical_depth = float(np.median(depths))
         self.log_depths = self._tensor(np.log(depths)[:, None])
         self.batches = self._tensor(np.eye(batch.max() + 1)[batch])
-        self.groups = torch.as_tensor(group, device=device)
+        self.groups = _to_tensor(group).to(device)
         self.whole = self.rows(torch.arange(self.n_samples)) if self.n_samples <= recipe.batch_size else None
 
     def rows(self, rows: torch.Tensor) -> Samples:
-        counts = self._tensor(self.counts[rows.numpy()].toarray()) if self.dense is None else self.dense[rows]
+        counts = self._tensor(self.counts[_to_array(rows)].toarray()) if self.dense is None else self.dense[rows]
         inputs = counts
         if self.recipe.scaled:
             logs = (counts * self.typical_depth / self.log_depths[rows].exp() + PSEUDOCOUNT).log()
@@ -80,7 +80,7 @@ class _Feed:
         return sums / sizes[:, None]
 
     def _tensor(self, values: np.ndarray) -> torch.Tensor:
-        return torch.as_tensor(values, dtype=torch.float32, device=self.device)
+        return _to_tensor(values).to(self.device, torch.float32)
 
 
 def fit_and_decode(
@@ -96,7 +96,7 @@ def fit_and_decode(
         network = Network(
             recipe,
             feed.group_inputs(),
-            log_shares=torch.as_tensor(np.log(share_where_present), dtype=torch.float32),
+            log_shares=_to_tensor(np.log(share_where_present)).float(),
             n_batches=batch.max() + 1,
             dimensions=options.latent_dimensions,
             prior=options.prior,
@@ -115,7 +115,7 @@ def _decode(network: Network, feed: _Feed, options: AbacoOptions) -> tuple[spars
     points = []
     for samples in feed.in_order():
         posterior = network.encode(samples)[0]
-        points.append(posterior.centre().cpu().numpy())
+        points.append(_to_array(posterior.centre()))
         if options.as_published:
             no_batch = torch.zeros_like(samples.batches)
             values = _draw(network.decode(posterior.draw()[0], no_batch, samples.log_depths), rng)
@@ -128,7 +128,7 @@ def _decode(network: Network, feed: _Feed, options: AbacoOptions) -> tuple[spars
 def _as_arrays(fitted: Counts) -> ZeroInflated:
     means = fitted.log_means.clamp(-_MOST_LOG_MEAN, _MOST_LOG_MEAN).exp()
     zeros = torch.zeros_like(fitted.sizes) if fitted.zero_logits is None else fitted.zero_logits.sigmoid()
-    arrays = torch.stack([means, 1 / fitted.sizes, zeros]).double().cpu().numpy()
+    arrays = _to_array(torch.stack([means, 1 / fitted.sizes, zeros]).double())
     if not np.isfinite(arrays).all():
         raise InputError("ABaCo's decoder stopped giving numbers, so there is no table. Lower learning_speed.")
     return ZeroInflated(*arrays)
@@ -146,8 +146,17 @@ def _carry(
     """Each count at the same quantile of its sample's distribution in the average batch."""
     fitted = _as_arrays(network.decode(points, samples.batches, samples.log_depths))
     free = _as_arrays(network.decode(points, mix.expand_as(samples.batches), samples.log_depths))
-    counts = samples.counts.double().cpu().numpy()
+    counts = _to_array(samples.counts.double())
     return match_zero_inflated(counts, fitted, free, rng.random(counts.shape))
+
+
+def _to_tensor(values: np.ndarray) -> torch.Tensor:
+    """By DLPack, since PyTorch 2.2, the last for Intel Macs, has no other bridge to NumPy 2."""
+    return torch.from_dlpack(np.require(values, requirements="W"))
+
+
+def _to_array(values: torch.Tensor) -> np.ndarray:
+    return np.from_dlpack(values.cpu()).copy()  # What DLPack gives is read-only.
 
 
 def _device(choice: str) -> str:

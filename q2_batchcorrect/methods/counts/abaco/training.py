@@ -16,6 +16,7 @@ from q2_batchcorrect.methods.counts.abaco.recipe import Recipe
 from q2_batchcorrect.parallel.blocks import progress_bar
 
 _CRITIC_SPEED = 3  # By default, the discriminator's rate over the autoencoder's.
+_HAS_FUSED_ADAM = torch.__version__ >= "2.4"  # On the CPU. PyTorch for Intel Macs stops at 2.2.
 
 Losses = dict[str, Tensor]
 Step = Callable[[Samples, float], Losses]  # From a minibatch, and the share of the phase that has passed.
@@ -26,7 +27,7 @@ class _Optimiser:
 
     def __init__(self, parts: Iterable[torch.nn.Module], rate: float, falling: bool) -> None:
         self.parameters = [parameter for part in parts for parameter in part.parameters()]
-        self.adam = torch.optim.Adam(self.parameters, rate, fused=True)
+        self.adam = torch.optim.Adam(self.parameters, rate, fused=_HAS_FUSED_ADAM)
         self.rate = rate
         self.falling = falling
 
