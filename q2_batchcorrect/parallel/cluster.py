@@ -1,5 +1,6 @@
 """Run blocks on the workers of a Dask scheduler."""
 
+import asyncio
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,14 +24,14 @@ def cluster(function: Callable[[Any], Any], address: str) -> Iterator[tuple[Call
         ) from None
     try:
         client = Client(address, timeout=_PATIENCE, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, asyncio.TimeoutError) as error:
         raise InputError(
             f"No Dask scheduler answers at '{address}' ({error}). Check the address, or leave out scheduler."
         ) from None
     with client:
         try:
             client.wait_for_workers(1, timeout=_PATIENCE)
-        except TimeoutError:
+        except (TimeoutError, asyncio.TimeoutError):  # Two classes before Python 3.11.
             raise InputError(f"The scheduler at '{address}' has no workers. Start some with `dask worker`.") from None
         # A task and not scattered data, so that the scheduler can make it again if its worker dies.
         # Bytes, so that Dask does not look inside.

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 import q2_batchcorrect as q2
 from q2_batchcorrect.data.methylation import probes
@@ -93,3 +93,11 @@ def test_an_unreachable_scheduler_is_named_within_seconds(study):
         with pytest.raises(q2.InputError, match=f"No Dask scheduler answers at '{address}'"):
             q2.conqur(*study, "run", scheduler=address)
     assert time.monotonic() - start < 25  # Dask's own default is 30 s.
+
+
+def test_a_scheduler_without_workers_is_named(study, monkeypatch):
+    """Before Python 3.11, the time-out that Dask raises is not the built-in one."""
+    monkeypatch.setattr("q2_batchcorrect.parallel.cluster._PATIENCE", 2)
+    empty = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", processes=True)
+    with empty, pytest.raises(q2.InputError, match="has no workers"):
+        q2.conqur(*study, "run", scheduler=empty.scheduler_address)
