@@ -66,7 +66,8 @@ TYPES = [MethylationTable, Beta, MValue, Methylated, Coverage]
 STORED_AS = [
     (MethylationTable[Beta], BetaDirectoryFormat),
     (MethylationTable[MValue], MValueDirectoryFormat),
-    (MethylationTable[Methylated | Coverage], ReadsDirectoryFormat),
+    (MethylationTable[Methylated], ReadsDirectoryFormat),
+    (MethylationTable[Coverage], ReadsDirectoryFormat),
 ]
 
 

@@ -36,6 +36,10 @@ def _table(result: Any, name: str) -> TableView:
     return TableView(result.table)
 
 
+def _log_ratios(result: Any, name: str) -> TableView:
+    return TableView(result.log_ratios)
+
+
 def _model(result: Any, name: str) -> BatchModel:
     return result if isinstance(result, BatchModel) else result.model
 
@@ -73,6 +77,7 @@ _PORT_TYPES = {
     "model": PortType(types.BatchModel, BatchModel, _model),
     "report": PortType(Visualization, types.SavedReportDirectoryFormat, _report),
     "counts": PortType(FeatureTable[Frequency], TableView, _table),
+    "log_ratios": PortType(FeatureTable[types.CorrectedLogRatios], TableView, _log_ratios),
     "percentiles": PortType(FeatureTable[PercentileNormalized], TableView, _table),
     "any_abundances": PortType(FeatureTable[Frequency | RelativeFrequency], biom.Table),
     "any_table": PortType(
@@ -97,6 +102,8 @@ _PORT_TYPES = {
 
 
 def port_type(port: Port) -> PortType:
+    if (port.name, port.kind) == ("corrected_table", "any_table"):  # What `evaluate` judges.
+        return PortType(_PORT_TYPES[port.kind].semantic_type | FeatureTable[types.CorrectedLogRatios], TableView)
     if not port.is_keyed:
         return _PORT_TYPES[port.kind]
 

@@ -2,6 +2,7 @@
 
 import qiime2
 from q2_types.feature_data import FeatureData
+from q2_types.feature_table import BIOMV210DirFmt, FeatureTable
 from q2_types.sample_data import SampleData
 from qiime2.plugin import SemanticType, ValidationError, model
 
@@ -11,6 +12,7 @@ from q2_batchcorrect.io.model import load_model
 CorrectionStatus = SemanticType("CorrectionStatus", variant_of=FeatureData.field["type"])
 SimulatedDesign = SemanticType("SimulatedDesign", variant_of=SampleData.field["type"])
 SimulatedTruth = SemanticType("SimulatedTruth", variant_of=FeatureData.field["type"])
+CorrectedLogRatios = SemanticType("CorrectedLogRatios", variant_of=FeatureTable.field["content"])
 BatchModel = SemanticType("BatchModel")
 SavedReport = SemanticType("SavedReport")
 
@@ -76,11 +78,12 @@ FORMATS = [
     SimulationFormat,
     SimulationDirectoryFormat,
 ]
-TYPES = [CorrectionStatus, SimulatedDesign, SimulatedTruth, BatchModel, SavedReport]
+TYPES = [CorrectionStatus, SimulatedDesign, SimulatedTruth, CorrectedLogRatios, BatchModel, SavedReport]
 STORED_AS = [
     (BatchModel, BatchModelDirectoryFormat),
     (SavedReport, SavedReportDirectoryFormat),
     (FeatureData[CorrectionStatus], CorrectionStatusDirectoryFormat),
+    (FeatureTable[CorrectedLogRatios], BIOMV210DirFmt),
     (SampleData[SimulatedDesign], SimulationDirectoryFormat),
     (FeatureData[SimulatedTruth], SimulationDirectoryFormat),
 ]

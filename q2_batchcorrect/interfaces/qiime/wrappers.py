@@ -14,12 +14,14 @@ from inspect import Parameter
 from pathlib import Path
 from typing import Any
 
+import qiime2.plugin
 from decorator import FunctionMaker
 from qiime2.plugin import Bool, Choices, CitationRecord, Float, Int, List, Metadata, Plugin, Range, Str
 
 import q2_batchcorrect
 from q2_batchcorrect.data.marks import known_corrected
 from q2_batchcorrect.errors import DesignWarning
+from q2_batchcorrect.interfaces.qiime import log_ratios
 from q2_batchcorrect.interfaces.qiime.methylation import BetaFormat
 from q2_batchcorrect.interfaces.qiime.port_types import SCENARIO, port_type
 from q2_batchcorrect.interfaces.qiime.table_view import TableView
@@ -71,6 +73,8 @@ def view_report(output_dir: str, report: SavedReportDirectoryFormat) -> None:
 def _primitive(option: Option) -> Any:
     if option.name == "scenario":
         return SCENARIO
+    if option.name == "threads" and hasattr(qiime2.plugin, "Threads"):  # It takes 'auto' too, and passes it on as 0.
+        return qiime2.plugin.Threads
     primitive = {str: Str, list: Str, int: Int, float: Float, bool: Bool}[option.kind]
     if option.choices:
         primitive %= Choices(*option.choices)
@@ -88,12 +92,16 @@ def _run(action: Action, arguments: dict[str, Any]) -> Any:
         arguments["table"] = replace(arguments["table"], destination=stored.path)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DesignWarning)
-        result = getattr(q2_batchcorrect, action.name)(**arguments)
+        result = _function(action)(**arguments)
     for warning in caught:
         category = _visible_warning() if warning.category is DesignWarning else warning.category
         warnings.warn(str(warning.message), category, stacklevel=2)
     print(result.verdict if hasattr(result, "verdict") else "\n".join(result.notes))
     return result
+
+
+def _function(action: Action) -> Callable[..., Any]:
+    return log_ratios.run if action is log_ratios.ACTION else getattr(q2_batchcorrect, action.name)
 
 
 @cache
