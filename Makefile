@@ -1,20 +1,24 @@
 BIN := .venv/bin
 READY := .venv/ready
 PROCESSES := 2
+# Idle BLAS and OpenMP threads spin, so with a pool each the processes would take each other's cores.
+ONE_THREAD := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1
+PYTEST := -m pytest -q -n $(PROCESSES) --dist worksteal
+QIIME_TESTS = $(sort $(wildcard tests/interfaces/galaxy/test_*.py) \
+	$(shell grep -rlE --include='test_*.py' '^ *(import|from) (qiime2|tests.interfaces.qiime)' tests))
 
 .PHONY: demo test test-rachis test-install test-galaxy lint lint-galaxy generated clean
 
 demo: $(READY)
 	$(BIN)/python scripts/demo.py
 
-# Idle BLAS and OpenMP threads spin, so with a pool each the processes would take each other's cores.
 test: $(READY)
-	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n $(PROCESSES) --dist worksteal
+	$(ONE_THREAD) $(BIN)/python $(PYTEST)
 
 # The plugin on the current framework, which has none of the other plugins.
 test-rachis: .rachis/installed
 	.rachis/bin/qiime dev refresh-cache
-	.rachis/bin/python -m pytest -q tests/interfaces/qiime tests/interfaces/galaxy -m 'not downstream'
+	$(ONE_THREAD) .rachis/bin/python $(PYTEST) $(QIIME_TESTS) -m 'not downstream'
 
 test-install: $(READY)
 	scripts/test-install.sh

@@ -12,12 +12,19 @@ source scripts/apt.sh
 DEBIAN_PACKAGES=(qiime q2cli q2-types q2templates q2-feature-table q2-diversity-lib q2-emperor
     python3-venv python3-statsmodels python3-sklearn)
 
+# What a Python's `qiime` command calls, as MODULE:FUNCTION. The module was q2cli, and is now rachis_cli.
+command_line_of() {
+    "$1" -c 'from importlib.metadata import entry_points
+print(entry_points(group="console_scripts")["qiime"].value)'
+}
+
 # The Python behind the `qiime` on PATH, unless that is ours or Debian's.
 active_python() {
     local folder
     folder=$(dirname "$(command -v qiime || echo /usr/bin/qiime)")
     [[ $folder != /usr/bin && $folder != /bin && $folder != "$VENV/bin" ]] &&
-        "$folder/python" -c 'import qiime2, q2cli, q2_types' 2>/dev/null && echo "$folder/python"
+        "$folder/python" -c 'import qiime2, q2_types' 2>/dev/null &&
+        command_line_of "$folder/python" >/dev/null 2>&1 && echo "$folder/python"
 }
 
 choose_lane() {
@@ -92,7 +99,9 @@ echo "Setting up $1 with QIIME 2 ($LANE). The first time takes a few minutes."
 "set_up_$LANE"
 
 # For abaco. Another release may bring several gigabytes of CUDA, or not work with QIIME 2's NumPy.
-"$VENV/bin/python" -c 'import torch' 2>/dev/null || "$VENV/bin/python" -m pip install --quiet torch==2.13.0
+"$VENV/bin/python" -c 'import torch' 2>/dev/null || "$VENV/bin/python" -m pip install --quiet \
+    "torch==2.13.0; sys_platform != 'darwin' or platform_machine != 'x86_64'" \
+    "torch==2.2.2; sys_platform == 'darwin' and platform_machine == 'x86_64' and python_version < '3.13'"
 
 # The reports are tested in a real browser, where one can be had.
 if command -v apt-get >/dev/null && ! command -v chromedriver >/dev/null && [[ $(id -u) == 0 || $LANE != active ]]; then
@@ -100,9 +109,10 @@ if command -v apt-get >/dev/null && ! command -v chromedriver >/dev/null && [[ $
 fi
 
 # The environment's own launcher: any other `qiime` cannot see this plugin.
+COMMAND_LINE=$(command_line_of "$VENV/bin/python")
 cat >"$VENV/bin/qiime" <<LAUNCHER
 #!/bin/sh
 XDG_CONFIG_HOME="$VENV/config" exec "$VENV/bin/python" -c \\
-    'import sys; from q2cli.__main__ import qiime; sys.exit(qiime(prog_name="qiime"))' "\$@"
+    'import sys; from ${COMMAND_LINE%:*} import ${COMMAND_LINE#*:} as main; sys.argv[0] = "qiime"; sys.exit(main())' "\$@"
 LAUNCHER
 chmod +x "$VENV/bin/qiime"

@@ -137,7 +137,10 @@ def permanova_p_value(distances, label):
 def test_a_shuffled_label_stays_hidden(protect):
     study, labels = known_study(COUNTS, 8, 15, 100), shuffled_labels(120)
     matrices = [corrected_for(study, label, protect) for label in labels]
-    points = [skbio.stats.ordination.pcoa(skbio.DistanceMatrix(each)).samples.to_numpy()[:, :20] for each in matrices]
+    points = [
+        skbio.stats.ordination.pcoa(skbio.DistanceMatrix(np.array(each))).samples.to_numpy()[:, :20]
+        for each in matrices
+    ]
     assert not leaks_to_a_forest(points, labels) and not leaks_to_feature_tests(points, labels)
     assert np.median([permanova_p_value(*pair) for pair in zip(matrices, labels, strict=True)]) > 0.05
 
