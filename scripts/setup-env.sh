@@ -47,7 +47,8 @@ install_beside_qiime() {
     numpy=$("$VENV/bin/python" -c 'import numpy; print(numpy.__version__)')
     # Numba fails to import beside an old `coverage`; pip cannot see Debian's h5py; an old
     # `requests` warns about the urllib3 that Selenium brings.
-    "$VENV/bin/python" -m pip install --quiet "numpy==$numpy" h5py 'coverage>=7.6.1' 'requests>=2.32' -e '.[test]'
+    "$VENV/bin/python" -m pip install --quiet --prefer-binary \
+        "numpy==$numpy" h5py 'coverage>=7.6.1' 'requests>=2.32' -e '.[test]'
 }
 
 site_packages() { "$1" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }

@@ -33,8 +33,10 @@ def test_likelihoods_agree_with_scipy(inflated):
     distribution = stats.nbinom(sizes, sizes / (sizes + means))
     counts = distribution.rvs(random_state=0) * (rng.random((9, 30)) > 0.4)
     expected = np.log(zeros * (counts == 0) + (1 - zeros) * distribution.pmf(counts)).sum()
-    fitted = Counts(torch.tensor(means).log(), torch.tensor(sizes), torch.tensor(zeros).logit() if inflated else None)
-    assert log_likelihood(torch.tensor(counts * 1.0), fitted).item() == pytest.approx(expected, rel=1e-8)
+    fitted = Counts(
+        torch.from_dlpack(means).log(), torch.from_dlpack(sizes), torch.from_dlpack(zeros).logit() if inflated else None
+    )
+    assert log_likelihood(torch.from_dlpack(counts * 1.0), fitted).item() == pytest.approx(expected, rel=1e-8)
 
 
 def test_kl_agrees_with_torch():
