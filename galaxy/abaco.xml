@@ -46,7 +46,7 @@ metadata $metadata.element_identifier
             <param argument="--latent-dimensions" type="integer" value="16" min="3" max="256" label="Latent dimensions" help="The size of the latent space."/>
             <param argument="--training-length" type="float" value="1.0" min="0.01" max="100" label="Training length" help="Multiplies the number of training steps."/>
             <param argument="--learning-speed" type="float" value="1.0" min="0.0001" max="1000" label="Learning speed" help="Multiplies every learning rate."/>
-            <param argument="--device" type="select" label="Device" help="Where to train. 'auto' takes a GPU if there is one.">
+            <param argument="--device" type="select" label="Device" help="Where to train. 'auto' takes a GPU if there is one. One seed gives different tables on a GPU and on the CPU. To repeat a result, use 'cpu' with the same number of threads, kind of processor and version of PyTorch.">
                 <option value="auto" selected="true">auto</option>
                 <option value="cpu">cpu</option>
                 <option value="cuda">cuda</option>

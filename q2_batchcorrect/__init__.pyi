@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from q2_batchcorrect.data.annotated import AnnotatedTable
 from q2_batchcorrect.data.protocols import UserTable
 from q2_batchcorrect.io.bismark import BismarkTable
 from q2_batchcorrect.spec.version import __version__ as __version__
@@ -27,7 +28,7 @@ from q2_batchcorrect.interfaces.scikit_learn import BatchCorrector as BatchCorre
 from q2_batchcorrect.io.bismark import read_bismark as read_bismark
 
 def check(
-    table: UserTable | BismarkTable,
+    table: UserTable | BismarkTable | AnnotatedTable,
     metadata: Any,
     batch_column: str | None = None,
     covariates: Sequence[str] | None = None,
@@ -45,7 +46,7 @@ def check(
     distances_on: Literal['proportions', 'counts'] = 'proportions',
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     replicate_column: str | None = None,
-    coverage: pd.DataFrame | BismarkTable | None = None,
+    coverage: pd.DataFrame | BismarkTable | AnnotatedTable | None = None,
     phylogeny: Any = None,
     taxonomy: Any = None,
     distances: Any = None,
@@ -59,7 +60,7 @@ def check(
     """
 
 def correct(
-    table: UserTable | BismarkTable,
+    table: UserTable | BismarkTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -79,7 +80,7 @@ def correct(
     protect: Literal['evidence', 'always'] = 'evidence',
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     replicate_column: str | None = None,
-    coverage: pd.DataFrame | BismarkTable | None = None,
+    coverage: pd.DataFrame | BismarkTable | AnnotatedTable | None = None,
 ) -> ModelResult:
     """Remove batch effects (recommended)
 
@@ -120,7 +121,7 @@ def correct_distances(
     """
 
 def fit(
-    table: UserTable | BismarkTable,
+    table: UserTable | BismarkTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -140,7 +141,7 @@ def fit(
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     subject_column: str | None = None,
     replicate_column: str | None = None,
-    coverage: pd.DataFrame | BismarkTable | None = None,
+    coverage: pd.DataFrame | BismarkTable | AnnotatedTable | None = None,
 ) -> BatchModel:
     """Learn a correction, to apply to these or later samples
 
@@ -148,7 +149,7 @@ def fit(
     """
 
 def apply(
-    table: UserTable | BismarkTable,
+    table: UserTable | BismarkTable | AnnotatedTable,
     metadata: Any,
     model: BatchModel,
     *,
@@ -158,7 +159,7 @@ def apply(
     use_covariates: bool = False,
     assume_training_mix: bool = False,
     replicate_column: str | None = None,
-    coverage: pd.DataFrame | BismarkTable | None = None,
+    coverage: pd.DataFrame | BismarkTable | AnnotatedTable | None = None,
 ) -> Result:
     """Correct samples with a learned model, without their labels
 
@@ -167,7 +168,7 @@ def apply(
     """
 
 def extend(
-    table: UserTable | BismarkTable,
+    table: UserTable | BismarkTable | AnnotatedTable,
     metadata: Any,
     model: BatchModel,
     *,
@@ -177,7 +178,7 @@ def extend(
     use_covariates: bool = False,
     assume_training_mix: bool = False,
     replicate_column: str | None = None,
-    coverage: pd.DataFrame | BismarkTable | None = None,
+    coverage: pd.DataFrame | BismarkTable | AnnotatedTable | None = None,
 ) -> ModelResult:
     """Add new batches to a learned model
 
@@ -187,7 +188,7 @@ def extend(
     """
 
 def differential(
-    table: UserTable | BismarkTable,
+    table: UserTable | BismarkTable | AnnotatedTable,
     metadata: Any,
     batch_column: str | None = None,
     covariates: Sequence[str] | None = None,
@@ -205,7 +206,7 @@ def differential(
     baseline: str | int | None = None,
     hidden_factors: Literal['sva', 'ruv'] | None = None,
     false_discovery_rate: float = 0.05,
-    coverage: pd.DataFrame | BismarkTable | None = None,
+    coverage: pd.DataFrame | BismarkTable | AnnotatedTable | None = None,
     taxonomy: Any = None,
 ) -> DifferentialResult:
     """Which features differ, and in every batch?
@@ -217,8 +218,8 @@ def differential(
     """
 
 def evaluate(
-    table: UserTable | BismarkTable,
-    corrected_table: UserTable | BismarkTable,
+    table: UserTable | BismarkTable | AnnotatedTable,
+    corrected_table: UserTable | BismarkTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -237,7 +238,7 @@ def evaluate(
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     replicate_column: str | None = None,
     method: str | None = None,
-    coverage: pd.DataFrame | BismarkTable | None = None,
+    coverage: pd.DataFrame | BismarkTable | AnnotatedTable | None = None,
     phylogeny: Any = None,
     taxonomy: Any = None,
     distances: Any = None,
@@ -250,7 +251,7 @@ def evaluate(
     """
 
 def audit(
-    table: UserTable | BismarkTable,
+    table: UserTable | BismarkTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -269,7 +270,7 @@ def audit(
     as_published: bool = False,
     method: str | None = None,
     method_options: Sequence[str] | None = None,
-    coverage: pd.DataFrame | BismarkTable | None = None,
+    coverage: pd.DataFrame | BismarkTable | AnnotatedTable | None = None,
 ) -> Report:
     """Does a method invent or erase biology on this study?
 
@@ -278,7 +279,7 @@ def audit(
     """
 
 def compare(
-    table: UserTable | BismarkTable,
+    table: UserTable | BismarkTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -296,7 +297,7 @@ def compare(
     shuffles: int = 0,
     as_published: bool = False,
     methods: Sequence[str] | None = None,
-    coverage: pd.DataFrame | BismarkTable | None = None,
+    coverage: pd.DataFrame | BismarkTable | AnnotatedTable | None = None,
 ) -> Report:
     """Which method suits this study?
 
@@ -305,7 +306,7 @@ def compare(
     """
 
 def validate(
-    table: UserTable | BismarkTable,
+    table: UserTable | BismarkTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -325,7 +326,7 @@ def validate(
     protect: Literal['evidence', 'always'] = 'evidence',
     scale: Literal['abundances', 'beta', 'percent', 'm-values'] | None = None,
     replicate_column: str | None = None,
-    coverage: pd.DataFrame | BismarkTable | None = None,
+    coverage: pd.DataFrame | BismarkTable | AnnotatedTable | None = None,
 ) -> Report:
     """Does a classifier carry to a new batch, and does the correction help?
 
@@ -335,7 +336,7 @@ def validate(
     """
 
 def hidden_factors(
-    table: UserTable,
+    table: UserTable | AnnotatedTable,
     metadata: Any,
     batch_column: str | None = None,
     covariates: Sequence[str] | None = None,
@@ -363,7 +364,7 @@ def hidden_factors(
     """
 
 def conqur(
-    table: UserTable,
+    table: UserTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -396,7 +397,7 @@ def conqur(
     """
 
 def tune_conqur(
-    table: UserTable,
+    table: UserTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -421,7 +422,7 @@ def tune_conqur(
     """
 
 def nb_cqr(
-    table: UserTable,
+    table: UserTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -447,7 +448,7 @@ def nb_cqr(
     """
 
 def abaco(
-    table: UserTable,
+    table: UserTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -476,7 +477,7 @@ def abaco(
     """
 
 def combat_seq(
-    table: UserTable,
+    table: UserTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -497,7 +498,7 @@ def combat_seq(
     """
 
 def mmuphin(
-    table: UserTable,
+    table: UserTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -519,7 +520,7 @@ def mmuphin(
     """
 
 def combat(
-    table: UserTable,
+    table: UserTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -540,7 +541,7 @@ def combat(
     """
 
 def limma(
-    table: UserTable,
+    table: UserTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -561,7 +562,7 @@ def limma(
     """
 
 def mean_center(
-    table: UserTable,
+    table: UserTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -582,7 +583,7 @@ def mean_center(
     """
 
 def plsda(
-    table: UserTable,
+    table: UserTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -609,7 +610,7 @@ def plsda(
     """
 
 def percentile(
-    table: UserTable,
+    table: UserTable | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     control_column: str,
@@ -635,7 +636,7 @@ def percentile(
     """
 
 def combat_met(
-    table: pd.DataFrame,
+    table: pd.DataFrame | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -662,9 +663,9 @@ def combat_met(
     """
 
 def combat_biseq(
-    table: pd.DataFrame | BismarkTable,
+    table: pd.DataFrame | BismarkTable | AnnotatedTable,
     metadata: Any,
-    coverage: pd.DataFrame | BismarkTable,
+    coverage: pd.DataFrame | BismarkTable | AnnotatedTable,
     batch_column: str,
     covariates: Sequence[str] | None = None,
     *,
@@ -687,7 +688,7 @@ def combat_biseq(
     """
 
 def combat_m(
-    table: pd.DataFrame,
+    table: pd.DataFrame | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -712,7 +713,7 @@ def combat_m(
     """
 
 def beclear(
-    table: pd.DataFrame,
+    table: pd.DataFrame | AnnotatedTable,
     metadata: Any,
     batch_column: str,
     covariates: Sequence[str] | None = None,
@@ -744,7 +745,7 @@ def simulate(
     n_features: int | None = None,
     mean_shift: float | None = None,
     precision_fold: float | None = None,
-    template: UserTable | None = None,
+    template: UserTable | AnnotatedTable | None = None,
 ) -> Simulated:
     """Simulate a study with a known batch effect
 
