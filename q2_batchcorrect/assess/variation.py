@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.data.distances import read_square
 from q2_batchcorrect.errors import InputError, counted, listed
 from q2_batchcorrect.metrics.distances import SHARED
-from q2_batchcorrect.metrics.permanova import Permanova, dispersion, gower, permanova
+from q2_batchcorrect.metrics.permanova import Permanova, dispersion, first_alike, gower, permanova
+from q2_batchcorrect.metrics.shuffled_sums import shuffle_cost
 from q2_batchcorrect.parallel.threads import in_threads
 from q2_batchcorrect.stats.shuffles import is_constant_within
 from q2_batchcorrect.stats.variables import Variable
@@ -67,13 +68,13 @@ class Variation:
         batch = self.sampling.design.batch
         if batch.is_constant:
             return {}
-        test = partial(dispersion, groups=batch.values, sources=self.sampling.shuffles(batch, self.permutations))
-        return {key: test(inner) for key, inner in self.inners.items()}
+        sources = self.sampling.shuffles(batch, self.permutations)
+        return dict(zip(self.inners, dispersion([*self.inners.values()], batch.values, sources), strict=True))
 
     @property
     def notes(self) -> list[str]:
-        counts = {term.name: self._affordable(term) for term in self._terms if len(self._terms) > 1}
-        fewer = {name: count for name, count in counts.items() if count < self.permutations}
+        counts = {name: max(test.permutations for test in tests.values()) for name, tests in self.adjusted.items()}
+        fewer = {name: count for name, count in counts.items() if 0 < count < self.permutations}
         return [f"The adjusted test of '{name}' uses {count} permutations." for name, count in fewer.items()]
 
     @property
@@ -118,14 +119,18 @@ class Variation:
             return others
         return [each for each in others if not (each.name in batches and is_constant_within(term.values, each.values))]
 
-    def _affordable(self, term: Variable) -> int:
-        return max(_FEWEST_PERMUTATIONS, int(_MOST_WORK / len(term.values) ** 2 / term.matrix().shape[1]))
-
     def _test(
         self, inners: dict[Key, np.ndarray], term: Variable, given: Sequence[Variable] = ()
     ) -> dict[Key, Permanova]:
-        sources = self.sampling.shuffles(term, self.permutations)[: self._affordable(term) if given else None]
-        return dict(zip(inners, permanova([*inners.values()], term, sources, given, self.threads), strict=True))
+        sources = self.sampling.shuffles(term, self.permutations)
+        if given:
+            affordable = int(_MOST_WORK / len(term.values) ** 2 / shuffle_cost(term, given, sources))
+            sources = sources[: max(_FEWEST_PERMUTATIONS, affordable)]
+        matrices = [*inners.values()]
+        firsts = first_alike(matrices)
+        distinct = sorted(set(firsts))
+        tests = permanova([matrices[place] for place in distinct], term, sources, given, self.threads)
+        return {key: tests[distinct.index(first)] for key, first in zip(inners, firsts, strict=True)}
 
 
 def explained(distance: str) -> str:

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, eigh
+from scipy import sparse
+from scipy.linalg import eigh
 from scipy.sparse.linalg import eigsh
 
-from q2_batchcorrect.parallel.threads import in_threads
-from q2_batchcorrect.solvers.pairs import between_group_sums
+from q2_batchcorrect.metrics.shuffled_sums import shuffled_sums
 from q2_batchcorrect.stats.bases import added_basis, orthonormal_basis
 from q2_batchcorrect.stats.variables import Variable
 
-_PRODUCT_COLUMNS = 1024  # Shuffled model columns in one matrix product.
 # A shuffled statistic within this share of the observed one ties with it.
 _SINGLE_PRECISION_TIE = 1e-5
 _DOUBLE_PRECISION_TIE = 1e-9
+_ROUNDING = 1e-11
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Permanova:
     p_value: float
     chance: float  # The mean R2 of the shuffled term.
     room: float = 1  # The share of the variation that the given terms leave.
+    permutations: int = 0
 
 
 def gower(distances: np.ndarray) -> np.ndarray:
@@ -46,7 +47,7 @@ def r_squared(distances: np.ndarray, columns: np.ndarray) -> float:
     """The share of the variation in a square distance matrix that model columns explain."""
     squares = distances * distances
     basis = orthonormal_basis(columns - columns.mean(axis=0))
-    return -len(squares) * _explained(squares, basis) / (squares.sum() or np.nan)
+    return -len(squares) * _explained([squares], basis)[0] / (squares.sum() or np.nan)
 
 
 def permanova(
@@ -75,43 +76,46 @@ def permanova(
     if not degrees or spare < 1:
         return [Permanova(np.nan, np.nan, np.nan, np.nan)] * len(inners)
     sources = np.vstack([np.arange(length), sources])  # The first row repeats the data, with the same rounding.
-    singles = [inner.astype(np.float32) for inner in inners]
-    if given or term.is_numeric:
-        shuffled = _shuffled_sums(singles, basis, fixed, sources)
-    else:
-        labels = np.ascontiguousarray(term.values.astype(np.int32)[sources].T)
-        shuffled = np.array(
-            in_threads(lambda single: between_group_sums(single, labels, len(term.sizes)), singles, threads)
-        )
+    shuffled = shuffled_sums(inners, term, basis, fixed, sources, threads)
+    by_term = _explained(inners, basis)
+    by_given = _explained(inners, fixed[:, 1:])  # The matrices are centred, so the intercept explains nothing.
     results = []
-    for inner, sums in zip(inners, shuffled, strict=True):
+    for inner, sums, explained, taken in zip(inners, shuffled, by_term, by_given, strict=True):
         total = np.trace(inner) or np.nan
-        explained = _explained(inner, basis)
-        residual = max(total - explained - _explained(inner, fixed), 1e-15 * total)
+        residual = max(total - explained - taken, 1e-15 * total)
         pseudo_f = explained / degrees / (residual / spare)
         p_value = np.mean(sums >= sums[0] - _SINGLE_PRECISION_TIE * abs(sums[0]))
         chance = sums[1:].mean() / total
-        results.append(Permanova(explained / total, pseudo_f, p_value, chance, room=(explained + residual) / total))
+        room = (explained + residual) / total
+        results.append(Permanova(explained / total, pseudo_f, p_value, chance, room, len(sums) - 1))
     return results
 
 
-def dispersion(inner: np.ndarray, groups: np.ndarray, sources: np.ndarray) -> tuple[float, float]:
-    """The F statistic and p-value for groups differing in their samples' distances to their own centroid."""
+def dispersion(inners: Sequence[np.ndarray], groups: np.ndarray, sources: np.ndarray) -> list[tuple[float, float]]:
+    """For each matrix, the F statistic and p-value for groups differing in their distances to their own centroid."""
+    length = len(groups)
     n_groups = groups.max() + 1
-    averaging = np.eye(n_groups)[groups] / np.bincount(groups)
-    with_centroid = (inner @ averaging)[np.arange(len(groups)), groups]
-    spread = np.sqrt(abs(np.diag(inner) - 2 * with_centroid + (with_centroid @ averaging)[groups]))
-    spread -= spread.mean()
+    samples = np.arange(length)
+    averaging = sparse.csr_matrix((1 / np.bincount(groups)[groups], (groups, samples)))
+    spreads = np.empty((length, len(inners)))
+    for place, inner in enumerate(inners):
+        with_centroid = (averaging @ inner)[groups, samples]
+        spreads[:, place] = np.sqrt(abs(np.diag(inner) - 2 * with_centroid + (averaging @ with_centroid)[groups]))
+    spreads -= spreads.mean(axis=0)
 
     labellings = np.vstack([groups, groups[sources]])  # The first is the observed one.
-    cells = (labellings + n_groups * np.arange(len(labellings))[:, None]).ravel()
-    sums = np.bincount(cells, np.tile(spread, len(labellings)), n_groups * len(labellings))
-    sizes = np.bincount(cells, minlength=len(sums))
-    between = (sums**2 / sizes.clip(1)).reshape(-1, n_groups).sum(axis=1)
-    within = spread @ spread - between[0]
+    count = len(labellings)
+    cells = (labellings + n_groups * np.arange(count)[:, None]).T.ravel()  # A cell is one labelling's group.
+    membership = sparse.csc_matrix(
+        (np.ones(len(cells)), cells, count * np.arange(length + 1)), (count * n_groups, length)
+    )
+    sizes = np.bincount(cells, minlength=count * n_groups).clip(1)
+    between = ((membership @ spreads) ** 2 / sizes[:, None]).reshape(count, n_groups, -1).sum(axis=1)
+    within = (spreads**2).sum(axis=0) - between[0]
     with np.errstate(all="ignore"):
-        statistic = between[0] / (n_groups - 1) / (within / (len(groups) - n_groups))
-    return float(statistic), float(np.mean(between >= between[0] * (1 - _DOUBLE_PRECISION_TIE)))
+        statistics = between[0] / (n_groups - 1) / (within / (length - n_groups))
+    p_values = np.mean(between >= between[0] * (1 - _DOUBLE_PRECISION_TIE), axis=0)
+    return list(zip(statistics.tolist(), p_values.tolist(), strict=True))
 
 
 def principal_coordinates(inner: np.ndarray, count: int = 2) -> tuple[np.ndarray, np.ndarray]:
@@ -126,25 +130,21 @@ def principal_coordinates(inner: np.ndarray, count: int = 2) -> tuple[np.ndarray
     return vectors * np.sqrt(values), values / (np.trace(inner) or 1)
 
 
-def _explained(inner: np.ndarray, basis: np.ndarray) -> float:
-    return float(np.sum(basis * (inner @ basis)))
+def first_alike(inners: Sequence[np.ndarray]) -> list[int]:
+    """For each matrix, the first of which it is a multiple. Their tests are the same."""
+    probe = np.random.default_rng(0).normal(size=len(inners[0]))
+    marks = [inner @ probe / (np.trace(inner) or 1) for inner in inners]
+    firsts = []
+    for place, mark in enumerate(marks):
+        alike = (earlier for earlier in range(place) if abs(marks[earlier] - mark).max() <= _ROUNDING * abs(mark).max())
+        firsts.append(next(alike, place))
+    return firsts
 
 
-def _shuffled_sums(inners: list[np.ndarray], basis: np.ndarray, fixed: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """Matrices by shuffles: what the shuffled basis explains, once made orthonormal to `fixed` again."""
-    length, width = basis.shape
-    step = max(1, _PRODUCT_COLUMNS // width)
-    sums = []
-    for first in range(0, len(sources), step):
-        rows = basis.T[:, sources[first : first + step]].transpose(1, 0, 2).reshape(-1, length)
-        rows = (rows - (rows @ fixed) @ fixed.T).reshape(-1, width, length)
-        values, vectors = np.linalg.eigh(rows @ rows.transpose(0, 2, 1))
-        whitening = vectors.transpose(0, 2, 1) / np.sqrt(np.where(values > 1e-9, values, np.inf))[:, :, None]
-        flat = (whitening @ rows).reshape(-1, length).astype(np.float32)
-        sums.append([_quadratic_forms(inner, flat).reshape(-1, width).sum(axis=1) for inner in inners])
-    return np.hstack(sums)
-
-
-def _quadratic_forms(inner: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """x' A x for each row x. One triangle of a symmetric matrix holds it all, at half the work."""
-    return np.einsum("ij,ij->i", blas.strmm(2, inner.T, rows.T).T - rows * np.diag(inner), rows, dtype=float)
+def _explained(inners: Sequence[np.ndarray], basis: np.ndarray) -> list[float]:
+    if not basis.size:
+        return [0.0] * len(inners)
+    if len(inners) == 1:
+        return [float(np.sum(basis * (inners[0] @ basis)))]
+    projection = basis @ basis.T  # One product serves every matrix.
+    return [float(np.vdot(inner, projection)) for inner in inners]

@@ -8,6 +8,7 @@ from q2_batchcorrect.solvers.inputs import Cells
 _BRAY_CURTIS, _AITCHISON, _JACCARD, _CANBERRA, _MANHATTAN = range(5)
 # Sums over the features that two samples share: of 1, min(x, y), |x - y| / (x + y) and the product of their logs.
 _COUNT, _MINIMA, _CONTRASTS, _PRODUCTS = range(4)
+LANES = 16  # Matrices whose sums are taken together.
 _BAND = 16  # Rows that are mirrored together, to stay in the cache.
 
 
@@ -78,39 +79,44 @@ def fill_distances(
 
 
 @kernel
-def between_group_sums(inner: np.ndarray, labels: np.ndarray, n_groups: int) -> np.ndarray:
-    """The between-group sum of squares for each labelling (a column of `labels`), from centred inner products.
+def between_group_sums(inners: np.ndarray, labels: np.ndarray, members: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Labellings by LANES: the between-group sum of squares in each of up to LANES matrices of centred inner products.
 
-    That is, over the groups, the sum of the inner products within a group over its size. The innermost loop runs
-    over labellings, so it vectorises and each inner product is read once.
+    That is, over the groups, the sum of the inner products within a group over its size. Each column of `labels` has
+    a row of `members`, which lists the samples by group and then in order, and a row of the groups' `sizes`.
+    Only pairs within a group are read. The innermost loop runs over matrices, so it vectorises.
     """
     length, count = labels.shape
-    totals = np.zeros((n_groups, count))
-    sizes = np.zeros((n_groups, count))
-    row = np.zeros(count, np.float32)
-    nothing = np.float32(0)
-    for i in range(length):
+    n_groups = sizes.shape[1]
+    starts = np.zeros((count, n_groups), np.int64)  # In `members`.
+    met = np.zeros((count, n_groups), np.int64)  # How many of each group's samples came before this one.
+    for k in range(count):
+        for group in range(1, n_groups):
+            starts[k, group] = starts[k, group - 1] + sizes[k, group - 1]
+    sums = np.zeros((count, LANES))
+    row = np.zeros((length, LANES), np.float32)
+    own = np.zeros(LANES, np.float32)
+    for sample in range(length):
+        for lane in range(len(inners)):
+            for other in range(sample + 1):
+                row[other, lane] = inners[lane, sample, other]
         for k in range(count):
-            row[k] = inner[i, i] / 2
-        for j in range(0, i - 3, 4):  # Four at a time, to pass over `row` less often.
-            a, b, c, d = inner[i, j], inner[i, j + 1], inner[i, j + 2], inner[i, j + 3]
-            for k in range(count):
-                label = labels[i, k]
-                row[k] += (
-                    (a if labels[j, k] == label else nothing)
-                    + (b if labels[j + 1, k] == label else nothing)
-                    + (c if labels[j + 2, k] == label else nothing)
-                    + (d if labels[j + 3, k] == label else nothing)
-                )
-        for j in range(i - i % 4, i):
-            a = inner[i, j]
-            for k in range(count):
-                row[k] += a if labels[j, k] == labels[i, k] else nothing
-        for k in range(count):
-            totals[labels[i, k], k] += 2 * row[k]
-            sizes[labels[i, k], k] += 1
-    sums = np.zeros(count)
-    for group in range(n_groups):
-        for k in range(count):
-            sums[k] += totals[group, k] / max(sizes[group, k], 1.0)
+            group = labels[sample, k]
+            place = starts[k, group]
+            stop = place + met[k, group]
+            met[k, group] += 1
+            for lane in range(LANES):
+                own[lane] = row[sample, lane] * np.float32(0.5)
+            while place + 4 <= stop:  # Four at a time, to pass over `own` less often.
+                a, b, c, d = members[k, place], members[k, place + 1], members[k, place + 2], members[k, place + 3]
+                for lane in range(LANES):
+                    own[lane] += row[a, lane] + row[b, lane] + row[c, lane] + row[d, lane]
+                place += 4
+            for rest in range(place, stop):
+                a = members[k, rest]
+                for lane in range(LANES):
+                    own[lane] += row[a, lane]
+            weight = 2 / sizes[k, group]
+            for lane in range(LANES):
+                sums[k, lane] += weight * own[lane]
     return sums

@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from q2_batchcorrect.design.columns import read_covariate
 from q2_batchcorrect.metrics.distances import table_distances
-from q2_batchcorrect.metrics.permanova import dispersion, gower, permanova, principal_coordinates
+from q2_batchcorrect.metrics.permanova import dispersion, first_alike, gower, permanova, principal_coordinates
 from q2_batchcorrect.stats.shuffles import shuffles
 from q2_batchcorrect.stats.variables import Variable, from_labels
 from tests.studies import peer_file, peer_study, real_study, shared_file
@@ -62,6 +62,43 @@ def test_p_value_and_chance_equal_scikit_bio_on_the_same_shuffles():
     assert test.chance == pytest.approx(np.mean(pseudo_f[1:] / (pseudo_f[1:] + 20)), rel=1e-5)
 
 
+@pytest.mark.parametrize("n_matrices", [1, 18])
+@pytest.mark.parametrize("by_subject", [False, True])
+@pytest.mark.parametrize("names", [(), ("dose",), ("dose", "site"), ("site",)])
+def test_many_batches_give_what_least_squares_gives_on_the_same_shuffles(names, by_subject, n_matrices):
+    """The dose follows the batch, and the batch determines the site."""
+    rng = np.random.default_rng(0)
+    subjects = np.sort(rng.integers(70, size=150))
+    batch = from_labels("plate", subjects % 30)
+    known = {
+        "dose": Variable("dose", batch.values / 10 + rng.normal(size=150)),
+        "site": from_labels("site", batch.values % 2),
+    }
+    given = [known[name] for name in names]
+    tables = rng.normal(size=(n_matrices, 150, 4)) + sum(2 * each.matrix() for each in given)
+    sources = shuffles(batch.values, 99, rng, subjects if by_subject else None)
+    tests = permanova([gower(squareform(pdist(table))) for table in tables], batch, sources, given, threads=2)
+
+    def left(values, columns):
+        return values - columns @ np.linalg.lstsq(columns, values, rcond=1e-9)[0]
+
+    fixed = np.hstack([np.ones((150, 1)), *(each.matrix() for each in given)])
+    added = left(batch.matrix(), fixed)
+    for table, test in ((tables[0], tests[0]), (tables[-1], tests[-1])):
+        full = [np.sum(left(table, np.c_[fixed, added[rows]]) ** 2) for rows in (np.arange(150), *sources)]
+        r2 = (np.sum(left(table, fixed) ** 2) - np.array(full)) / np.sum((table - table.mean(axis=0)) ** 2)
+        assert (test.r2, test.chance) == pytest.approx((r2[0], r2[1:].mean()), rel=1e-5)
+        assert test.p_value == np.mean(r2 >= r2[0]) and test.permutations == 99
+
+
+def test_only_multiples_of_a_matrix_share_its_test():
+    first, second = (squareform(pdist(np.random.default_rng(seed).normal(size=(30, 3)))) for seed in range(2))
+    nearly = first.copy()
+    nearly[3, 4] = nearly[4, 3] = first[3, 4] * 1.0001
+    inners = [gower(each) for each in (first, second, 7 * first, nearly, second, 0 * first)]
+    assert first_alike(inners) == [0, 1, 0, 3, 1, 5]
+
+
 def test_adjusted_p_values_are_uniform_under_confounding():
     rng, p_values = np.random.default_rng(0), []
     for seed in range(150):
@@ -79,7 +116,7 @@ def test_dispersion_and_coordinates_equal_direct_geometry():
     spreads = [
         np.linalg.norm(points[groups == each] - points[groups == each].mean(axis=0), axis=1) for each in range(3)
     ]
-    statistic, p_value = dispersion(inner, groups, shuffles(groups, 199, np.random.default_rng(0)))
+    [(statistic, p_value)] = dispersion([inner], groups, shuffles(groups, 199, np.random.default_rng(0)))
     assert statistic == pytest.approx(stats.f_oneway(*spreads).statistic) and p_value < 0.02
     coordinates, shares = principal_coordinates(inner)
     assert pdist(coordinates) == pytest.approx(pdist(points)) and shares.sum() == pytest.approx(1)

@@ -1,0 +1,135 @@
+"""The sum of squares that a term explains under each of many shuffles, in several matrices of inner products.
+
+Every route gives the same sums, in single precision. They differ in what their time grows with.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from scipy.linalg import blas
+
+from q2_batchcorrect.parallel.threads import in_threads
+from q2_batchcorrect.solvers.pairs import LANES, between_group_sums
+from q2_batchcorrect.stats.bases import orthonormal_basis
+from q2_batchcorrect.stats.variables import Variable
+
+_PRODUCT_COLUMNS = 1024  # Shuffled model columns in one matrix product.
+# Measured: the time of `between_group_sums`, in products of one matrix with a column.
+_ALL_PAIRS_COST = 130
+_LEAST_COST = 5
+_PRODUCTS_PER_GIVEN = 3  # In `_through_groups`.
+_NO_LENGTH = 1e-9
+
+
+def shuffled_sums(
+    inners: Sequence[np.ndarray],
+    term: Variable,
+    basis: np.ndarray,
+    fixed: np.ndarray,
+    sources: np.ndarray,
+    threads: int,
+) -> np.ndarray:
+    """Matrices by shuffles: what the shuffled `basis` explains, once made orthonormal to `fixed` again.
+
+    `basis` is what `term` adds to `fixed`, whose first column is the intercept.
+    """
+    singles = np.array(inners, np.float32)
+    given = fixed[:, 1:]
+    if _cost_through_groups(term, given.shape[1], sources, len(inners)) < basis.shape[1]:
+        return _through_groups(singles, term.values, basis, given, sources, threads)
+    if not given.size and _are_permutations(sources):
+        return _along(singles, basis, sources)
+    sums = []
+    for some in _in_steps(sources, basis):
+        rows = _shuffled(basis, some)
+        sums.append(_spanned(singles, rows - _projected(rows, fixed)))
+    return np.hstack(sums)
+
+
+def shuffle_cost(term: Variable, given: Sequence[Variable], sources: np.ndarray) -> float:
+    """The time of one shuffle, in products of a matrix with a column."""
+    n_given = sum(each.matrix().shape[1] for each in given)
+    return min(term.matrix().shape[1], _cost_through_groups(term, n_given, sources, LANES))
+
+
+def _cost_through_groups(term: Variable, n_given: int, sources: np.ndarray, n_matrices: int) -> float:
+    if term.is_numeric or (n_given and not _are_permutations(sources)):
+        return np.inf
+    paired = np.sum((term.sizes / len(term.values)) ** 2)  # The share of all pairs that lie within a group.
+    return (_LEAST_COST + _ALL_PAIRS_COST * paired) / min(n_matrices, LANES) + _PRODUCTS_PER_GIVEN * n_given
+
+
+def _are_permutations(sources: np.ndarray) -> bool:
+    """They are not where all of a subject's samples take one sample's value."""
+    taken = np.zeros(sources.shape, bool)
+    np.put_along_axis(taken, sources, True, axis=1)
+    return bool(taken.all())
+
+
+def _through_groups(
+    inners: np.ndarray, groups: np.ndarray, basis: np.ndarray, given: np.ndarray, sources: np.ndarray, threads: int
+) -> np.ndarray:
+    """In a time that does not grow with the number of groups.
+
+    The basis spans the groups, plus what the given columns add to them, less the given columns. A permutation keeps
+    that so. What the unshuffled given columns add to the shuffled basis then completes the whole model.
+    """
+    tasks = np.array_split(sources, min(threads, len(sources)))
+    sums = np.hstack(in_threads(partial(_between_groups, inners, groups), tasks, threads))
+    if not given.size:
+        return sums
+    means = np.array([np.bincount(groups, column) / np.bincount(groups) for column in given.T]).T
+    sums += _along(inners, orthonormal_basis(given - means[groups]), sources) - _along(inners, given, sources)
+    added = []
+    for some in _in_steps(sources, given):
+        # Shuffling the few given columns back, and their projection forth, spares shuffling the whole basis.
+        projected = _projected(_shuffled(given, np.argsort(some, axis=1)), basis)
+        added.append(_spanned(inners, given.T - np.take_along_axis(projected, some[:, None], axis=2)))
+    return sums + np.hstack(added) - _traces(inners, given.T[None])
+
+
+def _between_groups(inners: np.ndarray, groups: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    labels = groups.astype(np.min_scalar_type(groups.max()))[sources]  # Small numbers sort faster.
+    members = np.argsort(labels, axis=1, kind="stable").astype(np.uint32)
+    sizes = np.array([np.bincount(row, minlength=groups.max() + 1) for row in labels])
+    by_sample = np.ascontiguousarray(labels.T, np.uint32)
+    parts = [inners[first : first + LANES] for first in range(0, len(inners), LANES)]
+    return np.vstack([between_group_sums(part, by_sample, members, sizes).T[: len(part)] for part in parts])
+
+
+def _in_steps(sources: np.ndarray, columns: np.ndarray) -> list[np.ndarray]:
+    step = max(1, _PRODUCT_COLUMNS // max(columns.shape[1], 1))
+    return [sources[first : first + step] for first in range(0, len(sources), step)]
+
+
+def _shuffled(columns: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Shuffles by columns by samples."""
+    return np.ascontiguousarray(columns.T.take(sources, axis=1).transpose(1, 0, 2))
+
+
+def _projected(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    return (rows.reshape(-1, len(basis)) @ basis @ basis.T).reshape(rows.shape)
+
+
+def _along(inners: np.ndarray, basis: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """For permutations, which leave a basis orthonormal."""
+    if not basis.size:
+        return np.zeros((len(inners), len(sources)))
+    single = basis.astype(np.float32)
+    return np.hstack([_traces(inners, _shuffled(single, some)) for some in _in_steps(sources, basis)])
+
+
+def _spanned(inners: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """What each shuffle's rows explain together."""
+    values, vectors = np.linalg.eigh(rows @ rows.transpose(0, 2, 1))
+    whitening = vectors.transpose(0, 2, 1) / np.sqrt(np.where(values > _NO_LENGTH, values, np.inf))[:, :, None]
+    return _traces(inners, whitening @ rows if rows.shape[1] > 1 else whitening * rows)
+
+
+def _traces(inners: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The sum of x' A x over each shuffle's rows x. One triangle of a symmetric A holds it all, at half the work."""
+    flat = np.ascontiguousarray(rows, np.float32).reshape(-1, rows.shape[2])
+    diagonals = np.diagonal(inners, axis1=1, axis2=2) @ np.square(flat).T
+    doubled = [np.einsum("ij,ij->i", blas.strmm(2, inner.T, flat.T).T, flat) for inner in inners]
+    return (np.array(doubled, float) - diagonals).reshape(len(inners), *rows.shape[:2]).sum(axis=2)
