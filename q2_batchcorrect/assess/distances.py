@@ -7,6 +7,7 @@ import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.bridging import Bridging, Change
+from q2_batchcorrect.assess.cells import Cells
 from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_samples, verdict
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation
@@ -15,7 +16,6 @@ from q2_batchcorrect.assess.writeup import distances_section
 from q2_batchcorrect.data.distances import DistanceStudy
 from q2_batchcorrect.data.results import Correction
 from q2_batchcorrect.inference.distances import Shifted, held_out_matrix
-from q2_batchcorrect.metrics.identity import distances_kept
 from q2_batchcorrect.metrics.permanova import gower, principal_coordinates
 from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report.parts import Section, tidy
@@ -51,11 +51,10 @@ def distances_report(study: DistanceStudy, shifted: Shifted, name: str, options:
     before, after = study.matrix[chosen], shifted.matrix[chosen]
     tables = {"raw": {name: before}, "corrected": {name: after}}
     variation = Variation.measure(tables, sampling, _PERMUTATIONS, thread_count(options))
-    cells = np.unique([column.values[sampling.rows] for column in shifted.columns], axis=1, return_inverse=True)[1]
     judgements = [
         judge_batch(variation, "corrected", [name]),
         judge_biology(variation, "corrected", name),
-        judge_samples(distances_kept(before, after, cells.ravel()), 0, name),
+        judge_samples(Cells.of(sampling.design).distances_kept(before, after), 0, name),
     ]
     if study.design.roles.links is not None:
         bridging = _bridging(study, shifted, name)

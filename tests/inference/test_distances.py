@@ -159,3 +159,13 @@ def test_distances_come_closer_to_those_of_the_batch_free_study():
     corrected = correct_distances(pd.DataFrame(squareform(raw)), study.metadata, "run", ["group"]).distances.to_numpy()
     # The two studies are sequenced separately, so part of the gap is in their reads.
     assert abs(squareform(corrected) - truth).mean() < 0.4 * abs(raw - truth).mean()
+
+
+def test_samples_are_judged_where_each_chip_holds_one_of_each_position():
+    rng = np.random.default_rng(0)
+    chip, position = np.divmod(np.arange(64), 8)
+    points = rng.normal(size=(64, 6)) + rng.normal(size=(8, 6))[chip] + rng.normal(size=(8, 6))[position]
+    metadata = pd.DataFrame({"chip": chip, "position": position}).rename(index="s{}".format)
+    distances = pd.DataFrame(squareform(pdist(points)), metadata.index, metadata.index)
+    report = correct_distances(distances, metadata, "chip", other_batch_columns=["position"]).report
+    assert report.passed and "correlate 1.00" in report.findings[2].answer
