@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster
 import q2_batchcorrect as q2
 from q2_batchcorrect.data.methylation import probes
 from q2_batchcorrect.parallel import blocks
+from tests.arrays import array_study
 from tests.studies import small_study
 
 
@@ -59,6 +60,17 @@ def test_methylation_equals_a_local_run(cluster, monkeypatch):
         q2.combat_met(made.table, made.metadata, "batch", scheduler=each).table for each in (None, cluster[0])
     )
     assert remote.equals(local)
+
+
+def test_a_methylation_model_is_fitted_and_extended_alike_on_a_cluster(cluster, monkeypatch):
+    monkeypatch.setattr(probes, "BLOCK_CELLS", 2000)
+    study = array_study(n_probes=200)
+    tables = []
+    for scheduler in (None, cluster[0]):
+        model = q2.correct(study.table[:40], study.metadata, "chip", scheduler=scheduler).model
+        model = q2.extend(study.table[40:], study.metadata, model, scheduler=scheduler).model
+        tables.append(q2.apply(study.table, study.metadata, model).table)
+    assert tables[0].equals(tables[1])
 
 
 def test_methylation_is_tested_alike_on_a_cluster(cluster):
