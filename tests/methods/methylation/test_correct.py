@@ -204,6 +204,8 @@ def test_refusals():
     table, metadata = study.table, study.metadata
     with pytest.raises(q2.InputError, match="zeros='trim' is for abundances"):
         q2.correct(table, metadata, "chip", zeros="trim")
+    with pytest.raises(q2.InputError, match="account for every sample"):
+        q2.correct(table.iloc[[0, 1, 8]], metadata.assign(age=np.arange(48)), "chip", ["age"])
     with pytest.raises(q2.InputError, match="crossed batch columns"):
         q2.fit(table, metadata, reference_batch="c00", **BOTH)
     with pytest.raises(q2.InputError, match=r"(?s)determines 'position'.*R01C01.*p0 +32"):

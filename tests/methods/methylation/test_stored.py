@@ -92,6 +92,11 @@ def test_a_chip_of_cases_stops_and_keeps_its_biology_once_it_is_read(study, trai
     assert (logit(table).mean() - logit(trained.table[~CASE[:80]]).mean())[:40].mean() == pytest.approx(1, abs=0.12)
 
 
+def test_a_new_chip_without_values_is_refused(study, trained):
+    with pytest.raises(q2.InputError, match="'c10' has no value"):
+        q2.extend(study.table[72:88].mask(study.metadata["chip"] == "c10", axis=0), study.metadata, trained.model)
+
+
 def test_another_tissue_is_not_passed(study, trained):
     strangers = expit(logit(study.table[80:88]) + np.random.default_rng(0).normal(0, 2.5, 400))
     assert not q2.extend(strangers, study.metadata, trained.model).report.passed

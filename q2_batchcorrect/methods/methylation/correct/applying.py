@@ -19,6 +19,7 @@ from q2_batchcorrect.methods.methylation.correct.evidence import evidence_on
 from q2_batchcorrect.methods.methylation.correct.mapping import Mapper
 from q2_batchcorrect.methods.methylation.correct.names import ProbeNames
 from q2_batchcorrect.methods.methylation.correct.new_batches import NewBatch
+from q2_batchcorrect.methods.methylation.correct.responses import weights_of
 from q2_batchcorrect.methods.methylation.correct.wording import details, later_notes
 from q2_batchcorrect.methods.methylation.streaming import correct_table
 from q2_batchcorrect.spec.corrections import ApplyOptions
@@ -99,9 +100,12 @@ def extend_model(
         for label, level in zip(column.batches, column.places, strict=True):
             if level < n_known:
                 continue
-            if not len(fitted):
-                raise InputError(f"The model corrects none of the table's probes, so '{label}' cannot be measured.")
             samples = np.flatnonzero(levels[:, number] == level)
+            if not weights_of(probes.samples(samples)).any():
+                raise InputError(
+                    f"The new batch '{label}' has no value for any probe that the model corrects, so it cannot be "
+                    "measured. Check its values, or filter its samples out of the table."
+                )
             covariates = code(maps.codings, metadata.iloc[samples]) if options.use_covariates else None
             batch = NewBatch.start(maps, table.scale, level, samples, levels).learned(maps, probes, rows, covariates)
             batch.write(probes, rows)

@@ -40,6 +40,11 @@ class Fitter:
     def of(cls, study: MethylationStudy, options: FitOptions, reference_rows: np.ndarray | None) -> "Fitter":
         table = study.table
         plain = Layout.of(study.design, options.always_protects)
+        if plain.spare < 1:
+            raise DesignError(
+                "The batches and covariates together account for every sample, so a batch effect cannot be told from "
+                "noise. Leave out a batch column or a covariate."
+            )
         genotypes = ProbeModel.of(study, ProbeOptions(batch_column=options.batch_column, as_published=True))
         response = Response.of(table.drawn, table.scale)
         usable = np.flatnonzero(_outcomes(table.drawn, response, plain, genotypes) == Outcome.FITTED)
