@@ -34,7 +34,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments and arguments[0] in ACTIONS:
         arguments[0] = ACTIONS[arguments[0]].command
-    given = vars(build_parser().parse_args(arguments))
+    parser, commands = build_parsers()
+    if arguments and arguments[0] in commands:  # Only a parser without subcommands takes files among the options.
+        given = vars(commands[arguments[0]].parse_intermixed_args(arguments[1:]))
+    else:
+        given = vars(parser.parse_args(arguments))
     action = given.pop("action")
     folder = given.pop("output_dir")
     overwrite = given.pop("overwrite")
@@ -67,7 +71,8 @@ def run_for_user(job: Callable[[], str]) -> int:
     return 0
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """The program's, and each command's own."""
     parser = argparse.ArgumentParser(
         prog="batchcorrect",
         description="Remove batch effects (sequencing run, plate, study) from a table, and see whether it worked.",
@@ -84,7 +89,7 @@ def build_parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         _add_arguments(command, action)
-    return parser
+    return parser, commands.choices
 
 
 def flag(name: str) -> str:

@@ -118,3 +118,10 @@ def test_biom_comes_back_as_biom_with_its_metadata(folder, study):
     assert written.metadata("f0", "observation") == notes[0] and (written.matrix_data.toarray() == read("table")).all(
         axis=None
     )
+
+
+def test_files_may_stand_among_the_options(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    main(["simulate", "--scenario", "methylation", "--n-features", "20", "--output-dir", "study"])
+    files = ["study/methylated.tsv", "study/metadata.tsv", "--batch-column", "batch", "study/coverage.tsv"]
+    assert main(["combat-biseq", *files, "--output-dir", "out"]) == 0
