@@ -34,19 +34,31 @@ metadata $metadata.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="The uncorrected table: counts, relative abundances or methylation values."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
-        <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="The uncorrected table: counts, relative abundances or methylation values.">
+            <expand macro="any_table_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv,txt,xlsx" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads.">
+            <expand macro="coverage_datasets"/>
+        </param>
         <param argument="--batch-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Batch column" help="The metadata column that names each sample's batch (sequencing run, plate, study). Its values are always labels, even if they are digits. Leave it out if no batch was recorded."/>
         <expand macro="covariates"/>
         <expand macro="subject_column"/>
         <expand macro="scale"/>
         <section name="advanced" title="Advanced options">
-            <param name="phylogeny" type="data" format="qza,newick,nhx" optional="true" label="Phylogeny" help="A rooted tree of the features, to add UniFrac distances."/>
-            <param name="taxonomy" type="data" format="qza,tabular,tsv,csv" optional="true" label="Taxonomy" help="The features' taxonomy, to name them in plots."/>
-            <param name="distances" type="data" format="qza,tabular,tsv,csv" optional="true" multiple="true" label="Distances" help="Your own distances between the uncorrected samples."/>
+            <param name="phylogeny" type="data" format="qza,newick,nhx,txt" optional="true" label="Phylogeny" help="A rooted tree of the features, to add UniFrac distances.">
+                <expand macro="phylogeny_datasets"/>
+            </param>
+            <param name="taxonomy" type="data" format="qza,tabular,tsv,csv,txt,xlsx" optional="true" label="Taxonomy" help="The features' taxonomy, to name them in plots.">
+                <expand macro="taxonomy_datasets"/>
+            </param>
+            <param name="distances" type="data" format="qza,tabular,tsv,csv,txt,xlsx" optional="true" multiple="true" label="Distances" help="Your own distances between the uncorrected samples.">
+                <expand macro="distances_datasets"/>
+            </param>
             <expand macro="categorical_covariates"/>
-            <expand macro="exclude_column"/>
+            <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and stay out of reports' measures and, unless &quot;Replicate column&quot; names them, out of the fit."/>
             <expand macro="exclude_values"/>
             <expand macro="exclude_kinds"/>
             <expand macro="random_seed"/>

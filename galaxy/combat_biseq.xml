@@ -16,9 +16,15 @@
         <inputs name="form"/>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,tabular,tsv,csv" label="Table" help="Methylated reads at each site."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
-        <param name="coverage" type="data" format="qza,tabular,tsv,csv" label="Coverage" help="Total reads at each site, with the sites in the same order."/>
+        <param name="table" type="data" format="qza,tabular,tsv,csv,txt,xlsx" label="Table" help="Methylated reads at each site.">
+            <expand macro="methylated_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv,txt,xlsx" label="Coverage" help="Total reads at each site, with the sites in the same order.">
+            <expand macro="coverage_datasets"/>
+        </param>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <param argument="--reference-batch" type="text" optional="true" label="Reference batch" help="A batch for the others to resemble, which comes back unchanged. By default all move to their pooled average.">
@@ -37,11 +43,14 @@
         </section>
     </inputs>
     <outputs>
-        <data name="corrected_table" format_source="table" from_work_dir="out/table.data" label="combat-biseq: corrected table (${on_string})"/>
+        <data name="corrected_table" format="tabular" from_work_dir="out/table.data" label="combat-biseq: corrected table (${on_string})">
+            <expand macro="datatype_of_table"/>
+        </data>
         <data name="status" format="tabular" from_work_dir="out/status.tsv" label="combat-biseq: status of each feature (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="combat-biseq: notes (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="2">
+        <test expect_num_outputs="3">
             <param name="table" value="methylated.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -50,6 +59,11 @@
             <output name="status">
                 <assert_contents>
                     <has_text_matching expression="feature\d+\tcorrected\tbeta-binomial"/>
+                </assert_contents>
+            </output>
+            <output name="notes">
+                <assert_contents>
+                    <has_text_matching expression="Methods\n"/>
                 </assert_contents>
             </output>
             <output name="corrected_table" ftype="tabular">
@@ -74,6 +88,7 @@ Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 - **Corrected table**: The corrected methylated reads, out of the same coverage.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.1093/nargab/lqaf062</citation>

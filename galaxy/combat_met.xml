@@ -15,8 +15,12 @@
         <inputs name="form"/>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,tabular,tsv,csv" label="Table" help="Beta values (or M-values) of all batches, which may have missing values."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
+        <param name="table" type="data" format="qza,tabular,tsv,csv,txt,xlsx" label="Table" help="Beta values (or M-values) of all batches, which may have missing values.">
+            <expand macro="betas_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <param argument="--reference-batch" type="text" optional="true" label="Reference batch" help="A batch for the others to resemble, which comes back unchanged. By default all move to their pooled average.">
@@ -41,8 +45,11 @@
         </section>
     </inputs>
     <outputs>
-        <data name="corrected_table" format_source="table" from_work_dir="out/table.data" label="combat-met: corrected table (${on_string})"/>
+        <data name="corrected_table" format="tabular" from_work_dir="out/table.data" label="combat-met: corrected table (${on_string})">
+            <expand macro="datatype_of_table"/>
+        </data>
         <data name="status" format="tabular" from_work_dir="out/status.tsv" label="combat-met: status of each feature (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="combat-met: notes (${on_string})"/>
     </outputs>
     <tests>
         <test expect_failure="true">
@@ -55,7 +62,7 @@
                 <not_has_text text="Traceback"/>
             </assert_stderr>
         </test>
-        <test expect_num_outputs="2">
+        <test expect_num_outputs="3">
             <param name="table" value="betas.csv" ftype="csv"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -63,6 +70,11 @@
             <output name="status">
                 <assert_contents>
                     <has_text_matching expression="feature\d+\tcorrected\tbeta regression"/>
+                </assert_contents>
+            </output>
+            <output name="notes">
+                <assert_contents>
+                    <has_text_matching expression="Methods\n"/>
                 </assert_contents>
             </output>
             <output name="corrected_table" ftype="csv">
@@ -87,6 +99,7 @@ Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 - **Corrected table**: The corrected values, on the same scale. Missing stays missing.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.1093/nargab/lqaf062</citation>

@@ -23,14 +23,20 @@ metadata $metadata.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="The uncorrected table: counts, relative abundances or methylation values."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
-        <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="The uncorrected table: counts, relative abundances or methylation values.">
+            <expand macro="any_table_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv,txt,xlsx" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads.">
+            <expand macro="coverage_datasets"/>
+        </param>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <expand macro="subject_column"/>
         <expand macro="scale"/>
-        <param argument="--methods" type="select" optional="true" multiple="true" label="Methods" help="The corrections to compare. By default all for this kind of table, but for the slow tune_conqur and abaco.">
+        <param argument="--methods" type="select" optional="true" multiple="true" label="Methods" help="The corrections to compare. By default all for this kind of table, but for the slow tune-conqur and abaco.">
             <option value="correct">correct</option>
             <option value="conqur">conqur</option>
             <option value="tune_conqur">tune_conqur</option>

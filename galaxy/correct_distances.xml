@@ -23,8 +23,12 @@ metadata $metadata.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="distances" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Distances" help="Distances between the uncorrected samples of all batches."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
+        <param name="distances" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Distances" help="Distances between the uncorrected samples of all batches.">
+            <expand macro="distance_matrix_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <expand macro="subject_column"/>
@@ -42,9 +46,11 @@ metadata $metadata.element_identifier
             <option value="Weighted UniFrac">Weighted UniFrac</option>
         </param>
         <section name="advanced" title="Advanced options">
-            <param name="phylogeny" type="data" format="qza,newick,nhx" optional="true" label="Phylogeny" help="A rooted tree, for a UniFrac metric."/>
+            <param name="phylogeny" type="data" format="qza,newick,nhx,txt" optional="true" label="Phylogeny" help="A rooted tree, for a UniFrac metric.">
+                <expand macro="phylogeny_datasets"/>
+            </param>
             <expand macro="categorical_covariates"/>
-            <expand macro="exclude_column"/>
+            <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and stay out of reports' measures and, unless &quot;Replicate column&quot; names them, out of the fit."/>
             <expand macro="exclude_values"/>
             <expand macro="exclude_kinds"/>
             <expand macro="random_seed"/>
@@ -59,9 +65,10 @@ metadata $metadata.element_identifier
         <data name="ordination" format="txt" from_work_dir="out/ordination.txt" label="correct-distances: principal coordinates (${on_string})"/>
         <data name="report" format="html" from_work_dir="out/report.html" label="correct-distances: report (${on_string})"/>
         <data name="visualization" format="qzv" from_work_dir="out/report.qzv" label="correct-distances: report for QIIME 2 (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="correct-distances: notes (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="6">
             <param name="distances" value="table.tsv" ftype="tabular"/>
             <param name="metric" value="Bray-Curtis"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
@@ -98,6 +105,7 @@ Give a distance matrix, such as UniFrac from QIIME 2, or a table and a metric.
 - **Corrected distances**: The corrected distances, between the same samples.
 - **Ordination**: Their first ten principal coordinates, which Emperor opens.
 - **Report**: The verdict, with its figures and numbers.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.1093/bioinformatics/btaa276</citation>

@@ -26,9 +26,15 @@ metadata $metadata.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="The uncorrected table: counts, relative abundances or methylation values."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
-        <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="The uncorrected table: counts, relative abundances or methylation values.">
+            <expand macro="any_table_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv,txt,xlsx" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads.">
+            <expand macro="coverage_datasets"/>
+        </param>
         <param name="variable_of_interest" type="data_column" data_ref="metadata" use_header_names="true" label="Variable of interest" help="The biology that the study is about, such as disease."/>
         <param argument="--covariates" type="data_column" data_ref="metadata" use_header_names="true" optional="true" multiple="true" label="Adjust for" help="Further metadata columns, such as age or sex."/>
         <param argument="--batch-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Batch column" help="The metadata column that names each sample's batch (sequencing run, plate, study). Its values are always labels, even if they are digits. Leave it out if no batch was recorded."/>
@@ -38,14 +44,16 @@ metadata $metadata.element_identifier
             <sanitizer sanitize="false"/>
         </param>
         <section name="advanced" title="Advanced options">
-            <param name="taxonomy" type="data" format="qza,tabular,tsv,csv" optional="true" label="Taxonomy" help="The features' taxonomy, to name them in plots."/>
+            <param name="taxonomy" type="data" format="qza,tabular,tsv,csv,txt,xlsx" optional="true" label="Taxonomy" help="The features' taxonomy, to name them in plots.">
+                <expand macro="taxonomy_datasets"/>
+            </param>
             <expand macro="categorical_covariates"/>
             <expand macro="exclude_column"/>
             <expand macro="exclude_values"/>
             <expand macro="exclude_kinds"/>
             <expand macro="random_seed"/>
             <expand macro="other_batch_columns"/>
-            <param argument="--hidden-factors" type="select" optional="true" label="Hidden factors" help="Also adjust for batches that nobody recorded, as the action `hidden_factors` finds them by this method.">
+            <param argument="--hidden-factors" type="select" optional="true" label="Hidden factors" help="Also adjust for batches that nobody recorded, as the action &quot;Hidden factors&quot; finds them by this method.">
                 <option value="sva">sva</option>
                 <option value="ruv">ruv</option>
             </param>
@@ -57,9 +65,10 @@ metadata $metadata.element_identifier
         <data name="effects_artifact" format="qza" from_work_dir="out/effects.qza" label="differential: effects for QIIME 2 (${on_string})"/>
         <data name="report" format="html" from_work_dir="out/report.html" label="differential: report (${on_string})"/>
         <data name="visualization" format="qzv" from_work_dir="out/report.qzv" label="differential: report for QIIME 2 (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="differential: notes (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="4">
+        <test expect_num_outputs="5">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -75,7 +84,7 @@ metadata $metadata.element_identifier
                 </assert_contents>
             </output>
         </test>
-        <test expect_num_outputs="4">
+        <test expect_num_outputs="5">
             <param name="table" value="table.qza" ftype="qza"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="variable_of_interest" value="3"/>
@@ -92,7 +101,7 @@ metadata $metadata.element_identifier
                 </assert_contents>
             </output>
         </test>
-        <test expect_num_outputs="4">
+        <test expect_num_outputs="5">
             <param name="table" value="betas.csv" ftype="csv"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -132,6 +141,7 @@ Give it the table from before any correction: it allows for the batches itself. 
 
 - **Effects**: For each feature and contrast: the effect with its interval, p and q, and how far the batches agree.
 - **Report**: The findings, with their figures and a methods paragraph.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.1111/j.2517-6161.1995.tb02031.x</citation>

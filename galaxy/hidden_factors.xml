@@ -20,8 +20,12 @@ metadata $metadata.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="The uncorrected table: counts, relative abundances, beta values or M-values."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata. Every column is compared with the factors."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="The uncorrected table: counts, relative abundances, beta values or M-values.">
+            <expand macro="values_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata. Every column is compared with the factors.">
+            <expand macro="metadata_datasets"/>
+        </param>
         <param argument="--batch-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Batch column" help="The metadata column that names each sample's batch (sequencing run, plate, study). Its values are always labels, even if they are digits. Leave it out if no batch was recorded."/>
         <expand macro="covariates"/>
         <expand macro="subject_column"/>
@@ -37,21 +41,24 @@ metadata $metadata.element_identifier
             <expand macro="exclude_kinds"/>
             <expand macro="as_published"/>
             <expand macro="random_seed"/>
-            <param argument="--n-factors" type="integer" min="1" max="100" optional="true" label="N factors" help="The number of factors. Leave it out to take those that stand out from noise."/>
+            <param argument="--n-factors" type="integer" min="1" max="100" optional="true" label="Number of factors" help="The number of factors. Leave it out to take those that stand out from noise."/>
             <expand macro="other_batch_columns"/>
             <param argument="--n-controls" type="integer" min="2" max="1000000" optional="true" label="N controls" help="For RUVm as published: take this many of the least significant features as controls. Leave it out to take those with a q-value over 0.5."/>
-            <param argument="--ruv2" type="boolean" checked="false" label="Ruv2" help="For RUVm as published: run RUV-2, which needs n_factors. Otherwise RUV-4 runs if n_factors is given, and RUV-inverse if not."/>
+            <param argument="--ruv2" type="boolean" checked="false" label="Ruv2" help="For RUVm as published: run RUV-2, which needs &quot;Number of factors&quot;. Otherwise RUV-4 runs if &quot;Number of factors&quot; is given, and RUV-inverse if not."/>
         </section>
     </inputs>
     <outputs>
         <data name="factors" format="tabular" from_work_dir="out/factors.tsv" label="hidden-factors: factors (${on_string})"/>
         <data name="factors_artifact" format="qza" from_work_dir="out/factors.qza" label="hidden-factors: factors for QIIME 2 (${on_string})"/>
-        <data name="corrected_table" format_source="table" from_work_dir="out/table.data" label="hidden-factors: corrected table (${on_string})"/>
+        <data name="corrected_table" format="tabular" from_work_dir="out/table.data" label="hidden-factors: corrected table (${on_string})">
+            <expand macro="datatype_of_table"/>
+        </data>
         <data name="report" format="html" from_work_dir="out/report.html" label="hidden-factors: report (${on_string})"/>
         <data name="visualization" format="qzv" from_work_dir="out/report.qzv" label="hidden-factors: report for QIIME 2 (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="hidden-factors: notes (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="6">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="variable_of_interest" value="3"/>
@@ -74,7 +81,7 @@ metadata $metadata.element_identifier
                 </assert_contents>
             </output>
         </test>
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="6">
             <param name="table" value="betas.csv" ftype="csv"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -97,7 +104,7 @@ metadata $metadata.element_identifier
 
 Estimates patterns that many features share and that the named columns do not explain, shows which metadata columns go with them, and gives a table without them, for plots.
 
-Name the biology to keep as covariates: any that is not named may be taken for a factor and removed. To test features, run ``differential`` on the raw table with its option hidden_factors.
+Name the biology to keep as covariates: any that is not named may be taken for a factor and removed. To test features, run ``differential`` on the raw table with its option hidden-factors.
 
 @INPUT_HELP@
 
@@ -106,6 +113,7 @@ Name the biology to keep as covariates: any that is not named may be taken for a
 - **Factors**: Each sample's value of each factor.
 - **Corrected table**: The table without the factors and any named batches, for plots.
 - **Report**: The verdict, with its figures and numbers.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.1073/pnas.0808709105</citation>

@@ -5,9 +5,11 @@
     <token name="@PROFILE@">24.0</token>
     <token name="@INPUT_HELP@">**Inputs**
 
-The *table* holds every batch, merged. It may be a QIIME 2 artifact, a BIOM file, or a tabular or CSV file with
-samples in rows or in columns. The *metadata* has a header, a row for each sample, and the sample IDs in its first
-column. A *batch* is a set of samples processed together, such as a sequencing run, a plate or a study. The
+The *table* holds every batch, merged. It may be a QIIME 2 artifact, a BIOM file, or a text or Excel file with
+samples in rows or in columns. The *metadata* has a header, a row for each sample, and a column of sample IDs. If its
+columns are not listed, run ``tidy-metadata`` on it first.
+
+A *batch* is a set of samples processed together, such as a sequencing run, a plate or a study. The
 *variable of interest* is what the study is about. If each batch holds only one of its groups, no method can tell
 the two apart, and the job stops and says so.</token>
     <xml name="requirements">
@@ -15,6 +17,99 @@ the two apart, and the job stops and says so.</token>
             <requirement type="package" version="@TOOL_VERSION@">q2-batchcorrect</requirement>
             <yield/>
         </requirements>
+    </xml>
+    <xml name="abundances_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="FeatureTable[Frequency]"/>
+            <filter type="add_value" value="FeatureTable[RelativeFrequency]"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="any_abundances_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="FeatureTable[Frequency]"/>
+            <filter type="add_value" value="FeatureTable[RelativeFrequency]"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="any_table_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="FeatureTable[Frequency]"/>
+            <filter type="add_value" value="FeatureTable[RelativeFrequency]"/>
+            <filter type="add_value" value="MethylationTable[Beta]"/>
+            <filter type="add_value" value="MethylationTable[MValue]"/>
+            <filter type="add_value" value="MethylationTable[Methylated]"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="betas_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="MethylationTable[Beta]"/>
+            <filter type="add_value" value="MethylationTable[MValue]"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="counts_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="FeatureTable[Frequency]"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="coverage_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="MethylationTable[Coverage]"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="distance_matrix_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="DistanceMatrix"/>
+            <filter type="add_value" value="FeatureTable[Frequency]"/>
+            <filter type="add_value" value="FeatureTable[RelativeFrequency]"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="distances_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="DistanceMatrix"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="metadata_datasets">
+        <validator type="expression" message="Galaxy cannot list this file's columns. Run 'batchcorrect tidy-metadata' on it, and pick the result as the metadata.">'columns' in value.metadata.spec</validator>
+    </xml>
+    <xml name="methylated_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="MethylationTable[Methylated]"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="model_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="BatchModel"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="phylogeny_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="Phylogeny[Rooted]"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="taxonomy_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="FeatureData[Taxonomy]"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="values_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="FeatureTable[Frequency]"/>
+            <filter type="add_value" value="FeatureTable[RelativeFrequency]"/>
+            <filter type="add_value" value="MethylationTable[Beta]"/>
+            <filter type="add_value" value="MethylationTable[MValue]"/>
+            <filter type="add_value" value="None"/>
+        </options>
     </xml>
     <xml name="as_published">
         <param argument="--as-published" type="boolean" checked="false" label="As published" help="Follow the paper exactly. The published method leaks the covariates into the table: even a random label can show up in the output as a finding. Use it only to reproduce published work."/>
@@ -47,12 +142,12 @@ the two apart, and the job stops and says so.</token>
         </param>
     </xml>
     <xml name="exclude_values">
-        <param argument="--exclude-values" type="text" optional="true" area="true" label="Exclude values" help="The values of exclude_column that mark those samples, such as blank and mock. One on each line.">
+        <param argument="--exclude-values" type="text" optional="true" area="true" label="Exclude values" help="The values of &quot;Exclude column&quot; that mark those samples, such as blank and mock. One on each line.">
             <sanitizer sanitize="false"/>
         </param>
     </xml>
     <xml name="library_size">
-        <param argument="--library-size" type="boolean" checked="false" label="Library size" help="Model presence given depth. With as_published, also model log relative abundance in place of counts (the paper's ConQuR-libsize), as the default always does."/>
+        <param argument="--library-size" type="boolean" checked="false" label="Library size" help="Model presence given depth. With &quot;As published&quot;, also model log relative abundance in place of counts (the paper's ConQuR-libsize), as the default always does."/>
     </xml>
     <xml name="mean_only">
         <param argument="--mean-only" type="boolean" checked="false" label="Mean only" help="Correct each batch's mean, and leave its spread as it is."/>
@@ -112,5 +207,14 @@ the two apart, and the job stops and says so.</token>
             <option value="trim">trim</option>
             <option value="match">match</option>
         </param>
+    </xml>
+    <xml name="datatype_of_table">
+        <change_format>
+            <when input_dataset="table" attribute="ext" value="qza" format="qza"/>
+            <when input_dataset="table" attribute="ext" value="biom1" format="biom1"/>
+            <when input_dataset="table" attribute="ext" value="biom2" format="biom2"/>
+            <when input_dataset="table" attribute="ext" value="csv" format="csv"/>
+            <when input_dataset="table" attribute="ext" value="tsv" format="tsv"/>
+        </change_format>
     </xml>
 </macros>

@@ -15,8 +15,12 @@
         <inputs name="form"/>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts or relative abundances of all batches, merged into one table."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="Counts or relative abundances of all batches, merged into one table.">
+            <expand macro="abundances_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <expand macro="scale"/>
@@ -31,11 +35,14 @@
         </section>
     </inputs>
     <outputs>
-        <data name="corrected_table" format_source="table" from_work_dir="out/table.data" label="mmuphin: corrected table (${on_string})"/>
+        <data name="corrected_table" format="tabular" from_work_dir="out/table.data" label="mmuphin: corrected table (${on_string})">
+            <expand macro="datatype_of_table"/>
+        </data>
         <data name="status" format="tabular" from_work_dir="out/status.tsv" label="mmuphin: status of each feature (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="mmuphin: notes (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="2">
+        <test expect_num_outputs="3">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -43,6 +50,11 @@
             <output name="status">
                 <assert_contents>
                     <has_text_matching expression="feature\d+\tcorrected\tComBat on non-zeros"/>
+                </assert_contents>
+            </output>
+            <output name="notes">
+                <assert_contents>
+                    <has_text_matching expression="Methods\n"/>
                 </assert_contents>
             </output>
             <output name="corrected_table" ftype="tabular">
@@ -67,6 +79,7 @@ Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 
 - **Corrected table**: The corrected table, on the same scale and with the same samples and features.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.1186/s13059-022-02753-4</citation>

@@ -15,11 +15,15 @@
         <inputs name="form"/>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts or relative abundances of all batches, merged into one table."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="Counts or relative abundances of all batches, merged into one table.">
+            <expand macro="any_abundances_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
         <expand macro="batch_column"/>
         <param argument="--control-column" type="data_column" data_ref="metadata" use_header_names="true" label="Control column" help="The metadata column that tells controls from cases."/>
-        <param argument="--control-level" type="text" optional="false" label="Control level" help="The value in control_column that marks a control, such as healthy.">
+        <param argument="--control-level" type="text" optional="false" label="Control level" help="The value in &quot;Control column&quot; that marks a control, such as healthy.">
             <sanitizer sanitize="false"/>
         </param>
         <expand macro="covariates"/>
@@ -36,11 +40,14 @@
         </section>
     </inputs>
     <outputs>
-        <data name="corrected_table" format_source="table" from_work_dir="out/table.data" label="percentile: corrected table (${on_string})"/>
+        <data name="corrected_table" format="tabular" from_work_dir="out/table.data" label="percentile: corrected table (${on_string})">
+            <expand macro="datatype_of_table"/>
+        </data>
         <data name="status" format="tabular" from_work_dir="out/status.tsv" label="percentile: status of each feature (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="percentile: notes (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="2">
+        <test expect_num_outputs="3">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -50,6 +57,11 @@
             <output name="status">
                 <assert_contents>
                     <has_text_matching expression="feature\d+\tcorrected\tpercentile of"/>
+                </assert_contents>
+            </output>
+            <output name="notes">
+                <assert_contents>
+                    <has_text_matching expression="Methods\n"/>
                 </assert_contents>
             </output>
         </test>
@@ -67,6 +79,7 @@ Type the control level as the metadata spells it. Percentiles cannot be rarefied
 
 - **Corrected table**: Percentiles of the features that are common in every batch.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.1371/journal.pcbi.1006102</citation>

@@ -20,8 +20,12 @@ metadata $metadata.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Read counts of all batches, merged into one table and not normalised."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="Read counts of all batches, merged into one table and not normalised.">
+            <expand macro="counts_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <section name="advanced" title="Advanced options">
@@ -40,13 +44,16 @@ metadata $metadata.element_identifier
         </section>
     </inputs>
     <outputs>
-        <data name="corrected_table" format_source="table" from_work_dir="out/table.data" label="tune-conqur: corrected table (${on_string})"/>
+        <data name="corrected_table" format="tabular" from_work_dir="out/table.data" label="tune-conqur: corrected table (${on_string})">
+            <expand macro="datatype_of_table"/>
+        </data>
         <data name="status" format="tabular" from_work_dir="out/status.tsv" label="tune-conqur: status of each feature (${on_string})"/>
         <data name="report" format="html" from_work_dir="out/report.html" label="tune-conqur: report (${on_string})"/>
         <data name="visualization" format="qzv" from_work_dir="out/report.qzv" label="tune-conqur: report for QIIME 2 (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="tune-conqur: notes (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="4">
+        <test expect_num_outputs="5">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -57,6 +64,11 @@ metadata $metadata.element_identifier
             <output name="status">
                 <assert_contents>
                     <has_text_matching expression="feature\d+\tcorrected\ttwo-part model"/>
+                </assert_contents>
+            </output>
+            <output name="notes">
+                <assert_contents>
+                    <has_text_matching expression="Methods\n"/>
                 </assert_contents>
             </output>
             <output name="corrected_table" ftype="tabular">
@@ -82,6 +94,7 @@ Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 - **Corrected table**: The corrected counts, with the same samples and features.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
 - **Report**: What was chosen, and how the candidates scored.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.1038/s41467-022-33071-9</citation>

@@ -12,6 +12,7 @@ class Case:
     values: dict[str, str]
     outputs: dict[str, str] = field(default_factory=dict)
     error: str = ""
+    first_words: str = ""  # Of what the history shows.
 
 
 # Columns: 2 is the batch, 3 the group, 4 a group that the batch determines, and 5 the batch under awkward names.
@@ -36,10 +37,11 @@ _CASES = {
         Case(
             _STUDY,
             {"corrected_table": _COUNTS, "report": "The correction worked", "model": "qza::data/model.json has run2"},
+            first_words="The correction worked",
         ),
         Case(
             _STUDY | {"table": "table.qza"},
-            {"corrected_table": "qza::provenance/action/action.yaml has action: correct", "status": "pooled batches"},
+            {"corrected_table": r"qza::metadata.yaml has FeatureTable\[Frequency\]", "status": "pooled batches"},
         ),
         Case(_BETAS, {"corrected_table": _CORRECTED_BETAS, "model": _PROBE_MODEL}),
         Case(_READS, {"corrected_table": _COUNTS, "model": _PROBE_MODEL}),
@@ -109,7 +111,7 @@ _CASES = {
     "validate": [Case(_STUDY, _HELD_OUT), Case(_BETAS, _HELD_OUT), Case(_READS, _HELD_OUT)],
     "conqur": [
         Case(
-            _STUDY | {"batch_column": "5", "reference_batch": AWKWARD_BATCH},
+            _STUDY | {"batch_column": "5", "reference_batch": f"{AWKWARD_BATCH} "},
             {"status": r"corrected\ttwo-part model.*reference batch 'run 'two'; \$\(echo 2\) & `id`'"},
         ),
         Case(
@@ -122,7 +124,11 @@ _CASES = {
         Case(
             {"n_samples": "40", "n_features": "12"},
             {"table": _COUNTS, "metadata": r"sample01\trun\d", "truth": "group_effect"},
-        )
+        ),
+        Case(
+            {"scenario": "methylation", "n_samples": "40", "n_features": "12"},
+            {"methylated": _COUNTS, "coverage": _COUNTS, "batch_free_table": r"feature01\t0\.\d+"},
+        ),
     ],
 }
 
@@ -141,6 +147,9 @@ def _method_case(action: Action, method: Method) -> Case:
     group_column = _DESIGN["variable_of_interest"]
     options = {name: group_column if value == "group" else str(value) for name, value in action.example.items()}
     outputs = {"status": rf"feature\d+\tcorrected\t{method.detail}"}
+    if action.returns == "RatioResult":
+        outputs["log_ratios"] = r"feature01(\t-?\d[\d.e-]*){40}\n"
+    outputs["notes"] = r"Methods\n"
     if method.keeps_scale:
         outputs["corrected_table"] = _OWN_OUTPUTS.get(action.name) or _OUTPUTS.get(method.takes, _COUNTS)
     return Case(_INPUTS.get(method.takes, _STUDY) | options, outputs)

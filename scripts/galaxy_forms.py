@@ -1,12 +1,14 @@
 """The fields of the Galaxy tools' forms."""
 
-from dataclasses import replace
+from dataclasses import MISSING, replace
 from xml.etree.ElementTree import Element, SubElement
 
 from q2_batchcorrect.interfaces.command import flag
+from q2_batchcorrect.interfaces.galaxy.wording import in_form_words, label_of
 from q2_batchcorrect.spec.actions import ACTIONS
 from q2_batchcorrect.spec.declaring import Option, describe
 from q2_batchcorrect.spec.ports import Action, Port
+from scripts.galaxy_datasets import dataset_field
 
 # Every other option and optional input is under "Advanced options".
 PROMINENT = {
@@ -15,27 +17,22 @@ PROMINENT = {
     *("scenario", "template", "n_samples", "n_features"),
 }
 _SET_BY_GALAXY = {"threads", "scheduler"}  # The server decides where a job runs.
-_LABELS = {"covariates": "Other biology to keep", "n_samples": "Number of samples", "n_features": "Number of features"}
-_TABLE_FORMATS = "qza,biom1,biom2,tabular,tsv,csv"
-_FORMATS = {
-    "metadata": "tabular,tsv,csv",
-    "model": "qza",
-    "phylogeny": "qza,newick,nhx",
-    **dict.fromkeys(("betas", "methylated", "coverage", "taxonomy", "distances"), "qza,tabular,tsv,csv"),
-}
 _COLUMN = {"type": "data_column", "data_ref": "metadata", "use_header_names": "true"}
 
 
 def options_of(action: Action) -> list[Option]:
-    return [option for option in describe(action.options) if option.name not in _SET_BY_GALAXY]
+    """As the form has them."""
+    options = []
+    for option in describe(action.options):
+        if option.name == "covariates" and action.name == "validate":  # It has `correct`'s options, but needs one.
+            option = replace(option, default=MISSING)
+        if option.name not in _SET_BY_GALAXY:
+            options.append(replace(option, help=in_form_words(option.help, action)))
+    return options
 
 
 def is_prominent(port: Port) -> bool:
     return not port.optional or port.name in PROMINENT
-
-
-def label_of(name: str) -> str:
-    return _LABELS.get(name, name.replace("_", " ").capitalize())
 
 
 def form(action: Action) -> Element:
@@ -43,7 +40,7 @@ def form(action: Action) -> Element:
     advanced = Element("section", name="advanced", title="Advanced options")
     for port in action.inputs:
         section = inputs if is_prominent(port) else advanced
-        section.append(_dataset(port))
+        section.append(dataset_field(port, action))
     shared = _shared_options()
     for option in options_of(action):
         section = inputs if option.name in PROMINENT else advanced
@@ -70,29 +67,19 @@ def _shared_options() -> list[Option]:
     return sorted(shared, key=lambda option: option.name)
 
 
-def _dataset(port: Port) -> Element:
-    param = Element("param", name=port.name, type="data", format=_FORMATS.get(port.kind, _TABLE_FORMATS))
-    if port.optional:
-        param.set("optional", "true")
-    if port.is_list:
-        param.set("multiple", "true")
-    param.attrib |= {"label": label_of(port.name), "help": port.help}
-    return param
-
-
 def _fields(option: Option) -> list[Element]:
     """A list of columns loses its order, so the first covariate has its own field."""
     if option.name != "covariates":
         return [_parameter(option)]
     first = Element("param", name="variable_of_interest", **_COLUMN)
     further = _parameter(replace(option, default=None))
-    help = "The biology that the study is about, such as disease."
+    help = "The biology that the study is about, such as disease: the first of the covariates."
     if option.required:
-        further.attrib |= {"label": "Adjust for", "help": "Further metadata columns, such as age or sex."}
+        further.attrib |= {"label": "Adjust for", "help": "Further covariates, such as age or sex."}
     else:
         first.set("optional", "true")
         help += " It is protected, and reports focus on it."
-        further.set("help", "Further metadata columns to protect, such as age or sex.")
+        further.set("help", "Further covariates to protect, such as age or sex.")
     first.attrib |= {"label": "Variable of interest", "help": help}
     return [first, further]
 

@@ -25,6 +25,8 @@ metadata.to_csv(FOLDER / "metadata.tsv", sep="\t")
 for name, is_new in {"next-run": second, "run-of-cases": case}.items():
     later = made.metadata[["batch", "group"]].assign(batch=np.where(is_new.ravel(), "run3", made.metadata["batch"]))
     later.to_csv(FOLDER / f"{name}.tsv", sep="\t")
+weighed = made.metadata[["batch", "group"]].assign(weight=60.5 + np.arange(40) % 7).rename_axis("Sample")
+weighed.to_csv(FOLDER / "semicolons.csv", sep=";", decimal=",")
 for name, frame in {"table": table, "methylated": made.methylated, "coverage": made.coverage}.items():
     frame.T.to_csv(FOLDER / f"{name}.tsv", sep="\t")
 made.table.mask(np.eye(40, 30, dtype=bool)).T.to_csv(FOLDER / "betas.csv", float_format="%.4f", na_rep="NA")

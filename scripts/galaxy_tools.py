@@ -1,70 +1,37 @@
-"""The Galaxy tools, one for each action. `galaxy_forms.py` has their forms, and `galaxy_cases.py` their tests."""
+"""The Galaxy tools, one for each action. Their forms, outputs and test cases have a file each beside this one."""
 
 import re
 import textwrap
 from pathlib import PurePath
-from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from q2_batchcorrect.interfaces.galaxy.wording import in_form_words, label_of
 from q2_batchcorrect.spec.actions import ACTIONS
 from q2_batchcorrect.spec.ports import Action, Port
 from q2_batchcorrect.spec.version import __version__
-from scripts import galaxy_bismark
+from scripts import galaxy_bismark, galaxy_tidying
 from scripts.galaxy_cases import Case, cases_of
-from scripts.galaxy_forms import PROMINENT, form, is_prominent, label_of, option_macros
+from scripts.galaxy_datasets import dataset_macros
+from scripts.galaxy_forms import PROMINENT, form, is_prominent, option_macros
+from scripts.galaxy_outputs import datatype_macro, outputs_element, outputs_of
 
-
-class Output(NamedTuple):
-    name: str
-    file: str
-    datatype: str | None  # None follows the input.
-    label: str
-
-
-# By the kind of port, or for `latent` and `extended_model` by its name.
-_OUTPUTS = {
-    "status": [Output("status", "status.tsv", "tabular", "status of each feature")],
-    "model": [Output("model", "model.qza", "qza", "model")],
-    "extended_model": [Output("extended_model", "model.qza", "qza", "extended model")],
-    "report": [
-        Output("report", "report.html", "html", "report"),
-        Output("visualization", "report.qzv", "qzv", "report for QIIME 2"),
-    ],
-    "latent": [Output("latent", "latent.txt", "txt", "latent coordinates")],
-    "ordination": [Output("ordination", "ordination.txt", "txt", "principal coordinates")],
-    "distance_matrix": [
-        Output("corrected_distances", "distances.tsv", "tabular", "corrected distances"),
-        Output("distances_artifact", "corrected_distances.qza", "qza", "corrected distances for QIIME 2"),
-    ],
-    "simulated_table": [Output("table", "table.tsv", "tabular", "table")],
-    "simulated_metadata": [Output("metadata", "metadata.tsv", "tabular", "metadata")],
-    "simulated_truth": [Output("truth", "truth.tsv", "tabular", "true effects")],
-}
-_TABLE_OUTPUT = [Output("corrected_table", "table.data", None, "corrected table")]
+_OTHER_TOOLS = (galaxy_tidying, galaxy_bismark)
 _DATATYPES = {".tsv": "tabular", ".biom": "biom1", ".qza": "qza", ".csv": "csv"}
 _AFTERWARDS = "Afterwards, run `evaluate` on the two tables to see whether it worked."
 _INPUT_HELP = """**Inputs**
 
-The *table* holds every batch, merged. It may be a QIIME 2 artifact, a BIOM file, or a tabular or CSV file with
-samples in rows or in columns. The *metadata* has a header, a row for each sample, and the sample IDs in its first
-column. A *batch* is a set of samples processed together, such as a sequencing run, a plate or a study. The
+The *table* holds every batch, merged. It may be a QIIME 2 artifact, a BIOM file, or a text or Excel file with
+samples in rows or in columns. The *metadata* has a header, a row for each sample, and a column of sample IDs. If its
+columns are not listed, run ``tidy-metadata`` on it first.
+
+A *batch* is a set of samples processed together, such as a sequencing run, a plate or a study. The
 *variable of interest* is what the study is about. If each batch holds only one of its groups, no method can tell
-the two apart, and the job stops and says so."""
+the two apart, and the job stops and says so. That variable and the further columns that you pick beside it are the
+*covariates*."""
 
 
 def tool_id(action: str) -> str:
     return f"batchcorrect_{action}"
-
-
-def outputs_of(action: Action) -> list[Output]:
-    outputs = []
-    for port in action.outputs:
-        if port.is_keyed:
-            outputs.append(Output(port.name, f"{port.name}.tsv", "tabular", port.name))
-            outputs.append(Output(f"{port.name}_artifact", f"{port.name}.qza", "qza", f"{port.name} for QIIME 2"))
-        else:
-            outputs += _OUTPUTS.get(port.name, _OUTPUTS.get(port.kind, _TABLE_OUTPUT))
-    return outputs
 
 
 def _macros() -> Element:
@@ -75,7 +42,9 @@ def _macros() -> Element:
     requirements = SubElement(SubElement(macros, "xml", name="requirements"), "requirements")
     SubElement(requirements, "requirement", type="package", version="@TOOL_VERSION@").text = "q2-batchcorrect"
     SubElement(requirements, "yield")
+    macros.extend(dataset_macros({port.kind for action in ACTIONS.values() for port in action.inputs}))
     macros.extend(option_macros())
+    macros.append(datatype_macro())
     return macros
 
 
@@ -120,7 +89,8 @@ def _command(action: Action) -> str:
 
 
 def _test(action: Action, case: Case) -> Element:
-    expected = {"expect_failure": "true"} if case.error else {"expect_num_outputs": str(len(outputs_of(action)))}
+    outputs = [output for output in outputs_of(action) if output.scenario in ("", case.values.get("scenario"))]
+    expected = {"expect_failure": "true"} if case.error else {"expect_num_outputs": str(len(outputs))}
     test = Element("test", **expected)
     advanced = Element("section", name="advanced")
     prominent = PROMINENT | {port.name for port in action.inputs if is_prominent(port)}
@@ -131,6 +101,8 @@ def _test(action: Action, case: Case) -> Element:
     if len(advanced):
         test.append(advanced)
     test.extend(_output_check(name, check) for name, check in case.outputs.items())
+    if case.first_words:
+        SubElement(SubElement(test, "assert_stdout"), "has_text_matching", expression=f"^{case.first_words}")
     if case.error:
         errors = SubElement(test, "assert_stderr")
         SubElement(errors, "has_text", text=case.error)
@@ -157,19 +129,10 @@ def _help(action: Action) -> str:
         parts.append(_AFTERWARDS)
     if any(port.name == "metadata" for port in action.inputs):
         parts.append("@INPUT_HELP@")
-    parts += ["**Outputs**", "\n".join(f"- **{label_of(port.name)}**: {port.help}" for port in action.outputs)]
-    return "\n" + re.sub(r"`(\w+)`", r"``\1``", "\n\n".join(parts)) + "\n    "
-
-
-def _outputs(action: Action) -> Element:
-    outputs = Element("outputs")
-    for output in outputs_of(action):
-        datatype = {"format": output.datatype} if output.datatype else {"format_source": "table"}
-        label = f"{action.command}: {output.label}"
-        if action.name != "simulate":
-            label += " (${on_string})"
-        SubElement(outputs, "data", name=output.name, **datatype, from_work_dir=f"out/{output.file}", label=label)
-    return outputs
+    outputs = [*action.outputs, *(output for output in outputs_of(action) if output.help)]
+    parts += ["**Outputs**", "\n".join(f"- **{label_of(output.name)}**: {output.help}" for output in outputs)]
+    text = in_form_words("\n\n".join(parts), action)
+    return "\n" + re.sub(r"`([\w-]+)`", r"``\1``", text) + "\n    "
 
 
 def _head(name: str, title: str) -> Element:
@@ -191,18 +154,12 @@ def _head(name: str, title: str) -> Element:
     return tool
 
 
-def _bismark_tool() -> Element:
-    tool = _head(galaxy_bismark.TOOL, galaxy_bismark.TITLE)
-    galaxy_bismark.fill(tool)
-    return tool
-
-
 def _tool(action: Action) -> Element:
     tool = _head(action.name, action.title)
     SubElement(tool, "command", detect_errors="exit_code").text = _command(action)
     tool.append(_config_files(action))
     tool.append(form(action))
-    tool.append(_outputs(action))
+    tool.append(outputs_element(action))
     SubElement(tool, "tests").extend(_test(action, case) for case in cases_of(action))
     SubElement(tool, "help").text = _help(action)
     citations = SubElement(tool, "citations")
@@ -229,11 +186,14 @@ def _toolbox() -> Element:
     section = SubElement(toolbox, "section", id="batchcorrect", name="Batch effects")
     # A label stops Galaxy from sorting the tools.
     SubElement(section, "label", id="batchcorrect_start", text="Start with check, then correct")
-    section.extend(Element("tool", file=f"{name}.xml") for name in (*ACTIONS, galaxy_bismark.TOOL))
+    section.extend(Element("tool", file=f"{name}.xml") for name in (*ACTIONS, *(each.TOOL for each in _OTHER_TOOLS)))
     return toolbox
 
 
 def files() -> dict[str, str]:
     tools = {f"{name}.xml": _text(_tool(action)) for name, action in ACTIONS.items()}
-    tools[f"{galaxy_bismark.TOOL}.xml"] = _text(_bismark_tool())
+    for module in _OTHER_TOOLS:
+        tool = _head(module.TOOL, module.TITLE)
+        module.fill(tool)
+        tools[f"{module.TOOL}.xml"] = _text(tool)
     return {"macros.xml": _text(_macros()), "tool_conf.xml.sample": _text(_toolbox()), **tools}

@@ -9,7 +9,8 @@ ROOT = Path(__file__).parents[1]
 
 def generated_files() -> dict[Path, str]:
     files = {f"galaxy/{name}": text for name, text in galaxy_tools.files().items()}
-    files |= {"galaxy/check-correct-audit.ga": galaxy_workflow.text(), "docs/reference.md": reference_page.text()}
+    files |= {f"galaxy/{name}": text for name, text in galaxy_workflow.files().items()}
+    files["docs/reference.md"] = reference_page.text()
     files["q2_batchcorrect/__init__.pyi"] = type_stub.text()
     return {ROOT / name: text for name, text in files.items()}
 

@@ -1,19 +1,45 @@
 #!/usr/bin/env bash
-# Start a Galaxy on loopback with its outbound calls off, run every tool test and the workflow, and stop it.
-# With `serve`, only start it, and wait.
+# Start a Galaxy on loopback with its outbound calls off, run the tests in scripts/galaxy_server, and stop it.
+#   scripts/test-galaxy.sh [NAME...]        Jobs run in .venv. Only the tests whose names hold a NAME, if any is given.
+#   scripts/test-galaxy.sh conda [NAME...]  Galaxy installs the last commit from a local channel and conda-forge.
+#   scripts/test-galaxy.sh serve            Only start it, and wait. Its histories are kept from one time to the next.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+MODE=test
+case ${1:-} in conda | serve) MODE=$1 && shift ;; esac
 ROOT=$PWD
-BIN=$ROOT/.galaxy/venv/bin
-RUN=$ROOT/.galaxy/run
+STORE=$ROOT/.galaxy
+BIN=$STORE/venv/bin
+RUN=$STORE/run-$MODE
 ADDRESS=127.0.0.1:${GALAXY_PORT:-8089}
-KEY=$("$BIN/python" -c 'import secrets; print(secrets.token_hex(16))')
 
-rm -rf "$RUN"
+if curl -s "http://$ADDRESS" >/dev/null; then
+    echo "Something is already at $ADDRESS. Stop it, or set GALAXY_PORT." >&2
+    exit 1
+fi
+[[ $MODE == serve ]] || rm -rf "$RUN"
 mkdir -p "$RUN/data"
+(umask 077 && "$BIN/python" -c 'import secrets; print(secrets.token_hex(16))' >"$RUN/key")
+
+JOB_PATH=$ROOT/.venv/bin:/usr/bin:/bin
+RESOLVERS="[]"
+if [[ $MODE == conda ]]; then
+    source scripts/conda.sh
+    [[ -x $STORE/conda/bin/conda ]] || conda_create "$STORE/conda" conda
+    # The version's number stays from commit to commit, so conda would take an earlier build for this one.
+    rm -rf "$STORE/conda/envs" "$STORE"/conda/pkgs/q2-batchcorrect-*
+    scripts/build-conda.sh "$RUN/channel"
+    JOB_PATH=/usr/bin:/bin
+    if PATH=$JOB_PATH command -v batchcorrect-galaxy; then
+        echo "That copy would stand in for a failed install. Remove it first." >&2
+        exit 1
+    fi
+    RESOLVERS="[{type: conda, prefix: $STORE/conda, auto_init: false, auto_install: true,
+      ensure_channels: 'file://$RUN/channel,conda-forge'}]"
+fi
+
 echo '<tables/>' >"$RUN/tables.xml"  # With no data tables, Galaxy downloads no genome list.
-TOOLS=$(grep -ho '<tool id="[a-z_]*"' galaxy/*.xml | cut -d'"' -f2)
-echo "$TOOLS" >"$RUN/allowed.txt"  # Galaxy shows HTML only from the tools listed here.
+grep -ho '<tool id="[a-z_]*"' galaxy/*.xml | cut -d'"' -f2 >"$RUN/allowed.txt"  # Galaxy shows only these tools' HTML.
 echo '<toolbox><tool file="data_source/upload.xml"/></toolbox>' >"$RUN/tools.xml"
 sed "s|\${tool_conf_dir}|$ROOT/galaxy|" galaxy/tool_conf.xml.sample >"$RUN/suite.xml"
 cat >"$RUN/galaxy.yml" <<CONFIG
@@ -22,24 +48,25 @@ galaxy:
   tool_config_file: $RUN/tools.xml,$RUN/suite.xml
   tool_data_table_config_path: $RUN/tables.xml
   sanitize_allowlist_file: $RUN/allowed.txt
-  bootstrap_admin_api_key: "$KEY"
+  bootstrap_admin_api_key: "$(cat "$RUN/key")"
   biotools_use_api: false
   conda_auto_init: false
-  dependency_resolvers: []
+  dependency_resolvers: $RESOLVERS
   enable_mulled_containers: false
   involucro_auto_init: false
+  check_job_script_integrity: false
   job_config:
-    runners: {local: {load: "galaxy.jobs.runners.local:LocalJobRunner", workers: 2}}
+    runners: {local: {load: "galaxy.jobs.runners.local:LocalJobRunner", workers: 3}}
     execution:
       default: local
       environments:
         local:
           runner: local
           env:
-          - {name: PATH, value: "$ROOT/.venv/bin:/usr/bin:/bin"}
-          - {name: NUMBA_CACHE_DIR, value: $ROOT/.galaxy/numba}
+          - {name: PATH, value: "$JOB_PATH"}
+          - {name: NUMBA_CACHE_DIR, value: $STORE/numba}
           - {name: OPENBLAS_NUM_THREADS, value: "1"}
-          - {name: MPLCONFIGDIR, value: $ROOT/.galaxy/matplotlib}
+          - {name: MPLCONFIGDIR, value: $STORE/matplotlib}
 CONFIG
 
 (cd "$RUN" && source "$BIN/activate" && exec setsid galaxy-web -c galaxy.yml -b "$ADDRESS") >"$RUN/log" 2>&1 &
@@ -51,19 +78,5 @@ for _ in $(seq 200); do
     sleep 2
 done
 echo "Galaxy is at http://$ADDRESS, and its log in $RUN/log."
-[[ ${1:-} == serve ]] && { wait $SERVER; exit; }
-
-WORKFLOW=0
-"$BIN/python" scripts/run_galaxy_workflow.py "http://$ADDRESS" "$KEY" || WORKFLOW=$?
-"$BIN/galaxy-tool-test" -u "http://$ADDRESS" -a "$KEY" --test-data galaxy/test-data --parallel-tests 2 \
-    -j "$RUN/results.json" >"$RUN/tests.log" 2>&1 || true
-"$BIN/python" - "$RUN/results.json" "$(cat galaxy/*.xml | grep -c '<test ')" <<'SUMMARY'
-import json, sys
-tests = json.load(open(sys.argv[1]))["tests"]
-failed = [test for test in tests if test["data"]["status"] != "success"]
-for test in failed:
-    print(test["id"], test["data"].get("execution_problem") or test["data"].get("output_problems"))
-print(f"{len(tests) - len(failed)} passed, {len(failed)} failed")
-sys.exit(bool(failed) or len(tests) != int(sys.argv[2]))
-SUMMARY
-exit $WORKFLOW
+[[ $MODE == serve ]] && { wait $SERVER; exit; }
+"$BIN/python" -m scripts.galaxy_server "http://$ADDRESS" "$RUN/key" "$@"

@@ -25,7 +25,10 @@ def test_generated_files_are_current():
 def test_galaxy_form_has_each_option_with_its_default_range_and_choices(action):
     macros = {each.get("name"): each for each in ElementTree.parse(ROOT / "galaxy/macros.xml").iter("xml")}
     form = ElementTree.parse(ROOT / f"galaxy/{action.name}.xml").find("inputs")
-    params = [*form.iter("param"), *(param for each in form.iter("expand") for param in macros[each.get("macro")])]
+    params = [
+        *form.iter("param"),
+        *(param for each in form.iter("expand") for param in macros[each.get("macro")].iter("param")),
+    ]
     params = {each.get("name") or each.get("argument")[2:].replace("-", "_"): each for each in params}
     options = [each for each in describe(action.options) if each.name not in ("threads", "scheduler")]
     assert set(params) - {"variable_of_interest"} == {each.name for each in (*options, *action.inputs)}

@@ -1,6 +1,7 @@
 """Run a function over blocks of features, on threads or on a cluster."""
 
 import math
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +26,7 @@ _FEWEST_BLOCKS = 8
 _DRAWN_CELLS = 4 * _MOST_CELLS
 _FEWEST_DRAWN = 500
 _AHEAD = 4  # Pieces that wait for each worker.
+_NO_BARS = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -162,4 +164,13 @@ def _threads(function: Callable[[Any], Any], count: int) -> Iterator[tuple[Calla
 
 def progress_bar(doing: str, total: int | None, unit: str) -> tqdm:
     """Shown only once the work has proved long."""
-    return tqdm(desc=doing, total=total, unit=unit, delay=3, mininterval=1, leave=False)
+    return tqdm(desc=doing, total=total, unit=unit, delay=3, mininterval=1, leave=False, disable=_NO_BARS.is_set())
+
+
+@contextmanager
+def progress_hidden() -> Iterator[None]:
+    _NO_BARS.set()
+    try:
+        yield
+    finally:
+        _NO_BARS.clear()

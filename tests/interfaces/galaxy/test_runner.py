@@ -1,8 +1,5 @@
 """The program behind the Galaxy tools, without a server. `make test-galaxy` runs it under one."""
 
-import json
-import sys
-
 import biom
 import pandas as pd
 import pytest
@@ -11,7 +8,6 @@ import skbio
 from scipy.spatial.distance import pdist
 
 import q2_batchcorrect
-from q2_batchcorrect.interfaces.galaxy import runner as galaxy
 from scripts.galaxy_cases import AWKWARD_BATCH
 from scripts.generate import ROOT
 
@@ -19,23 +15,6 @@ DATA = ROOT / "galaxy/test-data"
 FROZEN = ROOT / "tests/frozen/model-version-1"
 TABLE = pd.read_csv(DATA / "table.tsv", sep="\t", index_col=0).T
 METADATA = pd.read_csv(DATA / "metadata.tsv", sep="\t", index_col=0)
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    def run(action, form, **inputs):
-        (tmp_path / "form").write_text(json.dumps(form))
-        datasets = {"metadata": ("metadata.tsv", "tabular"), **inputs}
-        given = [
-            part
-            for name, (file, datatype) in datasets.items()
-            for part in ("--input", name, str(DATA / file), datatype)
-        ]
-        monkeypatch.setattr(sys, "argv", ["batchcorrect-galaxy", action, "form", *given])
-        return galaxy.main()
-
-    monkeypatch.chdir(tmp_path)
-    return run
 
 
 @pytest.mark.parametrize(

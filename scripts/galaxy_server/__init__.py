@@ -1,0 +1,1 @@
+"""Tests against a running Galaxy, in Galaxy's own environment. `scripts/test-galaxy.sh` runs them."""
