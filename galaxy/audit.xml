@@ -23,9 +23,15 @@ metadata $metadata.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="The uncorrected table: counts, relative abundances or methylation values."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
-        <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="The uncorrected table: counts, relative abundances or methylation values.">
+            <expand macro="any_table_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv,txt,xlsx" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads.">
+            <expand macro="coverage_datasets"/>
+        </param>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <expand macro="subject_column"/>

@@ -58,7 +58,7 @@ metadata $metadata.element_identifier
                 <expand macro="distances_datasets"/>
             </param>
             <expand macro="categorical_covariates"/>
-            <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and stay out of reports' measures and, unless &quot;Replicate column&quot; names them, out of the fit."/>
+            <expand macro="exclude_column"/>
             <expand macro="exclude_values"/>
             <expand macro="exclude_kinds"/>
             <expand macro="random_seed"/>

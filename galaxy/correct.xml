@@ -23,9 +23,15 @@ metadata $metadata.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts, relative abundances or methylation of all batches, merged into one table."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
-        <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="Counts, relative abundances or methylation of all batches, merged into one table.">
+            <expand macro="correctable_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv,txt,xlsx" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads.">
+            <expand macro="coverage_datasets"/>
+        </param>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <param argument="--subject-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Subject column" help="For repeated measures, the metadata column that names each sample's subject. Repeats then do not count as independent evidence, and subjects who span batches help to measure the batch effect."/>
@@ -45,14 +51,17 @@ metadata $metadata.element_identifier
         </section>
     </inputs>
     <outputs>
-        <data name="corrected_table" format_source="table" from_work_dir="out/table.data" label="correct: corrected table (${on_string})"/>
+        <data name="corrected_table" format="tabular" from_work_dir="out/table.data" label="correct: corrected table (${on_string})">
+            <expand macro="datatype_of_table"/>
+        </data>
         <data name="model" format="qza" from_work_dir="out/model.qza" label="correct: model (${on_string})"/>
         <data name="status" format="tabular" from_work_dir="out/status.tsv" label="correct: status of each feature (${on_string})"/>
         <data name="report" format="html" from_work_dir="out/report.html" label="correct: report (${on_string})"/>
         <data name="visualization" format="qzv" from_work_dir="out/report.qzv" label="correct: report for QIIME 2 (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="correct: notes (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="6">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -74,16 +83,19 @@ metadata $metadata.element_identifier
                     </has_archive_member>
                 </assert_contents>
             </output>
+            <assert_stdout>
+                <has_text_matching expression="^The correction worked"/>
+            </assert_stdout>
         </test>
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="6">
             <param name="table" value="table.qza" ftype="qza"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
             <param name="variable_of_interest" value="3"/>
             <output name="corrected_table" ftype="qza">
                 <assert_contents>
-                    <has_archive_member path="[^/]*/provenance/action/action.yaml">
-                        <has_text_matching expression="action: correct"/>
+                    <has_archive_member path="[^/]*/metadata.yaml">
+                        <has_text_matching expression="FeatureTable\[Frequency\]"/>
                     </has_archive_member>
                 </assert_contents>
             </output>
@@ -93,7 +105,7 @@ metadata $metadata.element_identifier
                 </assert_contents>
             </output>
         </test>
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="6">
             <param name="table" value="betas.csv" ftype="csv"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -111,7 +123,7 @@ metadata $metadata.element_identifier
                 </assert_contents>
             </output>
         </test>
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="6">
             <param name="table" value="methylated.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -140,7 +152,7 @@ metadata $metadata.element_identifier
                 <not_has_text text="Traceback"/>
             </assert_stderr>
         </test>
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="6">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -148,6 +160,11 @@ metadata $metadata.element_identifier
             <output name="status">
                 <assert_contents>
                     <has_text_matching expression="feature\d+\tcorrected\tbatch effect likely"/>
+                </assert_contents>
+            </output>
+            <output name="notes">
+                <assert_contents>
+                    <has_text_matching expression="Methods\n"/>
                 </assert_contents>
             </output>
             <output name="corrected_table" ftype="tabular">
@@ -172,6 +189,7 @@ Read the verdict at the top of the report first. Use the corrected table for ord
 - **Model**: The learned correction, for ``apply`` and ``extend``.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
 - **Report**: The verdict, with its figures and numbers.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.7554/eLife.46923</citation>

@@ -35,8 +35,8 @@ metadata $metadata.element_identifier
         <param name="coverage" type="data" format="qza,tabular,tsv,csv,txt,xlsx" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads.">
             <expand macro="coverage_datasets"/>
         </param>
-        <param name="variable_of_interest" type="data_column" data_ref="metadata" use_header_names="true" label="Variable of interest" help="The biology that the study is about, such as disease."/>
-        <param argument="--covariates" type="data_column" data_ref="metadata" use_header_names="true" optional="true" multiple="true" label="Adjust for" help="Further metadata columns, such as age or sex."/>
+        <param name="variable_of_interest" type="data_column" data_ref="metadata" use_header_names="true" label="Variable of interest" help="The biology that the study is about, such as disease: the first of the covariates."/>
+        <param argument="--covariates" type="data_column" data_ref="metadata" use_header_names="true" optional="true" multiple="true" label="Adjust for" help="Further covariates, such as age or sex."/>
         <param argument="--batch-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Batch column" help="The metadata column that names each sample's batch (sequencing run, plate, study). Its values are always labels, even if they are digits. Leave it out if no batch was recorded."/>
         <expand macro="subject_column"/>
         <expand macro="scale"/>

@@ -18,9 +18,15 @@
         <inputs name="form"/>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts, relative abundances or methylation of all batches, merged into one table."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
-        <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="Counts, relative abundances or methylation of all batches, merged into one table.">
+            <expand macro="correctable_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv,txt,xlsx" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads.">
+            <expand macro="coverage_datasets"/>
+        </param>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <expand macro="reference_batch"/>
@@ -41,9 +47,10 @@
     </inputs>
     <outputs>
         <data name="model" format="qza" from_work_dir="out/model.qza" label="fit: model (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="fit: notes (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="1">
+        <test expect_num_outputs="2">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -56,7 +63,7 @@
                 </assert_contents>
             </output>
         </test>
-        <test expect_num_outputs="1">
+        <test expect_num_outputs="2">
             <param name="table" value="methylated.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -83,6 +90,7 @@ Keep the model with your study, and give it to ``apply`` when new samples arrive
 **Outputs**
 
 - **Model**: The learned correction, for ``apply`` and ``extend``.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.7554/eLife.46923</citation>

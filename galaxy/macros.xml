@@ -11,7 +11,8 @@ columns are not listed, run ``tidy-metadata`` on it first.
 
 A *batch* is a set of samples processed together, such as a sequencing run, a plate or a study. The
 *variable of interest* is what the study is about. If each batch holds only one of its groups, no method can tell
-the two apart, and the job stops and says so.</token>
+the two apart, and the job stops and says so. That variable and the further columns that you pick beside it are the
+*covariates*.</token>
     <xml name="requirements">
         <requirements>
             <requirement type="package" version="@TOOL_VERSION@">q2-batchcorrect</requirement>
@@ -46,6 +47,16 @@ the two apart, and the job stops and says so.</token>
         <options options_filter_attribute="metadata.semantic_type_simple">
             <filter type="add_value" value="MethylationTable[Beta]"/>
             <filter type="add_value" value="MethylationTable[MValue]"/>
+            <filter type="add_value" value="None"/>
+        </options>
+    </xml>
+    <xml name="correctable_datasets">
+        <options options_filter_attribute="metadata.semantic_type_simple">
+            <filter type="add_value" value="FeatureTable[Frequency]"/>
+            <filter type="add_value" value="FeatureTable[RelativeFrequency]"/>
+            <filter type="add_value" value="MethylationTable[Beta]"/>
+            <filter type="add_value" value="MethylationTable[MValue]"/>
+            <filter type="add_value" value="MethylationTable[Methylated]"/>
             <filter type="add_value" value="None"/>
         </options>
     </xml>
@@ -124,8 +135,8 @@ the two apart, and the job stops and says so.</token>
         <param argument="--categorical-covariates" type="data_column" data_ref="metadata" use_header_names="true" optional="true" multiple="true" label="Categorical covariates" help="Those of the covariates whose numbers are codes for groups, such as site 1, 2, 3."/>
     </xml>
     <xml name="covariates">
-        <param name="variable_of_interest" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Variable of interest" help="The biology that the study is about, such as disease. It is protected, and reports focus on it."/>
-        <param argument="--covariates" type="data_column" data_ref="metadata" use_header_names="true" optional="true" multiple="true" label="Other biology to keep" help="Further metadata columns to protect, such as age or sex."/>
+        <param name="variable_of_interest" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Variable of interest" help="The biology that the study is about, such as disease: the first of the covariates. It is protected, and reports focus on it."/>
+        <param argument="--covariates" type="data_column" data_ref="metadata" use_header_names="true" optional="true" multiple="true" label="Other biology to keep" help="Further covariates to protect, such as age or sex."/>
     </xml>
     <xml name="distances_on">
         <param argument="--distances-on" type="select" label="Distances on" help="Whether distances are taken between proportions, or between the counts as they are, as in the ConQuR and NB-CQR papers. On counts, a difference in depth is part of the batch effect.">
@@ -134,7 +145,7 @@ the two apart, and the job stops and says so.</token>
         </param>
     </xml>
     <xml name="exclude_column">
-        <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and stay out of reports' measures and, unless replicate_column names them, out of the fit."/>
+        <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and stay out of reports' measures and, unless they are replicates, out of the fit."/>
     </xml>
     <xml name="exclude_kinds">
         <param argument="--exclude-kinds" type="text" optional="true" area="true" label="Exclude kinds" help="For abundances, what those values mean, where the notes show that one was misread: VALUE=blank, VALUE=mock or VALUE=other. Blanks name likely contaminants, and mocks show drift between batches. One on each line.">

@@ -55,6 +55,9 @@ galaxy:
   enable_mulled_containers: false
   involucro_auto_init: false
   check_job_script_integrity: false
+  enable_celery_tasks: true  # Or each upload and job would load all of Galaxy again, to read its datasets.
+  metadata_strategy: directory_celery
+  calculate_dataset_hash: never
   job_config:
     runners: {local: {load: "galaxy.jobs.runners.local:LocalJobRunner", workers: 3}}
     execution:
@@ -69,14 +72,18 @@ galaxy:
           - {name: MPLCONFIGDIR, value: $STORE/matplotlib}
 CONFIG
 
-(cd "$RUN" && source "$BIN/activate" && exec setsid galaxy-web -c galaxy.yml -b "$ADDRESS") >"$RUN/log" 2>&1 &
+start() { cd "$RUN" && source "$BIN/activate" && GALAXY_CONFIG_FILE=$RUN/galaxy.yml exec setsid "$@"; }
+start galaxy-web -c galaxy.yml -b "$ADDRESS" >"$RUN/log" 2>&1 &
 SERVER=$!
-trap 'kill -- -$SERVER 2>/dev/null || true' EXIT
+trap 'kill -- -$SERVER ${WORKER:+-$WORKER} 2>/dev/null || true' EXIT
 for _ in $(seq 200); do
     curl -sf "http://$ADDRESS/api/version" >/dev/null && break
     kill -0 $SERVER 2>/dev/null || { tail -20 "$RUN/log"; exit 1; }
     sleep 2
 done
+start celery --app galaxy.celery worker --pool threads --concurrency 2 \
+    --queues celery,galaxy.internal,galaxy.external >"$RUN/worker.log" 2>&1 &
+WORKER=$!
 echo "Galaxy is at http://$ADDRESS, and its log in $RUN/log."
 [[ $MODE == serve ]] && { wait $SERVER; exit; }
 "$BIN/python" -m scripts.galaxy_server "http://$ADDRESS" "$RUN/key" "$@"

@@ -16,7 +16,7 @@ def tests(user: User) -> dict[str, Callable[[], None]]:
 def wide_csv_and_semicolons(user: User) -> None:
     history = user.new_history("wide")
     rows = _samples_in_rows()
-    rows[0][1:] = [f"k__Bacteria|{'p__Firmicutes|' * 30}{name}" for name in rows[0][1:]]  # Past what Galaxy sniffs.
+    rows[0][1:] = [f"k__Bacteria|{'p__Firmicutes|' * 22}{name}" for name in rows[0][1:]]  # Galaxy sniffs only 10 kB.
     files = {"wide.csv": _text(rows, ","), "semicolons.csv": (DATA / "semicolons.csv").read_text()}
     table, metadata = user.upload(history, files)
     assert (table["extension"], metadata["extension"]) == ("txt", "txt"), "These no longer test a wrong guess."
