@@ -18,3 +18,7 @@ auto_tool_repositories:
 suite:
   name: suite_batchcorrect
   description: Tools that remove batch effects from microbiome and DNA methylation tables
+  long_description: |
+    Checks a study for batch effects, corrects them without inventing biology, and reports whether it worked.
+    Tests which features differ between groups within batches, and carries a correction to later samples.
+  type: repository_suite_definition

@@ -20,107 +20,49 @@ the two apart, and the job stops and says so. That variable and the further colu
         </requirements>
     </xml>
     <xml name="abundances_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="FeatureTable[Frequency]"/>
-            <filter type="add_value" value="FeatureTable[RelativeFrequency]"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a FeatureTable[Frequency] or FeatureTable[RelativeFrequency].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['FeatureTable[Frequency]', 'FeatureTable[RelativeFrequency]']</validator>
     </xml>
     <xml name="any_abundances_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="FeatureTable[Frequency]"/>
-            <filter type="add_value" value="FeatureTable[RelativeFrequency]"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a FeatureTable[Frequency] or FeatureTable[RelativeFrequency].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['FeatureTable[Frequency]', 'FeatureTable[RelativeFrequency]']</validator>
     </xml>
     <xml name="any_table_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="FeatureTable[Frequency]"/>
-            <filter type="add_value" value="FeatureTable[RelativeFrequency]"/>
-            <filter type="add_value" value="MethylationTable[Beta]"/>
-            <filter type="add_value" value="MethylationTable[MValue]"/>
-            <filter type="add_value" value="MethylationTable[Methylated]"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a FeatureTable[Frequency] or FeatureTable[RelativeFrequency] or MethylationTable[Beta] or MethylationTable[MValue] or MethylationTable[Methylated].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['FeatureTable[Frequency]', 'FeatureTable[RelativeFrequency]', 'MethylationTable[Beta]', 'MethylationTable[MValue]', 'MethylationTable[Methylated]']</validator>
     </xml>
     <xml name="betas_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="MethylationTable[Beta]"/>
-            <filter type="add_value" value="MethylationTable[MValue]"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a MethylationTable[Beta] or MethylationTable[MValue].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['MethylationTable[Beta]', 'MethylationTable[MValue]']</validator>
     </xml>
     <xml name="correctable_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="FeatureTable[Frequency]"/>
-            <filter type="add_value" value="FeatureTable[RelativeFrequency]"/>
-            <filter type="add_value" value="MethylationTable[Beta]"/>
-            <filter type="add_value" value="MethylationTable[MValue]"/>
-            <filter type="add_value" value="MethylationTable[Methylated]"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a FeatureTable[Frequency] or FeatureTable[RelativeFrequency] or MethylationTable[Beta] or MethylationTable[MValue] or MethylationTable[Methylated].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['FeatureTable[Frequency]', 'FeatureTable[RelativeFrequency]', 'MethylationTable[Beta]', 'MethylationTable[MValue]', 'MethylationTable[Methylated]']</validator>
     </xml>
     <xml name="counts_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="FeatureTable[Frequency]"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a FeatureTable[Frequency].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['FeatureTable[Frequency]']</validator>
     </xml>
     <xml name="coverage_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="MethylationTable[Coverage]"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a MethylationTable[Coverage].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['MethylationTable[Coverage]']</validator>
     </xml>
     <xml name="distance_matrix_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="DistanceMatrix"/>
-            <filter type="add_value" value="FeatureTable[Frequency]"/>
-            <filter type="add_value" value="FeatureTable[RelativeFrequency]"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a DistanceMatrix or FeatureTable[Frequency] or FeatureTable[RelativeFrequency].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['DistanceMatrix', 'FeatureTable[Frequency]', 'FeatureTable[RelativeFrequency]']</validator>
     </xml>
     <xml name="distances_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="DistanceMatrix"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a DistanceMatrix.">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['DistanceMatrix']</validator>
     </xml>
     <xml name="metadata_datasets">
         <validator type="expression" message="Galaxy cannot list this file's columns. Run 'batchcorrect tidy-metadata' on it, and pick the result as the metadata.">'columns' in value.metadata.spec</validator>
     </xml>
     <xml name="methylated_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="MethylationTable[Methylated]"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a MethylationTable[Methylated].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['MethylationTable[Methylated]']</validator>
     </xml>
     <xml name="model_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="BatchModel"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a BatchModel.">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['BatchModel']</validator>
     </xml>
     <xml name="phylogeny_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="Phylogeny[Rooted]"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a Phylogeny[Rooted].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['Phylogeny[Rooted]']</validator>
     </xml>
     <xml name="taxonomy_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="FeatureData[Taxonomy]"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a FeatureData[Taxonomy].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['FeatureData[Taxonomy]']</validator>
     </xml>
     <xml name="values_datasets">
-        <options options_filter_attribute="metadata.semantic_type_simple">
-            <filter type="add_value" value="FeatureTable[Frequency]"/>
-            <filter type="add_value" value="FeatureTable[RelativeFrequency]"/>
-            <filter type="add_value" value="MethylationTable[Beta]"/>
-            <filter type="add_value" value="MethylationTable[MValue]"/>
-            <filter type="add_value" value="None"/>
-        </options>
+        <validator type="expression" message="This artifact is of another type. Pick a FeatureTable[Frequency] or FeatureTable[RelativeFrequency] or MethylationTable[Beta] or MethylationTable[MValue].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['FeatureTable[Frequency]', 'FeatureTable[RelativeFrequency]', 'MethylationTable[Beta]', 'MethylationTable[MValue]']</validator>
     </xml>
     <xml name="as_published">
         <param argument="--as-published" type="boolean" checked="false" label="As published" help="Follow the paper exactly. The published method leaks the covariates into the table: even a random label can show up in the output as a finding. Use it only to reproduce published work."/>

@@ -1,4 +1,4 @@
-"""Which datasets of a history each field of a Galaxy form offers."""
+"""Which datasets of a history each field of a Galaxy form takes."""
 
 from xml.etree.ElementTree import Element, SubElement
 
@@ -36,7 +36,6 @@ SEMANTIC_TYPES = {
     "distances": ("DistanceMatrix",),
     "distance_matrix": ("DistanceMatrix", *_ABUNDANCES),  # A table comes with a metric.
 }
-_NO_TYPE = "None"  # What Galaxy finds for a plain file, and for an artifact that is still being made.
 
 
 def dataset_field(port: Port, action: Action) -> Element:
@@ -54,16 +53,18 @@ def dataset_macros(kinds: set[str]) -> list[Element]:
     macros = []
     for kind in sorted(kinds):
         macro = Element("xml", name=f"{kind}_datasets")
-        macro.append(_has_columns() if kind == "metadata" else _type_filter(kind))
+        macro.append(_has_columns() if kind == "metadata" else _has_type(kind))
         macros.append(macro)
     return macros
 
 
-def _type_filter(kind: str) -> Element:
-    options = Element("options", options_filter_attribute="metadata.semantic_type_simple")
-    for semantic_type in (*SEMANTIC_TYPES[kind], _NO_TYPE):
-        SubElement(options, "filter", type="add_value", value=semantic_type)
-    return options
+def _has_type(kind: str) -> Element:
+    """A filter would hide the other artifacts, but planemo's linter rejects one. A plain file has no type."""
+    types = SEMANTIC_TYPES[kind]
+    message = f"This artifact is of another type. Pick a {' or '.join(types)}."
+    validator = Element("validator", type="expression", message=message)
+    validator.text = f"not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in {list(types)}"
+    return validator
 
 
 def _has_columns() -> Element:

@@ -29,9 +29,8 @@ def wide_csv_and_semicolons(user: User) -> None:
     assert outputs["report"]["misc_info"].strip().startswith("The correction worked")
     _download_report(user, outputs["report"])
 
-    form = user.form(history, "apply")
-    assert _offered(form["model"]) == {outputs["model"]["id"]}
-    assert outputs["model"]["id"] not in _offered(form["table"])
+    form = user.form(history, "apply", table=outputs["model"], metadata=tidy, model=outputs["model"])
+    assert "Pick a FeatureTable[Frequency]" in form["table"]["error"] and not form["model"]["error"]
     applied = user.run(history, "apply", table=table, metadata=tidy, model=outputs["model"])
     assert user.download(applied["corrected_table"]) == user.download(outputs["corrected_table"])
 

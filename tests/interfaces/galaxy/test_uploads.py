@@ -124,7 +124,7 @@ def test_validate_asks_for_what_it_predicts():
     assert field.get("optional") is None
 
 
-def test_a_field_offers_the_types_that_the_plugin_takes():
+def test_a_field_takes_the_types_that_the_plugin_takes():
     from qiime2.sdk import PluginManager, parse_type
 
     plugin = PluginManager().plugins["batchcorrect"]
