@@ -74,8 +74,8 @@ def test_tidied_metadata_has_the_batch_where_galaxy_lists_it(run, monkeypatch, f
 
 
 def test_a_typed_batch_may_end_in_a_space(run):
-    assert run("mmuphin", {"batch_column": [2], "reference_batch": "run2 "}, table=PLAIN) == 0
-    assert "'run2'" in Path("out/notes.txt").read_text()
+    assert run("conqur", {"batch_column": [2], "reference_batch": "run2 "}, table=PLAIN) == 0
+    assert "reference batch 'run2'" in Path("out/status.tsv").read_text()
 
 
 @pytest.mark.parametrize("table", [PLAIN, ARTIFACT])
