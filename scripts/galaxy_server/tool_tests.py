@@ -1,7 +1,7 @@
 """The tests in the tools' XML, run by Galaxy's own verifier."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 from xml.etree import ElementTree
@@ -19,14 +19,14 @@ class _Uploads:
         self._staged: dict[tuple[str, str], Any] = {}
         self._lock = threading.Lock()
 
-    def __call__(self, client: Any, tool: str, files: list[dict[str, Any]], **settings: Any) -> None:
-        keys = [(file["fname"], file["ftype"]) for file in files]
+    def __call__(self, client: Any, tool: str, files: Iterable[dict[str, Any]], **settings: Any) -> None:
+        needed = {(file["fname"], file["ftype"]): file for file in files}
         with self._lock:
-            new = {key: file for key, file in zip(keys, files, strict=True) if key not in self._staged}
+            new = {key: file for key, file in needed.items() if key not in self._staged}
             if new:
                 self._stage(client, tool, list(new.values()), **settings)
                 self._staged |= {key: client.uploads[key[0]] for key in new}
-        client.uploads = {key[0]: self._staged[key] for key in keys}
+        client.uploads = {key[0]: self._staged[key] for key in needed}
 
 
 def tests(user: User) -> dict[str, Callable[[], None]]:
