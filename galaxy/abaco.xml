@@ -22,8 +22,12 @@ metadata $metadata.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Read counts of all batches, merged into one table and not normalised."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch column and the covariates."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="Read counts of all batches, merged into one table and not normalised.">
+            <expand macro="counts_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch column and the covariates.">
+            <expand macro="metadata_datasets"/>
+        </param>
         <expand macro="batch_column"/>
         <expand macro="covariates"/>
         <section name="advanced" title="Advanced options">
@@ -54,14 +58,17 @@ metadata $metadata.element_identifier
         </section>
     </inputs>
     <outputs>
-        <data name="corrected_table" format_source="table" from_work_dir="out/table.data" label="abaco: corrected table (${on_string})"/>
+        <data name="corrected_table" format="tabular" from_work_dir="out/table.data" label="abaco: corrected table (${on_string})">
+            <expand macro="datatype_of_table"/>
+        </data>
         <data name="status" format="tabular" from_work_dir="out/status.tsv" label="abaco: status of each feature (${on_string})"/>
         <data name="latent" format="txt" from_work_dir="out/latent.txt" label="abaco: latent coordinates (${on_string})"/>
         <data name="report" format="html" from_work_dir="out/report.html" label="abaco: report (${on_string})"/>
         <data name="visualization" format="qzv" from_work_dir="out/report.qzv" label="abaco: report for QIIME 2 (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="abaco: notes (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="6">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="batch_column" value="2"/>
@@ -72,6 +79,11 @@ metadata $metadata.element_identifier
             <output name="status">
                 <assert_contents>
                     <has_text_matching expression="feature\d+\tcorrected\tautoencoder"/>
+                </assert_contents>
+            </output>
+            <output name="notes">
+                <assert_contents>
+                    <has_text_matching expression="Methods\n"/>
                 </assert_contents>
             </output>
             <output name="corrected_table" ftype="tabular">
@@ -98,6 +110,7 @@ Afterwards, run ``evaluate`` on the two tables to see whether it worked.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
 - **Latent**: The samples' latent coordinates, as an ordination that Emperor opens.
 - **Report**: The training curves and the latent space.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.1093/nar/gkag227</citation>

@@ -19,10 +19,18 @@
         <inputs name="form"/>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts, relative abundances or methylation, with features named as in the training table."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch columns that the model was fitted on."/>
-        <param name="model" type="data" format="qza" label="Model" help="A model from `fit`, `correct` or `extend`."/>
-        <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="Counts, relative abundances or methylation, with features named as in the training table.">
+            <expand macro="correctable_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch columns that the model was fitted on.">
+            <expand macro="metadata_datasets"/>
+        </param>
+        <param name="model" type="data" format="qza" label="Model" help="A model from `fit`, `correct` or `extend`.">
+            <expand macro="model_datasets"/>
+        </param>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv,txt,xlsx" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads.">
+            <expand macro="coverage_datasets"/>
+        </param>
         <expand macro="scale"/>
         <expand macro="use_covariates"/>
         <section name="advanced" title="Advanced options">
@@ -31,11 +39,14 @@
         </section>
     </inputs>
     <outputs>
-        <data name="corrected_table" format_source="table" from_work_dir="out/table.data" label="apply: corrected table (${on_string})"/>
+        <data name="corrected_table" format="tabular" from_work_dir="out/table.data" label="apply: corrected table (${on_string})">
+            <expand macro="datatype_of_table"/>
+        </data>
         <data name="status" format="tabular" from_work_dir="out/status.tsv" label="apply: status of each feature (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="apply: notes (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="2">
+        <test expect_num_outputs="3">
             <param name="table" value="table.biom" ftype="biom1"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="model" value="model.qza" ftype="qza"/>
@@ -50,7 +61,7 @@
                 </assert_contents>
             </output>
         </test>
-        <test expect_num_outputs="2">
+        <test expect_num_outputs="3">
             <param name="table" value="betas.csv" ftype="csv"/>
             <param name="metadata" value="metadata.tsv" ftype="tabular"/>
             <param name="model" value="beta-model.qza" ftype="qza"/>
@@ -79,6 +90,7 @@ Use this for held-out or later samples, so that their labels cannot influence th
 
 - **Corrected table**: The corrected table, on the same scale and with the same samples and features.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.7554/eLife.46923</citation>

@@ -25,10 +25,18 @@ model $model.element_identifier
 </configfile>
     </configfiles>
     <inputs>
-        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv" label="Table" help="Counts, relative abundances or methylation, with features named as in the training table."/>
-        <param name="metadata" type="data" format="tabular,tsv,csv" label="Metadata" help="Sample metadata, with the batch columns that the model was fitted on."/>
-        <param name="model" type="data" format="qza" label="Model" help="A model from `fit`, `correct` or `extend`."/>
-        <param name="coverage" type="data" format="qza,tabular,tsv,csv" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads."/>
+        <param name="table" type="data" format="qza,biom1,biom2,tabular,tsv,csv,txt,xlsx" label="Table" help="Counts, relative abundances or methylation, with features named as in the training table.">
+            <expand macro="correctable_datasets"/>
+        </param>
+        <param name="metadata" type="data" format="tabular,tsv,csv,txt,xlsx" label="Metadata" help="Sample metadata, with the batch columns that the model was fitted on.">
+            <expand macro="metadata_datasets"/>
+        </param>
+        <param name="model" type="data" format="qza" label="Model" help="A model from `fit`, `correct` or `extend`.">
+            <expand macro="model_datasets"/>
+        </param>
+        <param name="coverage" type="data" format="qza,tabular,tsv,csv,txt,xlsx" optional="true" label="Coverage" help="Total reads at each site, if the table holds methylated reads.">
+            <expand macro="coverage_datasets"/>
+        </param>
         <expand macro="scale"/>
         <expand macro="use_covariates"/>
         <section name="advanced" title="Advanced options">
@@ -37,14 +45,17 @@ model $model.element_identifier
         </section>
     </inputs>
     <outputs>
-        <data name="corrected_table" format_source="table" from_work_dir="out/table.data" label="extend: corrected table (${on_string})"/>
+        <data name="corrected_table" format="tabular" from_work_dir="out/table.data" label="extend: corrected table (${on_string})">
+            <expand macro="datatype_of_table"/>
+        </data>
         <data name="extended_model" format="qza" from_work_dir="out/model.qza" label="extend: extended model (${on_string})"/>
         <data name="status" format="tabular" from_work_dir="out/status.tsv" label="extend: status of each feature (${on_string})"/>
         <data name="report" format="html" from_work_dir="out/report.html" label="extend: report (${on_string})"/>
         <data name="visualization" format="qzv" from_work_dir="out/report.qzv" label="extend: report for QIIME 2 (${on_string})"/>
+        <data name="notes" format="txt" from_work_dir="out/notes.txt" label="extend: notes (${on_string})"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="6">
             <param name="table" value="table.tsv" ftype="tabular"/>
             <param name="metadata" value="next-run.tsv" ftype="tabular"/>
             <param name="model" value="model.qza" ftype="qza"/>
@@ -66,7 +77,7 @@ model $model.element_identifier
                 </assert_contents>
             </output>
         </test>
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="6">
             <param name="table" value="betas.csv" ftype="csv"/>
             <param name="metadata" value="next-run.tsv" ftype="tabular"/>
             <param name="model" value="beta-model.qza" ftype="qza"/>
@@ -113,6 +124,7 @@ Use this for each new run of a study that goes on. Read the verdict, and keep th
 - **Extended model**: The model, with the new batches.
 - **Status**: For each feature: whether it was corrected, how, and how many zeros changed.
 - **Report**: The verdict, with its figures and numbers.
+- **Notes**: What was done and what to beware of, in words.
     ]]></help>
     <citations>
         <citation type="doi">10.7554/eLife.46923</citation>
