@@ -81,10 +81,11 @@ def build_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argumen
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
     for action in ACTIONS.values():
+        heading = action.title if action.title.endswith("?") else f"{action.title}."
         command = commands.add_parser(
             action.command,
             help=_escaped(action.title),
-            description=f"{action.title}. {action.description}",
+            description=f"{heading} {action.description}",
             argument_default=argparse.SUPPRESS,
             allow_abbrev=False,
         )

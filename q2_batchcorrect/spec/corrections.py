@@ -36,10 +36,10 @@ METRICS = ("Bray-Curtis", "Aitchison", "Jaccard", "Canberra", "Manhattan", "Unwe
 @dataclass(frozen=True, kw_only=True)
 class TargetOptions(ReferenceRuleOptions):
     zeros: str = option(
-        "For abundances. 'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also "
-        "drops low values until the batches detect each feature alike, for tools that know nothing of batches. "
-        "'match' evens out detection both ways, so it puts traces where nothing was seen. Those two also bring "
-        "batches to one depth.",
+        "What to do if batches detect different taxa. 'keep' corrects abundance alone: no feature appears in a sample "
+        "or leaves it. 'trim' also sets low values to zero until the batches detect each feature equally often. "
+        "'match' does that by filling zeros too, with small values that nobody observed. 'trim' and 'match' also bring "
+        "the batches to one depth. Not for methylation.",
         default="keep",
         choices=("keep", "trim", "match"),
     )
@@ -80,8 +80,9 @@ class CorrectDistancesOptions(ScaleOptions, ProtectOptions, OtherBatchOptions, R
 @dataclass(frozen=True, kw_only=True)
 class ApplyOptions(ScaleOptions, ThreadOptions):
     use_covariates: bool = option(
-        "For a batch new to the model, read its covariates to learn its case mix, which is otherwise assumed to be "
-        "like the training samples'. Leave this off when those covariates are what you will predict.",
+        "For a batch new to the model, read its covariates to learn its case mix, such as mostly cases. Otherwise "
+        "that is assumed to be like the training samples'. Leave this off when those covariates are what you will "
+        "predict.",
         default=False,
     )
     assume_training_mix: bool = option(
@@ -122,12 +123,11 @@ ACTIONS = (
         "correct",
         title="Remove batch effects (recommended)",
         description=(
-            "Finds the factor by which each batch over- or under-counts each feature, and divides it out. No "
-            "feature appears in a sample or leaves it, each sample keeps its total, and no covariate is written "
-            "into the table. For methylation, it moves each probe from its batch's beta distribution to the common "
-            "one, as far as the evidence goes, and fits chip, plate and position together. "
-            "Batches move to their pooled average, or to a reference batch, which comes back "
-            "unchanged. It gives the table, a model for later samples and a report on whether it worked."
+            "Gives the corrected table, a report on whether it worked, and a model for later samples. For abundances, "
+            "it finds the factor by which each batch over- or under-counts each feature, and divides it out. No "
+            "feature appears in a sample or leaves it, and each sample keeps its total. For methylation, it corrects "
+            "each probe's mean and spread, for chip, plate and position together. Batches move to their average, or "
+            "to a reference batch, which comes back unchanged. A sample's group is never written into its values."
         ),
         options=CorrectOptions,
         inputs=_INPUTS,
@@ -178,8 +178,8 @@ ACTIONS = (
         "apply",
         title="Correct samples with a learned model, without their labels",
         description=(
-            "A sample of a batch that the model knows is corrected by itself. A new batch is moved to the "
-            "model's target, as far as its samples and replicates show the way. Features that the "
+            "A sample of a batch that the model knows gets that batch's correction. A new batch is moved towards the "
+            "corrected training samples, as far as its own samples and replicates show its bias. Features that the "
             "model lacks pass through."
         ),
         options=ApplyOptions,

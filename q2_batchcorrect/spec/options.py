@@ -20,8 +20,8 @@ class OptionalBatchOptions(Options):
         f"{_BATCH_HELP} Leave it out if no batch was recorded.", default=None, names_columns=True
     )
     covariates: list[str] | None = option(
-        "Metadata columns that hold the biology to keep, with the variable of interest first. An empty cell is a "
-        "missing value.",
+        "Metadata columns that hold the biology to keep, such as disease or age, with the variable of interest first. "
+        "An empty cell is a missing value.",
         default=None,
         names_columns=True,
     )
@@ -31,8 +31,8 @@ class OptionalBatchOptions(Options):
         names_columns=True,
     )
     exclude_column: str | None = option(
-        "The metadata column that marks blanks and mock communities. They come back unchanged, and stay out of "
-        "reports' measures and, unless replicate_column names them, out of the fit.",
+        "The metadata column that marks blanks and mock communities. They come back unchanged, and are not analysed "
+        "as samples. A mock helps to measure the batch effect only if replicate_column names it too.",
         default=None,
         names_columns=True,
     )
@@ -40,8 +40,8 @@ class OptionalBatchOptions(Options):
         "The values of exclude_column that mark those samples, such as blank and mock.", default=None
     )
     exclude_kinds: list[str] | None = option(
-        "For abundances, what those values mean, where the notes show that one was misread: VALUE=blank, VALUE=mock "
-        "or VALUE=other. Blanks name likely contaminants, and mocks show drift between batches.",
+        "Says what each of exclude_values is, if the notes show a wrong guess: VALUE=blank, VALUE=mock or "
+        "VALUE=other. For abundances, blanks reveal likely contaminants, and mocks show drift between batches.",
         default=None,
     )
 
@@ -70,7 +70,8 @@ class SeedOptions(Options):
 class ThreadOptions(Options):
     threads: int = option("Number of threads, or 0 for every available core.", default=0, minimum=0, maximum=1024)
     scheduler: str | None = option(
-        "The address of a Dask scheduler, such as tcp://head-node:8786, to spread the features over its workers.",
+        "For a cluster: the address of a Dask scheduler, such as tcp://head-node:8786. Leave it out to run on this "
+        "computer.",
         default=None,
     )
 
@@ -83,7 +84,7 @@ class RunOptions(ThreadOptions, SeedOptions):
 @dataclass(frozen=True, kw_only=True)
 class PublishedOptions(Options):
     as_published: bool = option(
-        "Follow the paper exactly. The published method leaks the covariates into the table: even a "
+        "Follow the paper exactly. The published method writes the covariates into the table: even a "
         "random label can show up in the output as a finding. Use it only to reproduce published work.",
         default=False,
     )
@@ -92,9 +93,9 @@ class PublishedOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class ProtectOptions(Options):
     protect: str = option(
-        "'evidence' keeps a covariate's effect on a feature as far as the data bear it out. 'always' keeps it whole, "
-        "even where it is too weak to see in one feature, and leaves more noise. Choose that for a score summed over "
-        "many features, such as an age clock.",
+        "How much of the covariates' effects to keep. 'evidence' keeps an effect on a feature as far as the data bear "
+        "it out. 'always' keeps it whole, even where it is too weak to see in one feature, and leaves more noise. "
+        "Choose that for a score summed over many features, such as an age clock.",
         default="evidence",
         choices=("evidence", "always"),
     )
@@ -117,7 +118,7 @@ class MethodRunOptions(ProtectOptions, PublishedRunOptions, DesignOptions):
 @dataclass(frozen=True, kw_only=True)
 class ReferenceRuleOptions(Options):
     reference_batch: str | None = option(
-        "A batch for the others to resemble, such as the best run. Leave it out to use this action's own target.",
+        "A batch for the others to resemble, such as the best run. Leave it out to use this action's default.",
         default=None,
     )
     reference_rule: str | None = option(
@@ -146,8 +147,8 @@ class ScaleOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class SubjectOptions(Options):
     subject_column: str | None = option(
-        "For repeated measures, the metadata column that names each sample's subject. "
-        "Permutations, shuffles and folds then keep a subject's samples together.",
+        "If a person, animal or cage gave several samples, the metadata column that names each sample's subject. "
+        "Tests then do not take a subject's samples for independent.",
         default=None,
         names_columns=True,
     )
@@ -176,7 +177,7 @@ class ReportOptions(OptionalBatchReportOptions, DesignOptions):
 @dataclass(frozen=True, kw_only=True)
 class OtherBatchOptions(Options):
     other_batch_columns: list[str] | None = option(
-        "Further batch columns, such as the run within a study or the kit across plates.",
+        "Further batch columns, such as the run within a study, the extraction kit, or the position on a chip.",
         default=None,
         names_columns=True,
     )
