@@ -1,4 +1,4 @@
-"""Write the tables of docs/choosing.md: the quick count methods on the five studies, as `compare` scores it."""
+"""Rewrite a section of docs/figures.md: the quick count methods on the five studies, as `compare` scores them."""
 
 from pathlib import Path
 
@@ -9,8 +9,9 @@ from q2_batchcorrect.spec.methods import usual_methods
 from q2_batchcorrect.spec.ports import COUNTS
 from tests.studies import DESIGNS, real_study
 
-PAGE = Path(__file__).parents[1] / "docs/choosing.md"
-MARK = "<!-- The rest is written by benchmarks/side_by_side.py. -->"
+PAGE = Path(__file__).parents[1] / "docs/figures.md"
+START = "<!-- benchmarks/side_by_side.py writes from here. -->"
+END = "<!-- benchmarks/side_by_side.py writes up to here. -->"
 TITLES = {
     "error left": "The distance to a known truth, as a share of the uncorrected table's. Over 1 is worse than nothing.",
     "detections invented": "Zeros that were filled, as a share of the raw table's detections.",
@@ -46,4 +47,7 @@ if __name__ == "__main__":
             parts[-1] += " Methods that are not listed have none."
             frame = frame[frame.any(axis=1)]
         parts.append(markdown(frame))
-    PAGE.write_text("\n\n".join([PAGE.read_text().partition(MARK)[0] + MARK, *parts]) + "\n")
+    page = PAGE.read_text()
+    before = page[: page.index(START)]
+    after = page[page.index(END) :]
+    PAGE.write_text("\n\n".join([before + START, *parts, after]))

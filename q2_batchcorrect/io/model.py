@@ -1,4 +1,4 @@
-"""Store a model as versioned JSON and plain arrays. docs/correct.md describes the format."""
+"""Store a model as versioned JSON and plain arrays. docs/model-format.md describes the format."""
 
 import json
 import zipfile
