@@ -80,7 +80,7 @@
     <help><![CDATA[
 **What it does**
 
-A sample of a batch that the model knows is corrected by itself. A new batch is moved to the model's target, as far as its samples and replicates show the way. Features that the model lacks pass through.
+A sample of a batch that the model knows gets that batch's correction. A new batch is moved towards the corrected training samples, as far as its own samples and replicates show its bias. Features that the model lacks pass through.
 
 Use this for held-out or later samples, so that their labels cannot influence the correction.
 

@@ -58,7 +58,7 @@ metadata $metadata.element_identifier
                 <expand macro="distances_datasets"/>
             </param>
             <expand macro="categorical_covariates"/>
-            <expand macro="exclude_column"/>
+            <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and are not analysed as samples. A mock helps to measure the batch effect only if &quot;Replicate column&quot; names it too."/>
             <expand macro="exclude_values"/>
             <expand macro="exclude_kinds"/>
             <expand macro="random_seed"/>

@@ -39,7 +39,7 @@ metadata $metadata.element_identifier
         <expand macro="scale"/>
         <section name="advanced" title="Advanced options">
             <expand macro="categorical_covariates"/>
-            <expand macro="exclude_column"/>
+            <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and are not analysed as samples. A mock helps to measure the batch effect only if &quot;Replicate column&quot; names it too."/>
             <expand macro="exclude_values"/>
             <expand macro="exclude_kinds"/>
             <expand macro="reference_rule"/>
@@ -177,7 +177,7 @@ metadata $metadata.element_identifier
     <help><![CDATA[
 **What it does**
 
-Finds the factor by which each batch over- or under-counts each feature, and divides it out. No feature appears in a sample or leaves it, each sample keeps its total, and no covariate is written into the table. For methylation, it moves each probe from its batch's beta distribution to the common one, as far as the evidence goes, and fits chip, plate and position together. Batches move to their pooled average, or to a reference batch, which comes back unchanged. It gives the table, a model for later samples and a report on whether it worked.
+Gives the corrected table, a report on whether it worked, and a model for later samples. For abundances, it finds the factor by which each batch over- or under-counts each feature, and divides it out. No feature appears in a sample or leaves it, and each sample keeps its total. For methylation, it corrects each probe's mean and spread, for chip, plate and position together. Batches move to their average, or to a reference batch, which comes back unchanged. A sample's group is never written into its values.
 
 Read the verdict at the top of the report first. Use the corrected table for ordination, clustering, plots and prediction. To test which features differ between groups, run ``differential`` on the raw table.
 

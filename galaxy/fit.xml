@@ -34,7 +34,7 @@
         <param argument="--subject-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Subject column" help="For repeated measures, the metadata column that names each sample's subject. Repeats then do not count as independent evidence, and subjects who span batches help to measure the batch effect."/>
         <section name="advanced" title="Advanced options">
             <expand macro="categorical_covariates"/>
-            <expand macro="exclude_column"/>
+            <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and are not analysed as samples. A mock helps to measure the batch effect only if &quot;Replicate column&quot; names it too."/>
             <expand macro="exclude_values"/>
             <expand macro="exclude_kinds"/>
             <expand macro="reference_rule"/>

@@ -65,7 +65,7 @@ the two apart, and the job stops and says so. That variable and the further colu
         <validator type="expression" message="This artifact is of another type. Pick a FeatureTable[Frequency] or FeatureTable[RelativeFrequency] or MethylationTable[Beta] or MethylationTable[MValue].">not value.metadata.semantic_type_simple or value.metadata.semantic_type_simple in ['FeatureTable[Frequency]', 'FeatureTable[RelativeFrequency]', 'MethylationTable[Beta]', 'MethylationTable[MValue]']</validator>
     </xml>
     <xml name="as_published">
-        <param argument="--as-published" type="boolean" checked="false" label="As published" help="Follow the paper exactly. The published method leaks the covariates into the table: even a random label can show up in the output as a finding. Use it only to reproduce published work."/>
+        <param argument="--as-published" type="boolean" checked="false" label="As published" help="Follow the paper exactly. The published method writes the covariates into the table: even a random label can show up in the output as a finding. Use it only to reproduce published work."/>
     </xml>
     <xml name="assume_training_mix">
         <param argument="--assume-training-mix" type="boolean" checked="false" label="Assume training mix" help="Go on even if the metadata shows that a new batch's case mix is unlike the training samples'. That difference is then removed as a batch effect: a run of cases alone loses about half of the disease effect."/>
@@ -87,10 +87,10 @@ the two apart, and the job stops and says so. That variable and the further colu
         </param>
     </xml>
     <xml name="exclude_column">
-        <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and stay out of reports' measures and, unless they are replicates, out of the fit."/>
+        <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and are not analysed as samples. A mock helps to measure the batch effect only if replicate_column names it too."/>
     </xml>
     <xml name="exclude_kinds">
-        <param argument="--exclude-kinds" type="text" optional="true" area="true" label="Exclude kinds" help="For abundances, what those values mean, where the notes show that one was misread: VALUE=blank, VALUE=mock or VALUE=other. Blanks name likely contaminants, and mocks show drift between batches. One on each line.">
+        <param argument="--exclude-kinds" type="text" optional="true" area="true" label="Exclude kinds" help="Says what each of &quot;Exclude values&quot; is, if the notes show a wrong guess: VALUE=blank, VALUE=mock or VALUE=other. For abundances, blanks reveal likely contaminants, and mocks show drift between batches. One on each line.">
             <sanitizer sanitize="false"/>
         </param>
     </xml>
@@ -106,13 +106,13 @@ the two apart, and the job stops and says so. That variable and the further colu
         <param argument="--mean-only" type="boolean" checked="false" label="Mean only" help="Correct each batch's mean, and leave its spread as it is."/>
     </xml>
     <xml name="other_batch_columns">
-        <param argument="--other-batch-columns" type="data_column" data_ref="metadata" use_header_names="true" optional="true" multiple="true" label="Other batch columns" help="Further batch columns, such as the run within a study or the kit across plates."/>
+        <param argument="--other-batch-columns" type="data_column" data_ref="metadata" use_header_names="true" optional="true" multiple="true" label="Other batch columns" help="Further batch columns, such as the run within a study, the extraction kit, or the position on a chip."/>
     </xml>
     <xml name="permutations">
         <param argument="--permutations" type="integer" value="999" min="199" max="9999" label="Permutations" help="Permutations for each PERMANOVA test."/>
     </xml>
     <xml name="protect">
-        <param argument="--protect" type="select" label="Protect" help="'evidence' keeps a covariate's effect on a feature as far as the data bear it out. 'always' keeps it whole, even where it is too weak to see in one feature, and leaves more noise. Choose that for a score summed over many features, such as an age clock.">
+        <param argument="--protect" type="select" label="Protect" help="How much of the covariates' effects to keep. 'evidence' keeps an effect on a feature as far as the data bear it out. 'always' keeps it whole, even where it is too weak to see in one feature, and leaves more noise. Choose that for a score summed over many features, such as an age clock.">
             <option value="evidence" selected="true">evidence</option>
             <option value="always">always</option>
         </param>
@@ -124,7 +124,7 @@ the two apart, and the job stops and says so. That variable and the further colu
         <param argument="--random-seed" type="integer" value="0" min="0" max="2147483647" label="Random seed" help="Seed for random draws. The same input and seed give the same output."/>
     </xml>
     <xml name="reference_batch">
-        <param argument="--reference-batch" type="text" optional="true" label="Reference batch" help="A batch for the others to resemble, such as the best run. Leave it out to use this action's own target.">
+        <param argument="--reference-batch" type="text" optional="true" label="Reference batch" help="A batch for the others to resemble, such as the best run. Leave it out to use this action's default.">
             <sanitizer sanitize="false"/>
         </param>
     </xml>
@@ -149,13 +149,13 @@ the two apart, and the job stops and says so. That variable and the further colu
         <param argument="--shuffles" type="integer" value="0" min="0" max="1000" label="Shuffles" help="Shuffles of each kind, or 0 to suit the study: from 4 for a large one to 40 for a small one, and up to four times as many for a close call."/>
     </xml>
     <xml name="subject_column">
-        <param argument="--subject-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Subject column" help="For repeated measures, the metadata column that names each sample's subject. Permutations, shuffles and folds then keep a subject's samples together."/>
+        <param argument="--subject-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Subject column" help="If a person, animal or cage gave several samples, the metadata column that names each sample's subject. Tests then do not take a subject's samples for independent."/>
     </xml>
     <xml name="use_covariates">
-        <param argument="--use-covariates" type="boolean" checked="false" label="Use covariates" help="For a batch new to the model, read its covariates to learn its case mix, which is otherwise assumed to be like the training samples'. Leave this off when those covariates are what you will predict."/>
+        <param argument="--use-covariates" type="boolean" checked="false" label="Use covariates" help="For a batch new to the model, read its covariates to learn its case mix, such as mostly cases. Otherwise that is assumed to be like the training samples'. Leave this off when those covariates are what you will predict."/>
     </xml>
     <xml name="zeros">
-        <param argument="--zeros" type="select" label="Zeros" help="For abundances. 'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also drops low values until the batches detect each feature alike, for tools that know nothing of batches. 'match' evens out detection both ways, so it puts traces where nothing was seen. Those two also bring batches to one depth.">
+        <param argument="--zeros" type="select" label="Zeros" help="What to do if batches detect different taxa. 'keep' corrects abundance alone: no feature appears in a sample or leaves it. 'trim' also sets low values to zero until the batches detect each feature equally often. 'match' does that by filling zeros too, with small values that nobody observed. 'trim' and 'match' also bring the batches to one depth. Not for methylation.">
             <option value="keep" selected="true">keep</option>
             <option value="trim">trim</option>
             <option value="match">match</option>

@@ -84,12 +84,11 @@ def correct(
 ) -> ModelResult:
     """Remove batch effects (recommended)
 
-    Finds the factor by which each batch over- or under-counts each feature, and divides it out. No feature
-    appears in a sample or leaves it, each sample keeps its total, and no covariate is written into the table. For
-    methylation, it moves each probe from its batch's beta distribution to the common one, as far as the evidence
-    goes, and fits chip, plate and position together. Batches move to their pooled average, or to a reference
-    batch, which comes back unchanged. It gives the table, a model for later samples and a report on whether it
-    worked.
+    Gives the corrected table, a report on whether it worked, and a model for later samples. For abundances, it
+    finds the factor by which each batch over- or under-counts each feature, and divides it out. No feature
+    appears in a sample or leaves it, and each sample keeps its total. For methylation, it corrects each probe's
+    mean and spread, for chip, plate and position together. Batches move to their average, or to a reference
+    batch, which comes back unchanged. A sample's group is never written into its values.
     """
 
 def correct_distances(
@@ -163,8 +162,9 @@ def apply(
 ) -> Result:
     """Correct samples with a learned model, without their labels
 
-    A sample of a batch that the model knows is corrected by itself. A new batch is moved to the model's target,
-    as far as its samples and replicates show the way. Features that the model lacks pass through.
+    A sample of a batch that the model knows gets that batch's correction. A new batch is moved towards the
+    corrected training samples, as far as its own samples and replicates show its bias. Features that the model
+    lacks pass through.
     """
 
 def extend(
