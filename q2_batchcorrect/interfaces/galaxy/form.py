@@ -67,7 +67,7 @@ def _headings(metadata: Dataset, numbers: list[int | str], option: str) -> list[
         place = int(number) - 1 - grid.margin  # Galaxy counts empty columns too.
         if not 0 <= place < len(grid.header):
             raise InputError(f"The metadata's column {number} is empty. Pick another.")
-        if option in _NEVER_IDS and _holds_ids([cells[place] for cells in rows]):
+        if option in _NEVER_IDS and _holds_ids([cells[place] for cells in rows], option):
             raise InputError(
                 f"The metadata's column {number}, '{grid.header[place]}', names each sample. "
                 f"Pick another for the {_NEVER_IDS[option]}."
@@ -88,13 +88,13 @@ def _is_split_alike(metadata: Dataset, header: list[str], margin: int) -> bool:
             return False
 
 
-def _holds_ids(cells: list[str]) -> bool:
-    """Ages may all differ too, and the IDs need not come first."""
+def _holds_ids(cells: list[str], option: str) -> bool:
+    """The IDs need not come first."""
     from q2_batchcorrect.io.cells import is_number
 
     cells = [cell for cell in cells if cell.strip()]
-    is_text = not any(map(is_number, cells))
-    return len(cells) > 2 and len(set(cells)) == len(cells) and is_text
+    could_be_measured = option == "covariates" and any(map(is_number, cells))  # Weights may all differ too.
+    return len(cells) > 2 and len(set(cells)) == len(cells) and not could_be_measured
 
 
 def _given(value: Any) -> list[Any]:

@@ -47,6 +47,13 @@ def test_the_ids_may_come_last_and_are_no_batch_there_either(run, capsys):
     assert_is_corrected_by_batch()
 
 
+def test_numbers_that_all_differ_are_a_covariate_but_no_batch(run, capsys):
+    metadata = written(METADATA.assign(serial=range(40)).to_csv(sep="\t"), "tabular")
+    assert run("mmuphin", {"batch_column": [6]}, table=PLAIN, metadata=metadata) == 1
+    assert "'serial', names each sample" in capsys.readouterr().err
+    assert run("mmuphin", {"batch_column": [2], "variable_of_interest": [6]}, table=PLAIN, metadata=metadata) == 0
+
+
 def test_semicolons_that_galaxy_took_for_csv_are_not_picked_from(run, capsys):
     assert run("mmuphin", {"batch_column": [2]}, table=PLAIN, metadata=("semicolons.csv", "csv")) == 1
     assert "tidy-metadata" in capsys.readouterr().err
