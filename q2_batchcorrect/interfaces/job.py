@@ -18,9 +18,11 @@ from q2_batchcorrect.io.history import is_corrected_file
 from q2_batchcorrect.io.model import write_model
 from q2_batchcorrect.io.output import keyed_table, write_account, write_frame, write_numbers, write_sample_sheet
 from q2_batchcorrect.io.tables import TableFile
+from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report.origin import inputs_named
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.limits import LIMITS
+from q2_batchcorrect.spec.options import ThreadOptions
 from q2_batchcorrect.spec.ports import Action, Port
 
 _METHODS = "methods.txt"
@@ -48,8 +50,9 @@ def run_job(action: Action, paths: Paths, options: dict[str, Any], folder: Path,
         if isinstance(result, Result):
             result = replace(result, notes=(*result.notes, *_respelling_notes(result)))
         said = [] if isinstance(result, Report) else list(result.notes)
+        threads = thread_count(checked if isinstance(checked, ThreadOptions) else ThreadOptions())
         for port in action.outputs:
-            said += _write(port, result, inputs.layout, new)
+            said += _write(port, result, inputs.layout, new, threads)
         if isinstance(result, Result) and isinstance(coverage := inputs.values.get("coverage"), BismarkTable):
             coverage.save(new / "coverage.tsv")  # The corrected reads mean nothing without it.
         if hasattr(result, "methods"):
@@ -74,7 +77,7 @@ def _respelling_notes(result: Result) -> list[str]:
     ]
 
 
-def _write(port: Port, result: Any, layout: TableFile | None, folder: Path) -> list[str]:
+def _write(port: Port, result: Any, layout: TableFile | None, folder: Path, threads: int) -> list[str]:
     """Returns anything to tell the user."""
     path = folder / _files(port)[0]
     path.parent.mkdir(exist_ok=True)
@@ -82,7 +85,7 @@ def _write(port: Port, result: Any, layout: TableFile | None, folder: Path) -> l
         from q2_batchcorrect.report.html import write_report
 
         report = getattr(result, "report", result)
-        write_report(report, path.parent)
+        write_report(report, path.parent, threads)
         return [report.verdict]
     if port.kind == "model":
         write_model(getattr(result, "model", result), path.parent)

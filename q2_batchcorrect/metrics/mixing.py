@@ -3,15 +3,20 @@
 import warnings
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 _KBET_LEVEL = 0.05
 
 
 def neighbour_counts(distances: np.ndarray, batch: np.ndarray) -> np.ndarray:
     """Samples by batches: how many of each sample's sqrt(n) nearest, itself included, are in each batch."""
-    nearest = np.argsort(distances, axis=1, kind="stable")[:, : int(np.sqrt(len(batch)))]
-    return np.array([np.bincount(labels, minlength=batch.max() + 1) for labels in batch[nearest]])
+    size = int(np.sqrt(len(batch)))
+    counts = np.empty((len(batch), batch.max() + 1), int)
+    for sample, row in enumerate(distances):
+        near = np.flatnonzero(~(row > np.partition(row, size - 1)[size - 1]))  # With ties, of which the first count.
+        nearest = near[np.argsort(row[near], kind="stable")[:size]]
+        counts[sample] = np.bincount(batch[nearest], minlength=counts.shape[1])
+    return counts
 
 
 def kbet(counts: np.ndarray, batch: np.ndarray) -> float:
@@ -32,11 +37,20 @@ def ilisi(counts: np.ndarray) -> float:
 
 
 def silhouette(distances: np.ndarray, groups: np.ndarray) -> float:
-    from sklearn.metrics import silhouette_score
-
+    """Rousseeuw's mean width. A sample that is alone in its group has none."""
     if not 0 < groups.max() < len(groups) - 1:
         return np.nan
-    return float(silhouette_score(distances * (1 - np.eye(len(groups))), groups, metric="precomputed"))
+    groups = np.unique(groups, return_inverse=True)[1]
+    samples = np.arange(len(groups))
+    sizes = np.bincount(groups)
+    sums = sparse.csr_matrix((np.ones(len(groups)), (groups, samples))) @ distances  # Groups by samples.
+    mates = sizes[groups] - 1
+    within = (sums[groups, samples] - distances.diagonal()) / mates.clip(1)
+    sums[groups, samples] = np.inf
+    nearest = (sums / sizes[:, None]).min(axis=0)
+    with np.errstate(invalid="ignore"):
+        widths = (nearest - within) / np.maximum(nearest, within)
+    return float(np.mean(np.nan_to_num(widths) * (mates > 0)))
 
 
 def batch_ari(coordinates: np.ndarray, batch: np.ndarray) -> float:

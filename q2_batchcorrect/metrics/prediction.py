@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from q2_batchcorrect.parallel.threads import in_threads
@@ -150,9 +151,9 @@ def score(predicted: np.ndarray, values: np.ndarray, numeric: bool) -> float:
     """RMSE, or the mean one-against-the-rest AUC of the groups present."""
     if numeric:
         return float(np.sqrt(np.mean((predicted[:, 0] - values) ** 2)))
-    from sklearn.metrics import roc_auc_score
-
-    levels = np.unique(values)
+    levels, sizes = np.unique(values, return_counts=True)
     if len(levels) < 2:
         return np.nan
-    return float(np.mean([roc_auc_score(values == level, predicted[:, level]) for level in levels]))
+    ranks = pd.DataFrame(predicted[:, levels]).rank().to_numpy()
+    wins = (ranks * (values[:, None] == levels)).sum(axis=0) - sizes * (sizes + 1) / 2  # Mann and Whitney's U.
+    return float(np.mean(wins / (sizes * (len(values) - sizes))))

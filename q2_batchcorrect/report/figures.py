@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from q2_batchcorrect.report.hover import name_points
 from q2_batchcorrect.report.labels import short, short_names
 from q2_batchcorrect.report.palette import COLOURS, GREY, colour, colours
-from q2_batchcorrect.report.points import clouds, dots_by_group, point_area, side_legend
+from q2_batchcorrect.report.points import clouds, dots_in_columns, point_area, side_legend
 from q2_batchcorrect.stats.variables import NO_VALUE, Variable
 
 WIDTH = 10.0
@@ -81,11 +81,11 @@ def by_batch(
         floor = seen.min() / 3 if log and len(seen) else 1e-3
         for axes, (title, values) in zip(panels, row.items(), strict=True):
             shown = np.log10(np.maximum(values, floor)) if log else values
-            dots_by_group(axes, across, shown, batch, 0.8 * point_area(len(across)))
+            dots_in_columns(axes, across, shown, batch, 0.8 * point_area(len(across)))
             if point_names:
                 name_points(axes, across, shown, point_names)
             medians = pd.Series(shown).groupby(batch.values).median().dropna()
-            axes.hlines(medians, medians.index - 0.4, medians.index + 0.4, color="black", linewidth=1.3, zorder=3)
+            _level_marks(axes, medians.index.to_numpy(), medians.to_numpy())
             axes.set_xlim(-0.6, len(levels) - 0.4)
             axes.set_title(short(title, 130 // len(row)), fontsize=9)
             axes.yaxis.get_major_locator().set_params(nbins=4, integer=log)
@@ -98,6 +98,12 @@ def by_batch(
     for axes in grid[-1]:
         axes.set_xticks(labelled, [names[level] for level in labelled], **slant)
     figure.supylabel(label, x=0.003, fontsize=9)
+
+
+def _level_marks(axes: Any, places: np.ndarray, heights: np.ndarray) -> None:
+    """One line with breaks, which draws much faster than a line for each."""
+    across = places[:, None] + [-0.4, 0.4, np.nan]
+    axes.plot(across.ravel(), heights.repeat(3), color="black", linewidth=1.3, solid_capstyle="butt", zorder=3)
 
 
 def bars(figure: Any, panels: dict[str, pd.DataFrame], label: str, marks: dict[str, pd.Series] | None = None) -> None:

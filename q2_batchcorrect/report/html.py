@@ -26,17 +26,18 @@ def save_report(report: Page, folder: Path, overwrite: bool) -> None:
         write_report(report, new)
 
 
-def write_report(report: Page, folder: Path) -> None:
+def write_report(report: Page, folder: Path, processes: int = 1) -> None:
+    """Only a command asks for more `processes` to draw in: a library does not fork its caller."""
     write_frame(report.metrics, folder / "metrics.tsv")
-    drawn = {}
+    parts = [part for section in report.sections for part in section.parts]
+    plots = [part for part in parts if isinstance(part, Plot)]
+    drawn = {plot.name: picture for plot, picture in zip(plots, pictures.draw_all(plots, processes), strict=True)}
     links = {}
-    stand_ins: dict[str, str] = {}
-    for part in (part for section in report.sections for part in section.parts):
+    for part in parts:
         if isinstance(part, Numbers):
             write_frame(part.frame, folder / f"{part.name}.tsv")
             links["Numbers", part.name] = downloads.table_links(folder / f"{part.name}.tsv")
         elif isinstance(part, Plot):
-            drawn[part.name] = pictures.draw(part, stand_ins)
             links["Plot", part.name] = _write_picture(drawn[part.name], part.name, folder)
     metrics = downloads.table_links(folder / "metrics.tsv", "metrics.tsv")
     page = _template().render(report=report, pictures=drawn, links=links, metrics=metrics, version=__version__)

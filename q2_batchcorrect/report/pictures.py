@@ -1,6 +1,7 @@
 """Draw a plot: as PNG and PDF, and for the page with its points' names and any text that only a browser can draw."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -10,11 +11,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from q2_batchcorrect.parallel.blas import blas_threads
+from q2_batchcorrect.parallel.processes import in_processes
 from q2_batchcorrect.report import fonts, png
 from q2_batchcorrect.report.hover import Spot, spots
 from q2_batchcorrect.report.parts import Plot
 
 _DPI = 150
+_MOST_PROCESSES = 4
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A user's $x$ is text.
     "text.usetex": False,
@@ -54,6 +58,17 @@ class Picture:
     all_named: bool
     letterings: list[Lettering] = field(default_factory=list)
     stand_ins: dict[str, str] = field(default_factory=dict)  # What the files have for text that no font here has.
+
+
+def draw_all(plots: Sequence[Plot], processes: int) -> list[Picture]:
+    """A label has the same stand-in in every figure, so those that need any are drawn again, in turn."""
+    stand_ins: dict[str, str] = {}
+    with blas_threads(1):  # Its threads may not survive a fork.
+        if processes < 2 or not plots:
+            return [draw(plot, stand_ins) for plot in plots]
+        fonts.plain_family()  # Once for all processes.
+        apart = in_processes(lambda plot: draw(plot, {}), plots, min(processes, _MOST_PROCESSES))
+        return [draw(plot, stand_ins) if each.stand_ins else each for plot, each in zip(plots, apart, strict=True)]
 
 
 def draw(plot: Plot, stand_ins: dict[str, str]) -> Picture:

@@ -54,6 +54,16 @@ def dots_by_group(axes: Any, across: np.ndarray, up: np.ndarray, group: Variable
     return marks
 
 
+def dots_in_columns(axes: Any, across: np.ndarray, up: np.ndarray, group: Variable, area: float) -> None:
+    """Each group has its own place. Where they are too many to know by colour, colours need only part neighbours."""
+    if len(group.sizes) <= MOST_GROUPS:
+        dots_by_group(axes, across, up, group, area)
+        return
+    for turn, shade in enumerate(COLOURS):
+        own = group.values % len(COLOURS) == turn
+        dots(axes, across[own], up[own], area, color=shade, alpha=0.75)
+
+
 def clouds(axes: Any, points: np.ndarray, variable: Variable) -> list[Any]:
     """Points shaded by a number, or in groups with their ellipses."""
     area = point_area(len(points))

@@ -7,7 +7,7 @@ import skbio
 from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 from skbio.stats.composition import clr
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, silhouette_score
 from statsmodels.stats.multitest import multipletests
 
 from q2_batchcorrect.data.counts.profile import CountProfile
@@ -58,6 +58,16 @@ def test_mixing_scores_equal_the_abaco_authors(name, expected):
     counts = mixing.neighbour_counts(distances, batch)
     found = mixing.kbet(counts, batch), mixing.ilisi(counts), 1 - abs(mixing.silhouette(distances, batch))
     assert found == pytest.approx(expected, abs=0.005)
+
+
+def test_silhouette_and_neighbours_equal_the_plain_ways_with_ties_and_a_lone_sample():
+    distances = squareform(pdist(RNG(0).integers(3, size=(60, 3))))
+    batch = np.r_[np.arange(59) % 4, 4]
+    assert mixing.silhouette(distances, batch) == pytest.approx(
+        silhouette_score(distances, batch, metric="precomputed")
+    )
+    nearest = np.argsort(distances, axis=1, kind="stable")[:, :7]
+    assert (mixing.neighbour_counts(distances, batch) == np.eye(5)[batch[nearest]].sum(axis=1)).all()
 
 
 def test_ari_tells_separate_batches_from_mixed():
