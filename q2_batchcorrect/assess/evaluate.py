@@ -24,7 +24,7 @@ from q2_batchcorrect.metrics import mixing
 from q2_batchcorrect.metrics.identity import replicate_ratio
 from q2_batchcorrect.metrics.permanova import gower, principal_coordinates
 from q2_batchcorrect.metrics.prediction import forest_score
-from q2_batchcorrect.parallel.threads import thread_count
+from q2_batchcorrect.parallel.threads import in_threads, thread_count
 from q2_batchcorrect.report.parts import Numbers, Part, Section, tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.assessments import EvaluateOptions
@@ -64,9 +64,11 @@ def evaluate(
     rows: list[Row] = [("corrected", batch.name, "within-batch distances kept", raw.identity_distance, kept)]
     rows += [row for each in comparison.judgements for row in each.rows]
     rows += [("corrected", "", name, "", count) for name, count in comparison.losses.items()] + feature_rows
-    for table, profile in sampled.items():
+    mixed = in_threads(lambda profile: profile.mixing_space(), sampled.values(), thread_count(options))
+    for (table, profile), space in zip(sampled.items(), mixed, strict=True):
         rows += [(table, "", f"median {name}", "", np.median(each)) for name, each in profile.sample_measures().items()]
-        rows += [(table, *row) for row in _scores(profile, distances[table], sampling, options)]
+        rows += [(table, *row) for row in _forests(profile, sampling, options)]
+        rows += [(table, *row) for row in _mixing(*space, distances[table], sampling)]
         rows += [(table, *row) for row in _replicates(distances[table], sampling)]
 
     caption = (
@@ -106,9 +108,7 @@ def evaluate(
     return with_controls(report, study, taxonomy)
 
 
-def _scores(
-    profile: Profile, distances: dict[str, np.ndarray], sampling: Sampling, options: EvaluateOptions
-) -> list[tuple[str, str, str, float]]:
+def _forests(profile: Profile, sampling: Sampling, options: EvaluateOptions) -> list[tuple[str, str, str, float]]:
     design = sampling.design
     grown_on = subsample(sampling.ids, design.batch.values, _MOST_FOREST_SAMPLES, options.random_seed)
     predictors = profile.take(grown_on).predictors()
@@ -121,8 +121,14 @@ def _scores(
         subjects = None if sampling.subjects is None else sampling.subjects[rows_known]
         score = forest_score(own, each.take(rows_known), subjects, options.random_seed, thread_count(options))
         rows.append((each.name, "forest RMSE" if each.is_numeric else "forest AUC", "", score))
+    return rows
+
+
+def _mixing(
+    space: np.ndarray, coordinates: np.ndarray | None, distances: dict[str, np.ndarray], sampling: Sampling
+) -> list[tuple[str, str, str, float]]:
+    design = sampling.design
     batch = design.batch.values
-    space, coordinates = profile.mixing_space()
     if coordinates is None or batch.max() > 12:  # A full covariance for each cluster would take minutes.
         coordinates = principal_coordinates(gower(space), min(30, len(batch)))[0]
     neighbours = mixing.neighbour_counts(space, batch)
@@ -132,7 +138,7 @@ def _scores(
         "batch ASW": 1 - abs(mixing.silhouette(space, batch)),
         "batch ARI": mixing.batch_ari(coordinates, batch),
     }
-    rows += [(design.batch.name, name, "", value) for name, value in scores.items()]
+    rows = [(design.batch.name, name, "", value) for name, value in scores.items()]
     return rows + [
         (design.batch.name, "silhouette", name, mixing.silhouette(each, batch)) for name, each in distances.items()
     ]

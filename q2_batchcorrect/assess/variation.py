@@ -29,6 +29,7 @@ _MEANINGS = {
 }
 _MOST_WORK = 3e10  # Multiplications in one adjusted test. Past it, the test takes fewer permutations.
 _FEWEST_PERMUTATIONS = 199
+_MANY_SAMPLES = 1000  # Past it, the tests that no verdict rests on take the fewest.
 
 Key = tuple[str, str]  # A table and a distance.
 Distances = dict[str, np.ndarray]
@@ -53,15 +54,17 @@ class Variation:
         matrices = {(table, name): each for table, own in distances.items() for name, each in own.items()}
         inners, adjusted = dict(zip(matrices, in_threads(gower, matrices.values(), self.threads), strict=True)), {}
         for term in self._terms:
-            tests = self._test(inners, term, self._others(term))
-            tests = self._test(inners, term) if np.isnan(next(iter(tests.values())).p_value) else tests
+            tests = self._test(inners, term, self.permutations, self._others(term))
+            if np.isnan(next(iter(tests.values())).p_value):
+                tests = self._test(inners, term, self.permutations)
             adjusted[term.name] = self.adjusted.get(term.name, {}) | tests
         return replace(self, inners=self.inners | inners, adjusted=adjusted)
 
     @cached_property
     def alone(self) -> dict[str, dict[Key, Permanova]]:
-        several = len(self._terms) > 1
-        return {term.name: self._test(self.inners, term) for term in self._terms} if several else self.adjusted
+        if len(self._terms) < 2:
+            return self.adjusted
+        return {term.name: self._test(self.inners, term, self._permutations_alone) for term in self._terms}
 
     @cached_property
     def spread(self) -> dict[Key, tuple[float, float]]:
@@ -75,7 +78,12 @@ class Variation:
     def notes(self) -> list[str]:
         counts = {name: max(test.permutations for test in tests.values()) for name, tests in self.adjusted.items()}
         fewer = {name: count for name, count in counts.items() if 0 < count < self.permutations}
-        return [f"The adjusted test of '{name}' uses {count} permutations." for name, count in fewer.items()]
+        notes = [f"The adjusted test of '{name}' uses {count} permutations." for name, count in fewer.items()]
+        if len(self._terms) > 1 and self._permutations_alone < self.permutations:
+            notes.append(
+                f"In metrics.tsv, the tests of each variable alone use {self._permutations_alone} permutations."
+            )
+        return notes
 
     @property
     def tables(self) -> list[str]:
@@ -111,6 +119,11 @@ class Variation:
     def _terms(self) -> list[Variable]:
         return [*self.batch_columns, *(each for each in self.sampling.design.covariates if not each.is_constant)]
 
+    @property
+    def _permutations_alone(self) -> int:
+        is_large = len(self.sampling.rows) > _MANY_SAMPLES
+        return min(self.permutations, _FEWEST_PERMUTATIONS) if is_large else self.permutations
+
     def _others(self, term: Variable) -> list[Variable]:
         """What a term is adjusted for. Runs within studies would leave nothing of the studies, so they are left out."""
         others = [each for each in self._terms if each is not term]
@@ -120,9 +133,9 @@ class Variation:
         return [each for each in others if not (each.name in batches and is_constant_within(term.values, each.values))]
 
     def _test(
-        self, inners: dict[Key, np.ndarray], term: Variable, given: Sequence[Variable] = ()
+        self, inners: dict[Key, np.ndarray], term: Variable, count: int, given: Sequence[Variable] = ()
     ) -> dict[Key, Permanova]:
-        sources = self.sampling.shuffles(term, self.permutations)
+        sources = self.sampling.shuffles(term, count)
         if given:
             affordable = int(_MOST_WORK / len(term.values) ** 2 / shuffle_cost(term, given, sources))
             sources = sources[: max(_FEWEST_PERMUTATIONS, affordable)]

@@ -1,6 +1,7 @@
 """The `batchcorrect` command, for plain files. It imports the engine only to run it."""
 
 import argparse
+import atexit
 import gc
 import logging
 import signal
@@ -58,6 +59,7 @@ def run_for_user(job: Callable[[], str]) -> int:
     logging.getLogger("q2_batchcorrect").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a cancelled job cleans up too.
     gc.set_threshold(100_000)  # Imports and figures make many objects and little garbage.
+    atexit.register(gc.freeze)  # Python would search them all for garbage on its way out.
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DesignWarning)  # They are among the notes.

@@ -14,16 +14,18 @@ from q2_batchcorrect.solvers.pairs import LANES, between_group_sums
 from q2_batchcorrect.stats.bases import orthonormal_basis
 from q2_batchcorrect.stats.variables import Variable
 
-_PRODUCT_COLUMNS = 1024  # Shuffled model columns in one matrix product.
+_PRODUCT_COLUMNS = 2048  # Shuffled model columns in one matrix product.
 # Measured: the time of `between_group_sums`, in products of one matrix with a column.
 _ALL_PAIRS_COST = 130
 _LEAST_COST = 5
 _PRODUCTS_PER_GIVEN = 3  # In `_through_groups`.
 _NO_LENGTH = 1e-9
 
+Matrices = Sequence[np.ndarray] | np.ndarray
+
 
 def shuffled_sums(
-    inners: Sequence[np.ndarray],
+    inners: Matrices,
     term: Variable,
     basis: np.ndarray,
     fixed: np.ndarray,
@@ -34,16 +36,15 @@ def shuffled_sums(
 
     `basis` is what `term` adds to `fixed`, whose first column is the intercept.
     """
-    singles = np.array(inners, np.float32)
     given = fixed[:, 1:]
     if _cost_through_groups(term, given.shape[1], sources, len(inners)) < basis.shape[1]:
-        return _through_groups(singles, term.values, basis, given, sources, threads)
+        return _through_groups(inners, term.values, basis, given, sources, threads)
     if not given.size and _are_permutations(sources):
-        return _along(singles, basis, sources)
+        return _along(inners, basis, sources)
     sums = []
     for some in _in_steps(sources, basis):
         rows = _shuffled(basis, some)
-        sums.append(_spanned(singles, rows - _projected(rows, fixed)))
+        sums.append(_spanned(inners, rows - _projected(rows, fixed)))
     return np.hstack(sums)
 
 
@@ -68,25 +69,26 @@ def _are_permutations(sources: np.ndarray) -> bool:
 
 
 def _through_groups(
-    inners: np.ndarray, groups: np.ndarray, basis: np.ndarray, given: np.ndarray, sources: np.ndarray, threads: int
+    inners: Matrices, groups: np.ndarray, basis: np.ndarray, given: np.ndarray, sources: np.ndarray, threads: int
 ) -> np.ndarray:
     """In a time that does not grow with the number of groups.
 
     The basis spans the groups, plus what the given columns add to them, less the given columns. A permutation keeps
     that so. What the unshuffled given columns add to the shuffled basis then completes the whole model.
     """
+    singles = np.array(inners, np.float32)
     tasks = np.array_split(sources, min(threads, len(sources)))
-    sums = np.hstack(in_threads(partial(_between_groups, inners, groups), tasks, threads))
+    sums = np.hstack(in_threads(partial(_between_groups, singles, groups), tasks, threads))
     if not given.size:
         return sums
     means = np.array([np.bincount(groups, column) / np.bincount(groups) for column in given.T]).T
-    sums += _along(inners, orthonormal_basis(given - means[groups]), sources) - _along(inners, given, sources)
+    sums += _along(singles, orthonormal_basis(given - means[groups]), sources) - _along(singles, given, sources)
     added = []
     for some in _in_steps(sources, given):
         # Shuffling the few given columns back, and their projection forth, spares shuffling the whole basis.
         projected = _projected(_shuffled(given, np.argsort(some, axis=1)), basis)
-        added.append(_spanned(inners, given.T - np.take_along_axis(projected, some[:, None], axis=2)))
-    return sums + np.hstack(added) - _traces(inners, given.T[None])
+        added.append(_spanned(singles, given.T - np.take_along_axis(projected, some[:, None], axis=2)))
+    return sums + np.hstack(added) - _traces(singles, given.T[None])
 
 
 def _between_groups(inners: np.ndarray, groups: np.ndarray, sources: np.ndarray) -> np.ndarray:
@@ -112,7 +114,7 @@ def _projected(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
     return (rows.reshape(-1, len(basis)) @ basis @ basis.T).reshape(rows.shape)
 
 
-def _along(inners: np.ndarray, basis: np.ndarray, sources: np.ndarray) -> np.ndarray:
+def _along(inners: Matrices, basis: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """For permutations, which leave a basis orthonormal."""
     if not basis.size:
         return np.zeros((len(inners), len(sources)))
@@ -120,16 +122,17 @@ def _along(inners: np.ndarray, basis: np.ndarray, sources: np.ndarray) -> np.nda
     return np.hstack([_traces(inners, _shuffled(single, some)) for some in _in_steps(sources, basis)])
 
 
-def _spanned(inners: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _spanned(inners: Matrices, rows: np.ndarray) -> np.ndarray:
     """What each shuffle's rows explain together."""
     values, vectors = np.linalg.eigh(rows @ rows.transpose(0, 2, 1))
     whitening = vectors.transpose(0, 2, 1) / np.sqrt(np.where(values > _NO_LENGTH, values, np.inf))[:, :, None]
     return _traces(inners, whitening @ rows if rows.shape[1] > 1 else whitening * rows)
 
 
-def _traces(inners: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _traces(inners: Matrices, rows: np.ndarray) -> np.ndarray:
     """The sum of x' A x over each shuffle's rows x. One triangle of a symmetric A holds it all, at half the work."""
     flat = np.ascontiguousarray(rows, np.float32).reshape(-1, rows.shape[2])
-    diagonals = np.diagonal(inners, axis1=1, axis2=2) @ np.square(flat).T
-    doubled = [np.einsum("ij,ij->i", blas.strmm(2, inner.T, flat.T).T, flat) for inner in inners]
+    diagonals = np.array([inner.diagonal() for inner in inners], np.float32) @ np.square(flat).T
+    singles = (inner.astype(np.float32, copy=False) for inner in inners)  # One at a time, in the same memory.
+    doubled = [np.einsum("ij,ij->i", blas.strmm(2, single.T, flat.T).T, flat) for single in singles]
     return (np.array(doubled, float) - diagonals).reshape(len(inners), *rows.shape[:2]).sum(axis=2)

@@ -41,7 +41,7 @@ def spots(figure: Any) -> tuple[list[Spot], bool]:
             remoteness = np.linalg.norm((pixels[rows] - np.median(pixels[rows], axis=0)) / (high - low), axis=1)
             rows = rows[np.argsort(remoteness, kind="stable")[-most:]]
             complete = False
-        top = figure.bbox.height
-        for (x, y), name in zip(pixels[rows].tolist(), names[rows], strict=True):
-            found.append(Spot(round(x), round(top - y), str(name)))
+        across = pixels[rows, 0].round().astype(int).tolist()
+        down = (figure.bbox.height - pixels[rows, 1]).round().astype(int).tolist()
+        found += map(Spot, across, down, map(str, names[rows]))
     return found, complete

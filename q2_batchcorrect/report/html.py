@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 from q2_batchcorrect.io.folders import output_folder
 from q2_batchcorrect.io.output import write_frame
 from q2_batchcorrect.report import downloads, pictures
+from q2_batchcorrect.report.hover import Spot
 from q2_batchcorrect.report.parts import Numbers, Page, Plot
 from q2_batchcorrect.spec.version import __version__
 
@@ -68,13 +69,23 @@ def _write_picture(picture: pictures.Picture, name: str, folder: Path) -> list[d
 @cache
 def _template() -> jinja2.Template:
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True)
-    pages.filters.update(cell=_cell, shown=_shown, prose=_prose, kind=lambda part: type(part).__name__)
+    pages.filters.update(
+        cell=_cell, shown=_shown, prose=_prose, circles=_circles, kind=lambda part: type(part).__name__
+    )
     pages.globals.update(data_address=downloads.data_address)
     return pages.get_template("page.html")
 
 
 def _prose(text: str) -> Markup:
     return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
+
+
+def _circles(spots: list[Spot]) -> Markup:
+    """A template's own loop is several times slower, and a page may have 100,000."""
+    names = {name: str(escape(name)) for name in {spot.name for spot in spots}}
+    return Markup(
+        "".join(f'<circle cx="{x}" cy="{y}" r="6"><title>{names[name]}</title></circle>' for x, y, name in spots)
+    )
 
 
 def _shown(table: Numbers, noun: str) -> pd.DataFrame:
