@@ -1,6 +1,5 @@
-"""What saving a report costs: its time, its page's size, and `correct` with it against `fit` without."""
+"""What saving a report costs: its time, and its page's size."""
 
-import statistics
 import tempfile
 from dataclasses import replace
 from functools import partial
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import q2_batchcorrect as q2
-from benchmarks.timing import BIN, command_cost, cpu_seconds, show
+from benchmarks.timing import cpu_seconds, show
 from q2_batchcorrect.report.parts import Numbers, Section
 from tests.studies import small_study
 
@@ -27,17 +26,6 @@ def saving_costs(folder):
         yield {"report": name, "CPU seconds": seconds, "page, MB": (folder / "index.html").stat().st_size / 1e6}
 
 
-def command_costs(folder):
-    files = folder / "table.csv", folder / "metadata.csv"
-    for frame, path in zip(small_study(120, 300), files, strict=True):
-        frame.to_csv(path)
-    for action in ("fit", "correct"):
-        options = "--batch-column", "run", "--covariates", "group", "--output-dir", folder / action, "--overwrite"
-        seconds = [command_cost(BIN / "batchcorrect", action, *files, *options)[0] for _ in range(5)]
-        yield {"command": action, "seconds": statistics.median(seconds)}
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         show(saving_costs(Path(scratch, "report")))
-        show(command_costs(Path(scratch)))
