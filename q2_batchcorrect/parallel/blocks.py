@@ -162,9 +162,15 @@ def _threads(function: Callable[[Any], Any], count: int) -> Iterator[tuple[Calla
         yield lambda piece: pool.submit(function, piece), count
 
 
+class _Bar(tqdm):
+    monitor_interval = 0  # The monitor is a thread that outlives the bar, and would rule out forking.
+
+
 def progress_bar(doing: str, total: int | None, unit: str) -> tqdm:
     """Shown only once the work has proved long."""
-    return tqdm(desc=doing, total=total, unit=unit, delay=3, mininterval=1, leave=False, disable=_NO_BARS.is_set())
+    return _Bar(
+        desc=doing, total=total, unit=unit, delay=3, mininterval=1, miniters=1, leave=False, disable=_NO_BARS.is_set()
+    )
 
 
 @contextmanager

@@ -42,6 +42,7 @@ def fill_distances(
     alone = np.zeros((n_samples, 4))  # and each sample's with itself.
     log_totals = np.zeros(n_samples)
     found = np.zeros(5)
+    sole = wanted[0] if len(wanted) == 1 else -1  # It may need only one of the sums.
     for sample in range(n_samples - 1, -1, -1):
         log_total = 0.0
         for feature in row_features[row_starts[sample] : row_starts[sample + 1]]:
@@ -49,13 +50,22 @@ def fill_distances(
             value = values[reached[feature]]
             log = logs[reached[feature]]
             log_total += log
-            for cell in range(np.uint64(reached[feature]), np.uint64(starts[feature + 1])):
-                other = values[cell]
-                row = np.uint64(rows[cell])
-                shared[row, _COUNT] += 1.0
-                shared[row, _MINIMA] += min(value, other)
-                shared[row, _CONTRASTS] += abs(value - other) / (value + other)
-                shared[row, _PRODUCTS] += log * logs[cell]
+            first = np.uint64(reached[feature])
+            stop = np.uint64(starts[feature + 1])
+            if sole == _BRAY_CURTIS or sole == _MANHATTAN:
+                for cell in range(first, stop):
+                    shared[np.uint64(rows[cell]), _MINIMA] += min(value, values[cell])
+            elif sole == _AITCHISON:
+                for cell in range(first, stop):
+                    shared[np.uint64(rows[cell]), _PRODUCTS] += log * logs[cell]
+            else:
+                for cell in range(first, stop):
+                    other = values[cell]
+                    row = np.uint64(rows[cell])
+                    shared[row, _COUNT] += 1.0
+                    shared[row, _MINIMA] += min(value, other)
+                    shared[row, _CONTRASTS] += abs(value - other) / (value + other)
+                    shared[row, _PRODUCTS] += log * logs[cell]
         log_totals[sample] = log_total
         for part in range(4):
             alone[sample, part] = shared[sample, part]

@@ -36,6 +36,7 @@ def test_distances_equal_scipy(study):
     }
     for name, distances in expected.items():
         assert found[name] == pytest.approx(squareform(distances), rel=1e-9), name
+        assert table_distances(sparse.csr_matrix(counts), names=[name])[name] == pytest.approx(found[name], rel=1e-12)
 
 
 def test_unifrac_equals_scikit_bio():

@@ -23,7 +23,7 @@ def test_only_long_work_shows_progress(capsys, monkeypatch):
     values, options = sparse.eye(16, format="csc"), ThreadOptions(threads=1)
     blocks.map_blocks(len, values, options, "Counting")
     assert capsys.readouterr().err == ""
-    hasty = partial(lambda real, **given: real(**given | {"delay": 0.01, "mininterval": 0}), blocks.tqdm)
-    monkeypatch.setattr(blocks, "tqdm", hasty)
+    hasty = partial(lambda real, **given: real(**given | {"delay": 0.01, "mininterval": 0}), blocks._Bar)
+    monkeypatch.setattr(blocks, "_Bar", hasty)
     blocks.map_blocks(lambda block: time.sleep(0.01), values, options, "Counting")
     assert "Counting" in capsys.readouterr().err
