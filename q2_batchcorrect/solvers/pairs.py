@@ -52,7 +52,7 @@ def fill_distances(
             log_total += log
             first = np.uint64(reached[feature])
             stop = np.uint64(starts[feature + 1])
-            if sole == _BRAY_CURTIS or sole == _MANHATTAN:
+            if sole == _BRAY_CURTIS:
                 for cell in range(first, stop):
                     shared[np.uint64(rows[cell]), _MINIMA] += min(value, values[cell])
             elif sole == _AITCHISON:
