@@ -13,6 +13,7 @@ MOST_GROUPS = 48  # More than this cannot be told apart, and get no legend.
 _MOST_ELLIPSES = 12
 _MOST_VECTOR_POINTS = 10_000  # More than this go into a PDF as a picture.
 _LEGEND_ROWS = 16
+_ALTERNATING = COLOURS[:2]
 
 
 def side_legend(axes: Any, marks: Sequence[Any], labels: Sequence[str]) -> None:
@@ -59,8 +60,8 @@ def dots_in_columns(axes: Any, across: np.ndarray, up: np.ndarray, group: Variab
     if len(group.sizes) <= MOST_GROUPS:
         dots_by_group(axes, across, up, group, area)
         return
-    for turn, shade in enumerate(COLOURS):
-        own = group.values % len(COLOURS) == turn
+    for turn, shade in enumerate(_ALTERNATING):
+        own = group.values % len(_ALTERNATING) == turn
         dots(axes, across[own], up[own], area, color=shade, alpha=0.75)
 
 
