@@ -8,20 +8,16 @@ from pathlib import Path
 from benchmarks.timing import BIN, command_cost, large_study, save_study, show
 from tests.studies import has_real_studies, shared_file
 
-R_READING = """
-suppressMessages({library(sva); library(vegan)}); given <- commandArgs(TRUE)
+# One run makes both corrections. Each row of results leaves out the time of the other.
+R_SCRIPT = """
+suppressMessages({library(sva); library(vegan)}); given <- commandArgs(TRUE); setwd(given[3])
 counts <- as.matrix(read.delim(given[1], row.names = 1, check.names = FALSE))
 samples <- read.delim(given[2], row.names = 1, comment.char = "#")[colnames(counts), ]
 batch <- factor(samples$studyID); group <- factor(samples$study_condition)
-"""
-R_CORRECTIONS = {
-    "ComBat_seq": "corrected <- ComBat_seq(counts, batch, group)",
-    "ComBat on log-ratios": """
-        ratios <- scale(log(counts + 0.5), scale = FALSE)
-        corrected <- exp(ComBat(ratios, batch, model.matrix(~ group)))""",
-}
-R_REPORTING = """
-write.table(corrected, file.path(given[3], "table.tsv"), sep = "\\t"); pdf(file.path(given[3], "ordination.pdf"))
+on_ratios <- system.time(ComBat(scale(log(counts + 0.5), scale = FALSE), batch, model.matrix(~ group)))
+on_counts <- system.time(corrected <- ComBat_seq(counts, batch, group))
+cat(on_ratios[["elapsed"]], on_counts[["elapsed"]], file = "seconds.txt")
+write.table(corrected, "table.tsv", sep = "\\t"); pdf("ordination.pdf")
 for (values in list(counts, corrected)) {
   distances <- vegdist(t(values) / colSums(values), "bray")
   print(adonis2(distances ~ batch + group, by = "margin", permutations = 999))
@@ -59,12 +55,11 @@ def r_over_correct(folder):
         return
     files = shared_file("data/crc/table.tsv.gz"), shared_file("data/crc/metadata.tsv")
     ours = seconds("correct", files, folder, batch="studyID", covariate="study_condition")
-    for name, correction in R_CORRECTIONS.items():
-        script = folder / "script.R"
-        script.write_text(R_READING + correction + R_REPORTING)
-        yield row(
-            f"R's {name} over correct, crc", command_cost("Rscript", script, *files, folder)[0], ours, "10 at least"
-        )
+    (folder / "script.R").write_text(R_SCRIPT)
+    both, _ = command_cost("Rscript", folder / "script.R", *(path.resolve() for path in files), folder)
+    on_ratios, on_counts = map(float, (folder / "seconds.txt").read_text().split())
+    yield row("R with ComBat_seq over correct, crc", both - on_ratios, ours, "10 at least")
+    yield row("R with ComBat on log-ratios over correct, crc", both - on_counts, ours, "10 at least")
 
 
 if __name__ == "__main__":
