@@ -104,4 +104,4 @@ def test_a_method_that_leaks_cannot_win():
 def test_compare_knows_when_none_is_needed_and_takes_methylation():
     assert "none is needed" in q2.compare(*small_study(batch_effect=0), "run", methods=["limma"], shuffles=1).verdict
     made = q2.simulate(scenario="methylation", n_samples=60, n_features=200)
-    assert q2.compare(made.table, made.metadata, "batch", ["group"]).verdict.startswith("Use combat_m")
+    assert q2.compare(made.table, made.metadata, "batch", ["group"]).verdict.startswith("Use correct")
