@@ -56,9 +56,11 @@ site_packages() { "$1" -c 'import sysconfig; print(sysconfig.get_path("purelib")
 set_up_active() {
     local python
     python=$(active_python)
-    "$python" -m venv --system-site-packages "$VENV"
-    # A virtual environment does not inherit from another, so name the active one's packages too.
-    site_packages "$python" >"$(site_packages "$VENV/bin/python")/active-qiime2.pth"
+    "$python" -m venv "$VENV"
+    # Exactly the packages that the active one sees. If that is virtual too, --system-site-packages would give others.
+    "$python" -c 'import site
+for folder in site.getsitepackages(): print(f"import site; site.addsitedir({folder!r})")' \
+        >"$(site_packages "$VENV/bin/python")/active-qiime2.pth"
     install_beside_qiime
 }
 
