@@ -43,7 +43,8 @@ def plain_family() -> str:
     with subset.load_font(_USUAL_FILE, options) as font:
         cutter.subset(font)
         font.save(path)
-    font_manager.fontManager.ttflist.append(font_manager.FontEntry(str(path), _EXCERPT, weight=400, size="scalable"))
+    entry = font_manager.FontEntry(fname=str(path), name=_EXCERPT, weight=400, size="scalable")
+    font_manager.fontManager.ttflist.append(entry)
     return _EXCERPT
 
 
