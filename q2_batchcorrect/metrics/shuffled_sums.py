@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from q2_batchcorrect.parallel.threads import in_threads
-from q2_batchcorrect.solvers.pairs import LANES, between_group_sums
+from q2_batchcorrect.solvers.pairs import LANES, between_group_sums, between_group_sums_of_one
 from q2_batchcorrect.stats.bases import orthonormal_basis
 from q2_batchcorrect.stats.variables import Variable
 
@@ -18,6 +18,8 @@ _PRODUCT_COLUMNS = 2048  # Shuffled model columns in one matrix product.
 # Measured: the time of `between_group_sums`, in products of one matrix with a column.
 _ALL_PAIRS_COST = 130
 _LEAST_COST = 5
+_ONE_MATRIX_COST = 2.5  # And that of `between_group_sums_of_one`.
+_FEW_MATRICES = 4  # So few leave most lanes empty, and are faster one by one.
 _PRODUCTS_PER_GIVEN = 3  # In `_through_groups`.
 _NO_LENGTH = 1e-9
 
@@ -57,6 +59,8 @@ def shuffle_cost(term: Variable, given: Sequence[Variable], sources: np.ndarray)
 def _cost_through_groups(term: Variable, n_given: int, sources: np.ndarray, n_matrices: int) -> float:
     if term.is_numeric or (n_given and not _are_permutations(sources)):
         return np.inf
+    if n_matrices <= _FEW_MATRICES:
+        return _ONE_MATRIX_COST + _PRODUCTS_PER_GIVEN * n_given
     paired = np.sum((term.sizes / len(term.values)) ** 2)  # The share of all pairs that lie within a group.
     return (_LEAST_COST + _ALL_PAIRS_COST * paired) / min(n_matrices, LANES) + _PRODUCTS_PER_GIVEN * n_given
 
@@ -92,6 +96,9 @@ def _through_groups(
 
 
 def _between_groups(inners: np.ndarray, groups: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    if len(inners) <= _FEW_MATRICES:
+        labellings = np.ascontiguousarray(groups.astype(np.int32)[sources].T)
+        return np.array([between_group_sums_of_one(inner, labellings, int(groups.max()) + 1) for inner in inners])
     labels = groups.astype(np.min_scalar_type(groups.max()))[sources]  # Small numbers sort faster.
     members = np.argsort(labels, axis=1, kind="stable").astype(np.uint32)
     sizes = np.array([np.bincount(row, minlength=groups.max() + 1) for row in labels])

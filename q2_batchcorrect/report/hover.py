@@ -29,7 +29,7 @@ def name_points(axes: Any, across: ArrayLike, up: ArrayLike, names: Sequence[obj
 def spots(figure: Any) -> tuple[list[Spot], bool]:
     """Of a figure that has been drawn, and whether all are there. Of too many, the outermost are kept."""
     panels = [axes for axes in figure.axes if axes in _NAMED]
-    found = []
+    found: list[Spot] = []
     complete = True
     for axes in panels:
         points, names = (np.concatenate(each) for each in zip(*_NAMED[axes], strict=True))

@@ -130,3 +130,38 @@ def between_group_sums(inners: np.ndarray, labels: np.ndarray, members: np.ndarr
             for lane in range(LANES):
                 sums[k, lane] += weight * own[lane]
     return sums
+
+
+@kernel
+def between_group_sums_of_one(inner: np.ndarray, labels: np.ndarray, n_groups: int) -> np.ndarray:
+    """The same for one matrix. It reads every pair, and the innermost loop runs over labellings."""
+    length, count = labels.shape
+    totals = np.zeros((n_groups, count))
+    sizes = np.zeros((n_groups, count))
+    row = np.zeros(count, np.float32)
+    nothing = np.float32(0)
+    for i in range(length):
+        for k in range(count):
+            row[k] = inner[i, i] / 2
+        for j in range(0, i - 3, 4):  # Four at a time, to pass over `row` less often.
+            a, b, c, d = inner[i, j], inner[i, j + 1], inner[i, j + 2], inner[i, j + 3]
+            for k in range(count):
+                label = labels[i, k]
+                row[k] += (
+                    (a if labels[j, k] == label else nothing)
+                    + (b if labels[j + 1, k] == label else nothing)
+                    + (c if labels[j + 2, k] == label else nothing)
+                    + (d if labels[j + 3, k] == label else nothing)
+                )
+        for j in range(i - i % 4, i):
+            a = inner[i, j]
+            for k in range(count):
+                row[k] += a if labels[j, k] == labels[i, k] else nothing
+        for k in range(count):
+            totals[labels[i, k], k] += 2 * row[k]
+            sizes[labels[i, k], k] += 1
+    sums = np.zeros(count)
+    for group in range(n_groups):
+        for k in range(count):
+            sums[k] += totals[group, k] / max(sizes[group, k], 1.0)
+    return sums

@@ -5,12 +5,13 @@ import skbio
 from scipy import sparse, stats
 from scipy.spatial.distance import pdist, squareform
 
+import q2_batchcorrect as q2
 from q2_batchcorrect.design.columns import read_covariate
 from q2_batchcorrect.metrics.distances import table_distances
 from q2_batchcorrect.metrics.permanova import dispersion, first_alike, gower, permanova, principal_coordinates
 from q2_batchcorrect.stats.shuffles import shuffles
 from q2_batchcorrect.stats.variables import Variable, from_labels
-from tests.studies import peer_file, peer_study, real_study, shared_file
+from tests.studies import peer_file, peer_study, real_study, shared_file, small_study
 
 
 def some_shuffles(term, count=199, seed=0):
@@ -120,3 +121,12 @@ def test_dispersion_and_coordinates_equal_direct_geometry():
     assert statistic == pytest.approx(stats.f_oneway(*spreads).statistic) and p_value < 0.02
     coordinates, shares = principal_coordinates(inner)
     assert pdist(coordinates) == pytest.approx(pdist(points)) and shares.sum() == pytest.approx(1)
+
+
+def test_a_large_study_on_many_plates_says_which_tests_take_fewer_permutations():
+    report = q2.check(*small_study(1001, 12, 100), "run", ["group"])
+    least = report.metrics.groupby("metric")["value"].min()
+    assert (least["p"], least["adjusted p"]) == (1 / 200, 1 / 1000)
+    assert [note for note in report.notes if "permutations" in note] == [
+        "In metrics.tsv, the tests of each variable alone use 199 permutations."
+    ]
