@@ -87,7 +87,7 @@ the two apart, and the job stops and says so. That variable and the further colu
         </param>
     </xml>
     <xml name="exclude_column">
-        <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and are not analysed as samples. A mock helps to measure the batch effect only if replicate_column names it too."/>
+        <param argument="--exclude-column" type="data_column" data_ref="metadata" use_header_names="true" optional="true" label="Exclude column" help="The metadata column that marks blanks and mock communities. They come back unchanged, and are not analysed as samples."/>
     </xml>
     <xml name="exclude_kinds">
         <param argument="--exclude-kinds" type="text" optional="true" area="true" label="Exclude kinds" help="Says what each of &quot;Exclude values&quot; is, if the notes show a wrong guess: VALUE=blank, VALUE=mock or VALUE=other. For abundances, blanks reveal likely contaminants, and mocks show drift between batches. One on each line.">

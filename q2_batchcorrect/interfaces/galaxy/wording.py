@@ -13,12 +13,16 @@ _LABELS = {
     "n_factors": "Number of factors",
 }
 _PHRASES = {
-    "unless replicate_column names them": "unless they are replicates",
+    "with the option scale": 'with "Scale"',
     "Name it as the first of the covariates": 'Pick it as the "Variable of interest"',
     "Name each among the covariates too": 'Pick each as the "Variable of interest" or a further column too',
     "`qiime feature-table filter-samples --p-min-frequency 1`": "QIIME 2's filter-samples tool",
 }
-_SCALE_ADVICE = " If these are methylation values, say so with the option scale."
+# By field: advice that a form without that field cannot follow.
+_ADVICE = {
+    "scale": " If these are methylation values, say so with the option scale.",
+    "replicate_column": " A mock helps to measure the batch effect only if replicate_column names it too.",
+}
 # Not the user's text, which messages quote, nor the NAME of a NAME=VALUE that is to be typed.
 _NAME = re.compile(r"(?<![\w'`/.-])(`?)([a-z]+(?:_[a-z]+)+)\1(?![\w'`=/]|\.\w)")
 
@@ -41,7 +45,8 @@ def in_form_words(text: str, action: Action) -> str:
             return f'"{label_of(name)}"'
         return f"{tick}{ACTIONS[name].command}{tick}" if name in ACTIONS else match[0]
 
+    for field in _ADVICE.keys() - fields:
+        text = text.replace(_ADVICE[field], "")
     for phrase, replacement in _PHRASES.items():
         text = text.replace(phrase, replacement)
-    scale_advice = _SCALE_ADVICE.replace("the option scale", '"Scale"') if "scale" in fields else ""
-    return _NAME.sub(reworded, text.replace(_SCALE_ADVICE, scale_advice))
+    return _NAME.sub(reworded, text)
