@@ -37,7 +37,7 @@ def row(work, over, under, goal):
 
 
 def over_fit(folder):
-    for shape, repeats, goal in (((120, 300, 0.7), 3, "2 at most"), ((1500, 3000, 0.9), 1, "3 at most")):
+    for shape, repeats, goal in (((120, 300, 0.7), 2, "2 at most"), ((1500, 3000, 0.9), 1, "3 at most")):
         files = save_study(*large_study(*shape, n_batches=4), folder)
         work = f"correct over fit, {shape[0]:,} x {shape[1]:,}"
         yield row(work, seconds("correct", files, folder, repeats), seconds("fit", files, folder, repeats), goal)
