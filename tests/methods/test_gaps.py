@@ -184,7 +184,7 @@ def test_reports_on_methylation():
     corrected = q2.combat_met(study.table, study.metadata, "run", COVARIATES).table
     assert q2.check(study.table, study.metadata, "run", COVARIATES, permutations=199).verdict.startswith("Go ahead")
     assert q2.evaluate(study.table, corrected, study.metadata, "run", COVARIATES, permutations=199).passed
-    assert q2.audit(study.table, study.metadata, "run", ["group"], shuffles=4).verdict.startswith("No leak found")
+    assert q2.audit(study.table, study.metadata, "run", ["group"], shuffles=20).verdict.startswith("No leak found")
 
 
 def test_a_survey_and_hidden_factors_take_gaps(counts, tmp_path):

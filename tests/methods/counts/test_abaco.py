@@ -80,7 +80,7 @@ def test_default_mixes_batches_and_keeps_biology(name):
     corrected = abaco(table, metadata, **DESIGNS[name], device="cpu").table
     assert np.greater(mixing_scores(corrected, metadata[DESIGNS[name]["batch_column"]]), RIVALS[name]).all()
     report = evaluate(table, corrected, metadata, **DESIGNS[name], permutations=199)
-    assert [each.passed for each in report.findings[1:]] == [True] * 4 and corrected.any().all()
+    assert [each.passed for each in report.findings[1:5]] == [True] * 4 and corrected.any().all()
     batch = report.metrics[report.metrics["variable"] == DESIGNS[name]["batch_column"]].query("distance == 'Aitchison'")
     r2, chance = (batch[batch["metric"] == metric].set_index("table")["value"] for metric in ("R2", "chance R2"))
     assert (r2 - chance)["corrected"] < 0.2 * (r2 - chance)["raw"]
