@@ -38,9 +38,9 @@ def check(
     options: CheckOptions,
 ) -> Report:
     study = open_study(table, metadata, options, coverage)
-    from q2_batchcorrect.assess.check import check
+    from q2_batchcorrect.assess.checking.check import check
+    from q2_batchcorrect.assess.checking.survey import survey
     from q2_batchcorrect.assess.controls import with_controls
-    from q2_batchcorrect.assess.survey import survey
 
     study, profile = _profiled(study, options.distances_on == "counts", phylogeny)
     if not study.design.batch_columns:
@@ -61,7 +61,7 @@ def evaluate(
     options: EvaluateOptions,
 ) -> Report:
     study = open_study(table, metadata, options, coverage)
-    from q2_batchcorrect.assess.evaluate import evaluate
+    from q2_batchcorrect.assess.evaluating.evaluate import evaluate
 
     study = study.with_notes(*design_cautions(study.design))
     study, raw = _profiled(study, options.distances_on == "counts", phylogeny)
@@ -77,7 +77,7 @@ def audit(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, op
     its_options = method_options(name, options, options.method_options)
     study.require_suited(name, METHODS[name])
     study = correctable(study.with_design(study.design.with_columns_of(study.metadata, its_options)))
-    from q2_batchcorrect.assess.audit import audit
+    from q2_batchcorrect.assess.trials.audit import audit
 
     title = f"{name} as published" if options.as_published else name
     return audit(*_profiled(study), options, title, partial(method_values, name, options=its_options))
@@ -86,7 +86,7 @@ def audit(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, op
 @action
 def compare(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, options: CompareOptions) -> Report:
     study = correctable(open_study(table, metadata, options, coverage))
-    from q2_batchcorrect.assess.compare import compare
+    from q2_batchcorrect.assess.trials.compare import compare
 
     def run(name: str, shuffled: Study) -> Values:
         shuffled.require_suited(name, METHODS[name])
@@ -100,13 +100,13 @@ def compare(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, 
 @action
 def validate(table: AnyTable, metadata: UserMetadata, coverage: AnyTable | None, options: CorrectOptions) -> Report:
     study = open_for_model(table, metadata, options, coverage)
-    from q2_batchcorrect.assess.validate import validate
+    from q2_batchcorrect.assess.validating.validate import validate
 
     if isinstance(study, MethylationStudy):
-        from q2_batchcorrect.assess.held_out_methylation import held_out_probes, predicting_study
+        from q2_batchcorrect.assess.validating.held_out_methylation import held_out_probes, predicting_study
 
         study = predicting_study(study)
         return validate(study, options, partial(held_out_probes, study, options))
-    from q2_batchcorrect.assess.held_out_counts import held_out_tables
+    from q2_batchcorrect.assess.validating.held_out_counts import held_out_tables
 
     return validate(study, options, partial(held_out_tables, study, options))

@@ -29,7 +29,7 @@ from q2_batchcorrect.spec.options import ReportOptions
 if TYPE_CHECKING:
     from skbio import TreeNode
 
-    from q2_batchcorrect.assess.later import LaterSamples
+    from q2_batchcorrect.assess.later_samples.later import LaterSamples
 
 
 @action
@@ -64,7 +64,7 @@ def _correct_methylation(study: MethylationStudy, options: CorrectOptions) -> Mo
 
 
 def _methylation_evaluation(study: MethylationStudy, drawn: np.ndarray, correction: Correction) -> Report:
-    from q2_batchcorrect.assess.evaluate import evaluate
+    from q2_batchcorrect.assess.evaluating.evaluate import evaluate
     from q2_batchcorrect.methods.methylation.correct import held_out_values
 
     assert isinstance(correction.options, FitOptions)
@@ -79,8 +79,8 @@ def _report_options(correction: Correction) -> EvaluateOptions:
 
 
 def _evaluation(study: CountStudy, corrected: Corrected, correction: Correction) -> Report:
-    from q2_batchcorrect.assess.evaluate import evaluate
-    from q2_batchcorrect.assess.held_out_replicates import held_out_values
+    from q2_batchcorrect.assess.evaluating.evaluate import evaluate
+    from q2_batchcorrect.assess.evaluating.held_out_replicates import held_out_values
 
     raw = study.profile()
     assert isinstance(correction.options, FitOptions)
@@ -98,7 +98,7 @@ def correct_distances(
     options: CorrectDistancesOptions,
 ) -> DistanceResult:
     study = open_distances(distances, metadata, phylogeny, options)
-    from q2_batchcorrect.assess.distances import distances_report, ordination
+    from q2_batchcorrect.assess.evaluating.distances import distances_report, ordination
     from q2_batchcorrect.inference.distances import shift_batches
 
     shifted = shift_batches(study, options)
@@ -135,7 +135,7 @@ def extend(
     table: AnyTable, metadata: UserMetadata, model: BatchModel, coverage: AnyTable | None, options: ApplyOptions
 ) -> ModelResult:
     later = _later(table, metadata, model, coverage, options, extends=True)
-    from q2_batchcorrect.assess.extension import extension_report
+    from q2_batchcorrect.assess.later_samples.extension import extension_report
 
     return ModelResult(**vars(later.result), make_report=partial(extension_report, later, options), model=later.model)
 
@@ -151,11 +151,11 @@ def _later(
     if not isinstance(model, BatchModel):
         raise InputError("model must come from `fit`, from `correct(...).model` or from `BatchModel.load(folder)`.")
     if model.probes is not None:
-        from q2_batchcorrect.assess.later_methylation import correct_later_methylation
+        from q2_batchcorrect.assess.later_samples.later_methylation import correct_later_methylation
 
         return correct_later_methylation(table, metadata, model, coverage, options, extends)
     if coverage is not None:
         raise InputError("A coverage comes with methylated reads, and this model is for abundances.")
-    from q2_batchcorrect.assess.later_counts import correct_later_counts
+    from q2_batchcorrect.assess.later_samples.later_counts import correct_later_counts
 
     return correct_later_counts(table, metadata, model, options, extends)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.evaluating.judging import Row
 from q2_batchcorrect.assess.features import term_q_values
-from q2_batchcorrect.assess.judging import Row
 from q2_batchcorrect.assess.variation import Variation
 from q2_batchcorrect.data.methylation.profile import DISTANCE, BetaProfile
 from q2_batchcorrect.data.protocols import Profile, Study

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from q2_batchcorrect import InputError, audit
-from q2_batchcorrect.assess.leaks import COLUMNS, FREE, Leak
+from q2_batchcorrect.assess.trials.leaks import COLUMNS, FREE, Leak
 from q2_batchcorrect.methods.counts import limma
 from tests.assess.confounded import DESIGN, confounded_study
 from tests.studies import DESIGNS, real_study

@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 from q2_batchcorrect import DesignWarning, check, correct
-from q2_batchcorrect.assess.need import largest_effect
+from q2_batchcorrect.assess.checking.need import largest_effect
 from q2_batchcorrect.metrics.permanova import gower, permanova
 from q2_batchcorrect.stats.variables import from_labels
 from tests.studies import real_study, small_study

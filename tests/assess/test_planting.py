@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from q2_batchcorrect.assess.planting import surviving_effects
+from q2_batchcorrect.assess.trials.planting import surviving_effects
 from q2_batchcorrect.data.opening import open_study
 from q2_batchcorrect.methods.registry import method_options, method_values
 from q2_batchcorrect.spec.assessments import AuditOptions

@@ -5,8 +5,8 @@ import pytest
 from scipy.special import expit
 
 import q2_batchcorrect as q2
-from q2_batchcorrect.assess.held_out_counts import held_out_tables
-from q2_batchcorrect.assess.validate import validate
+from q2_batchcorrect.assess.validating.held_out_counts import held_out_tables
+from q2_batchcorrect.assess.validating.validate import validate
 from q2_batchcorrect.data.opening import open_study
 from q2_batchcorrect.metrics.prediction import Predictors
 from q2_batchcorrect.spec.corrections import CorrectOptions

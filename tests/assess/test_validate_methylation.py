@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import q2_batchcorrect as q2
-from q2_batchcorrect.assess.held_out_methylation import held_out_probes, predicting_study
+from q2_batchcorrect.assess.validating.held_out_methylation import held_out_probes, predicting_study
 from q2_batchcorrect.data.opening import open_study
 from q2_batchcorrect.spec.corrections import CorrectOptions
 

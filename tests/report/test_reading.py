@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 from selenium.webdriver import ActionChains
 
 import q2_batchcorrect as q2
-from q2_batchcorrect.assess.measure_remarks import with_remarks
+from q2_batchcorrect.assess.evaluating.measure_remarks import with_remarks
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation
 from q2_batchcorrect.assess.variation_remarks import NEGATIVE, remarks

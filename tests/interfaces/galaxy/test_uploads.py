@@ -95,7 +95,7 @@ def test_the_verdict_comes_first_and_no_progress_bar_shows(run, capsys, monkeypa
 
 
 def test_a_table_that_must_not_be_used_says_so_in_its_first_words(run, capsys, monkeypatch):
-    from q2_batchcorrect.assess import judging
+    from q2_batchcorrect.assess.evaluating import judging
 
     real = judging.verdict
     harm = SimpleNamespace(harm="a long harm " * 30, cost="", doubt="")

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import special
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.bridged_effects import share_kept
-from q2_batchcorrect.assess.judging import Judgement, Row
+from q2_batchcorrect.assess.evaluating.bridged_effects import share_kept
+from q2_batchcorrect.assess.evaluating.judging import Judgement, Row
 from q2_batchcorrect.assess.nouns import Nouns
 from q2_batchcorrect.data.paired import Paired
 from q2_batchcorrect.design.model_matrix import Design

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.bridging import Bridging, Change
-from q2_batchcorrect.assess.cells import Cells
-from q2_batchcorrect.assess.judging import judge_batch, judge_biology, judge_samples, verdict
+from q2_batchcorrect.assess.evaluating.bridging import Bridging, Change
+from q2_batchcorrect.assess.evaluating.cells import Cells
+from q2_batchcorrect.assess.evaluating.judging import judge_batch, judge_biology, judge_samples, verdict
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Variation
 from q2_batchcorrect.assess.variation_plots import ordination_plots, variation_parts

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.judging import Judgement
-from q2_batchcorrect.assess.losses import judge_replicates
+from q2_batchcorrect.assess.evaluating.judging import Judgement
+from q2_batchcorrect.assess.evaluating.losses import judge_replicates
 from q2_batchcorrect.design.links import NO_SPECIMEN
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import counted

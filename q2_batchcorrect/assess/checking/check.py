@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.checking.forecast import forecast
+from q2_batchcorrect.assess.checking.need import batch_effect
 from q2_batchcorrect.assess.controls import with_controls
 from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sample_plots
 from q2_batchcorrect.assess.features import term_q_values
-from q2_batchcorrect.assess.forecast import forecast
-from q2_batchcorrect.assess.need import batch_effect
 from q2_batchcorrect.assess.nouns import Nouns, nouns_for
 from q2_batchcorrect.assess.probe_sections import probe_sections
 from q2_batchcorrect.assess.sampling import Sampling

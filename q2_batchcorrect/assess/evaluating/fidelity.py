@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.judging import Judgement
+from q2_batchcorrect.assess.evaluating.judging import Judgement
 from q2_batchcorrect.assess.nouns import Nouns
 from q2_batchcorrect.data.paired import Paired
 from q2_batchcorrect.design.batches import finest_columns

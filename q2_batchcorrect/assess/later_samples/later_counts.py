@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from q2_batchcorrect.assess.later import LaterSamples, replicate_column
+from q2_batchcorrect.assess.later_samples.later import LaterSamples, replicate_column
 from q2_batchcorrect.assess.paragraph.stored import applied_paragraph
 from q2_batchcorrect.data.counts.account import build_result
 from q2_batchcorrect.data.opening import open_new_samples

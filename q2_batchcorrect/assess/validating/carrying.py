@@ -7,7 +7,7 @@ from enum import Enum
 import numpy as np
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.held_out import FOREST, PARTS, WITHIN, HeldOut
+from q2_batchcorrect.assess.validating.held_out import FOREST, PARTS, WITHIN, HeldOut
 from q2_batchcorrect.metrics.skill import Estimate, Skill, mean_skill
 
 _SEED_ERRORS = 2.5  # A conclusion is steady if this many of the forest's own standard errors leave it as it is.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.judging import Judgement
+from q2_batchcorrect.assess.evaluating.judging import Judgement
 from q2_batchcorrect.assess.nouns import Nouns
 from q2_batchcorrect.assess.sampling import independent_rows
 from q2_batchcorrect.data.paired import Paired

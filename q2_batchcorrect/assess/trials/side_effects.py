@@ -3,8 +3,8 @@
 import numpy as np
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.cells import Cells
-from q2_batchcorrect.assess.fidelity import Fidelity
+from q2_batchcorrect.assess.evaluating.cells import Cells
+from q2_batchcorrect.assess.evaluating.fidelity import Fidelity
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.data.protocols import Profile
 from q2_batchcorrect.metrics.distances import SHARED

@@ -5,10 +5,10 @@ from functools import partial
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.leaks import FREE, WITHIN, Leak
-from q2_batchcorrect.assess.planting import Correction, Planter, Survival
 from q2_batchcorrect.assess.sampling import Sampling
-from q2_batchcorrect.assess.shuffling import MOST_SAMPLES, Shuffler
+from q2_batchcorrect.assess.trials.leaks import FREE, WITHIN, Leak
+from q2_batchcorrect.assess.trials.planting import Correction, Planter, Survival
+from q2_batchcorrect.assess.trials.shuffling import MOST_SAMPLES, Shuffler
 from q2_batchcorrect.data.protocols import Profile, Study
 from q2_batchcorrect.report import figures
 from q2_batchcorrect.report.parts import Finding, Numbers, Part, Plot, Section, tidy

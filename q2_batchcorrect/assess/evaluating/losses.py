@@ -3,7 +3,7 @@
 import numpy as np
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.judging import Judgement
+from q2_batchcorrect.assess.evaluating.judging import Judgement
 from q2_batchcorrect.assess.nouns import Nouns
 from q2_batchcorrect.data.paired import Coverage
 from q2_batchcorrect.errors import counted, listed

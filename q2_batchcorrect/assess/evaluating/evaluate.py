@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.comparison import Comparison
 from q2_batchcorrect.assess.controls import with_controls
+from q2_batchcorrect.assess.evaluating.comparison import Comparison
+from q2_batchcorrect.assess.evaluating.judging import Row
+from q2_batchcorrect.assess.evaluating.measure_remarks import with_remarks
 from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sample_plots
 from q2_batchcorrect.assess.features import term_q_values
-from q2_batchcorrect.assess.judging import Row
-from q2_batchcorrect.assess.measure_remarks import with_remarks
 from q2_batchcorrect.assess.nouns import nouns_for
 from q2_batchcorrect.assess.probe_sections import probe_sections
 from q2_batchcorrect.assess.sampling import Sampling

@@ -6,15 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.assess.biology import judge_effects
-from q2_batchcorrect.assess.bridging import Bridging, Change
-from q2_batchcorrect.assess.cells import Cells
-from q2_batchcorrect.assess.fidelity import Fidelity
-from q2_batchcorrect.assess.judging import Judgement, judge_batch, judge_detection, judge_samples, judge_size, verdict
-from q2_batchcorrect.assess.leftovers import with_leftovers
-from q2_batchcorrect.assess.losses import judge_coverage, judge_replicates
+from q2_batchcorrect.assess.evaluating.biology import judge_effects
+from q2_batchcorrect.assess.evaluating.bridging import Bridging, Change
+from q2_batchcorrect.assess.evaluating.cells import Cells
+from q2_batchcorrect.assess.evaluating.fidelity import Fidelity
+from q2_batchcorrect.assess.evaluating.judging import (
+    Judgement,
+    judge_batch,
+    judge_detection,
+    judge_samples,
+    judge_size,
+    verdict,
+)
+from q2_batchcorrect.assess.evaluating.leftovers import with_leftovers
+from q2_batchcorrect.assess.evaluating.losses import judge_coverage, judge_replicates
+from q2_batchcorrect.assess.evaluating.samples import judge_each_sample, sample_likeness
 from q2_batchcorrect.assess.nouns import nouns_for
-from q2_batchcorrect.assess.samples import judge_each_sample, sample_likeness
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import Distances, Variation, judged_distances, own_distances
 from q2_batchcorrect.data.protocols import Profile, Study, Values

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.assess import survey_plots, thresholds
+from q2_batchcorrect.assess import thresholds
+from q2_batchcorrect.assess.checking import survey_plots
+from q2_batchcorrect.assess.checking.ranking_columns import joint_model, model_basis, overlaps, tests_of
 from q2_batchcorrect.assess.nouns import nouns_for
-from q2_batchcorrect.assess.ranking_columns import joint_model, model_basis, overlaps, tests_of
 from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.assess.variation import own_distances
 from q2_batchcorrect.data.protocols import Profile, Study

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from q2_batchcorrect.assess.closeness import UNCORRECTED, Contest
-from q2_batchcorrect.assess.leaks import FREE, WITHIN, Leak
-from q2_batchcorrect.assess.planting import Correction, Planter
-from q2_batchcorrect.assess.ranking import ranking_sections, recommendation
 from q2_batchcorrect.assess.sampling import Sampling
-from q2_batchcorrect.assess.shuffling import Shuffler
-from q2_batchcorrect.assess.side_effects import SideEffects
+from q2_batchcorrect.assess.trials.closeness import UNCORRECTED, Contest
+from q2_batchcorrect.assess.trials.leaks import FREE, WITHIN, Leak
+from q2_batchcorrect.assess.trials.planting import Correction, Planter
+from q2_batchcorrect.assess.trials.ranking import ranking_sections, recommendation
+from q2_batchcorrect.assess.trials.shuffling import Shuffler
+from q2_batchcorrect.assess.trials.side_effects import SideEffects
 from q2_batchcorrect.data.protocols import Profile, Study, Values
 from q2_batchcorrect.errors import InputError
 from q2_batchcorrect.parallel.threads import thread_count

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess.controls import review_controls, with_review
-from q2_batchcorrect.assess.extension_findings import FAR_PLACE, findings_on
-from q2_batchcorrect.assess.later import LaterSamples
+from q2_batchcorrect.assess.later_samples.extension_findings import FAR_PLACE, findings_on
+from q2_batchcorrect.assess.later_samples.later import LaterSamples
 from q2_batchcorrect.data.added import AddedBatch
 from q2_batchcorrect.errors import listed
 from q2_batchcorrect.report import figures

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.fidelity import FEWEST_DEGREES, NAMED, Fidelity
-from q2_batchcorrect.assess.judging import Judgement
+from q2_batchcorrect.assess.evaluating.fidelity import FEWEST_DEGREES, NAMED, Fidelity
+from q2_batchcorrect.assess.evaluating.judging import Judgement
 from q2_batchcorrect.errors import counted, listed
 from q2_batchcorrect.metrics.agreement import centred_in_groups, unit_rows
 from q2_batchcorrect.stats.bases import orthonormal_basis

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.planting import Correction
+from q2_batchcorrect.assess.trials.planting import Correction
 from q2_batchcorrect.data.protocols import Study
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.stats.intervals import Estimate, mean_of

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from q2_batchcorrect.assess.later import LaterSamples
+from q2_batchcorrect.assess.later_samples.later import LaterSamples
 from q2_batchcorrect.data.added import Evidence
 from q2_batchcorrect.errors import counted, listed
 from q2_batchcorrect.report.parts import Finding

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.closeness import UNCORRECTED
+from q2_batchcorrect.assess.trials.closeness import UNCORRECTED
 from q2_batchcorrect.report import figures
 from q2_batchcorrect.report.parts import Numbers, Part, Plot, Section
 

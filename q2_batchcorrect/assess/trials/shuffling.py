@@ -8,9 +8,9 @@ import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
 from q2_batchcorrect.assess.features import term_q_values
-from q2_batchcorrect.assess.leaks import COLUMNS, FREE, WITHIN, Leak
-from q2_batchcorrect.assess.planting import Correction
 from q2_batchcorrect.assess.sampling import Sampling, independent_rows
+from q2_batchcorrect.assess.trials.leaks import COLUMNS, FREE, WITHIN, Leak
+from q2_batchcorrect.assess.trials.planting import Correction
 from q2_batchcorrect.data.protocols import Profile, Study
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import DesignError, InputError

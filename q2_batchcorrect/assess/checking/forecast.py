@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.planting import Survival, surviving_effects
+from q2_batchcorrect.assess.trials.planting import Survival, surviving_effects
 from q2_batchcorrect.data.protocols import Study
 from q2_batchcorrect.methods.registry import method_options, method_values
 from q2_batchcorrect.report.parts import Finding

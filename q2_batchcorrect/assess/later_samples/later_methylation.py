@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from q2_batchcorrect.assess.later import LaterSamples, replicate_column
+from q2_batchcorrect.assess.later_samples.later import LaterSamples, replicate_column
 from q2_batchcorrect.assess.paragraph.stored import applied_methylation_paragraph
 from q2_batchcorrect.data.methylation.study import ProbeTable
 from q2_batchcorrect.data.opening import AnyTable, StoredRules, open_new_probes

@@ -7,8 +7,23 @@ import numpy as np
 import pandas as pd
 
 from q2_batchcorrect.assess import thresholds
-from q2_batchcorrect.assess.carrying import Carry, Effect, Evidence, count_informative, is_steady, overall_effect
-from q2_batchcorrect.assess.held_out import FOREST, LINEAR, MODELS, WITHIN, HeldOut, HoldOut, leave_batches_out
+from q2_batchcorrect.assess.validating.carrying import (
+    Carry,
+    Effect,
+    Evidence,
+    count_informative,
+    is_steady,
+    overall_effect,
+)
+from q2_batchcorrect.assess.validating.held_out import (
+    FOREST,
+    LINEAR,
+    MODELS,
+    WITHIN,
+    HeldOut,
+    HoldOut,
+    leave_batches_out,
+)
 from q2_batchcorrect.data.protocols import Study
 from q2_batchcorrect.errors import InputError, counted
 from q2_batchcorrect.metrics.skill import CHANCE_AUC, Estimate

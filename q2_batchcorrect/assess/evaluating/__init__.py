@@ -1,0 +1,1 @@
+"""After correcting: each question that the verdict rests on."""

@@ -1,0 +1,1 @@
+"""`apply` and `extend`: samples that come after a model was fitted."""

@@ -1,0 +1,1 @@
+"""`audit` and `compare`, which rerun methods on shuffled labels, planted effects and a known truth."""

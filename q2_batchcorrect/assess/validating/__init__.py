@@ -1,0 +1,1 @@
+"""Prediction in a batch that was held out."""
