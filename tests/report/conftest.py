@@ -1,5 +1,6 @@
 import os
 import shutil
+import time
 
 import pytest
 from selenium import webdriver
@@ -30,6 +31,7 @@ def download_all(browser, tmp_path):
         for link in browser.find_elements("css selector", "a[download]"):
             path = folder / link.get_attribute("download")
             link.click()
+            time.sleep(0.15)  # Chromium drops any download past the tenth in a second.
             WebDriverWait(path, 10, 0.02).until(lambda path: path.exists() and not [*folder.glob("*.crdownload")])
         return {path.name: path.read_bytes() for path in folder.iterdir()}
 
