@@ -63,9 +63,9 @@ def _stacked(pieces: list[sparse.csc_matrix], threads: int) -> sparse.csc_matrix
     return sparse.csc_matrix((values, rows, starts), (first_rows[-1], sizes.shape[1]))
 
 
-def column_ranges(starts: np.ndarray) -> list[slice]:
+def column_ranges(starts: np.ndarray, cells: int | None = None) -> list[slice]:
     """Runs of columns with about as many stored cells each. They do not depend on the number of threads."""
-    cuts = np.searchsorted(starts[:-1], np.arange(0, starts[-1], _CELLS_AT_ONCE))
+    cuts = np.searchsorted(starts[:-1], np.arange(0, starts[-1], cells or _CELLS_AT_ONCE))
     return [slice(*pair) for pair in pairwise(np.unique([0, *cuts, len(starts) - 1]))]
 
 

@@ -30,7 +30,16 @@ def _cache_folder() -> str:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    flags = {**_FLAGS, "nogil": True, "no_cfunc_wrapper": True}
+    return _cached(function)
+
+
+def borrowing_kernel(function: Function) -> Function:
+    """A kernel that is given every array that it needs. Making arrays is much of what Numba takes to compile."""
+    return _cached(function, _nrt=False)
+
+
+def _cached(function: Function, **options: bool) -> Function:
+    flags = {**_FLAGS, "nogil": True, "no_cfunc_wrapper": True, **options}
     usual_folder = _CONFIG.CACHE_DIR
     _CONFIG.CACHE_DIR = _cache_folder()
     try:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import borrowing_helper, helper, kernel
+from q2_batchcorrect.solvers.compiled import borrowing_helper, borrowing_kernel
 from q2_batchcorrect.solvers.draws import uniform
 from q2_batchcorrect.solvers.vectors import fill
 
@@ -57,7 +57,15 @@ class _Scratch(NamedTuple):
     upper_totals: np.ndarray
 
 
-@helper
+class _Tree(NamedTuple):
+    drawn: np.ndarray  # The training samples. A node has a run of them.
+    weighted: np.ndarray  # These three are a node's `amounts`, `inside` and `totals`.
+    inside: np.ndarray
+    totals: np.ndarray
+    stack: np.ndarray  # The nodes that are yet to be grown.
+
+
+@borrowing_helper
 def _cells_by_filter(rows: np.ndarray, first: int, last: int, inside: np.ndarray, cells: np.ndarray) -> np.int64:
     """A node's cells of one feature, in order, from a pass over the feature. Returns how many."""
     count = np.uint64(0)
@@ -67,7 +75,7 @@ def _cells_by_filter(rows: np.ndarray, first: int, last: int, inside: np.ndarray
     return np.int64(count)
 
 
-@helper
+@borrowing_helper
 def _cells_by_lookup(
     places: np.ndarray, samples: np.ndarray, first: int, last: int, bits: np.ndarray, cells: np.ndarray
 ) -> np.int64:
@@ -155,7 +163,7 @@ def _best_split(table: SortedTable, node: _Node, tries: int, key: np.uint64, scr
     return chosen, cut - starts[chosen]
 
 
-@helper
+@borrowing_helper
 def _partition(samples: np.ndarray, first: int, last: int, places: np.ndarray, cut: int) -> int:
     """Put the samples whose place is below `cut` first. Returns where the rest start."""
     for index in range(first, last):
@@ -166,13 +174,12 @@ def _partition(samples: np.ndarray, first: int, last: int, places: np.ndarray, c
     return first
 
 
-@helper
+@borrowing_helper
 def _put(stack: np.ndarray, depth: int, first: int, last: int, first_tested: int, last_tested: int) -> None:
     stack[depth, _FIRST], stack[depth, _LAST] = first, last
     stack[depth, _FIRST_TESTED], stack[depth, _LAST_TESTED] = first_tested, last_tested
 
 
-@kernel
 def tree_votes(
     table: SortedTable,
     outcomes: Outcomes,
@@ -186,22 +193,39 @@ def tree_votes(
 
     Each row of `bootstraps` is one tree's weight for every sample. A split is the best of `tries` features.
     """
-    slots, amounts = outcomes
     n_features, n_samples = table.places.shape
     scratch = _Scratch(
-        features=np.empty(n_features, np.uint32),
+        features=np.arange(n_features, dtype=np.uint32),
         n_draws=np.zeros(1, np.uint64),
         cells=np.empty(n_samples + 1, np.uint32),
         bits=np.zeros(n_samples // 64 + 1, np.uint64),
         upper_totals=np.zeros(votes.shape[1]),
     )
-    for feature in range(n_features):
-        scratch.features[feature] = feature
-    drawn = np.empty(n_samples, np.uint32)
-    inside = np.zeros(n_samples, np.uint32)
-    weighted = np.zeros(n_samples)
-    totals = np.zeros(votes.shape[1])
-    stack = np.zeros((n_samples + 1, 4), np.int64)  # The nodes that are yet to be grown.
+    tree = _Tree(
+        drawn=np.empty(n_samples, np.uint32),
+        weighted=np.zeros(n_samples),
+        inside=np.zeros(n_samples, np.uint32),
+        totals=np.zeros(votes.shape[1]),
+        stack=np.zeros((n_samples + 1, 4), np.int64),
+    )
+    _grow(table, outcomes, bootstraps, tested, tries, key, votes, tree, scratch)
+
+
+@borrowing_kernel
+def _grow(
+    table: SortedTable,
+    outcomes: Outcomes,
+    bootstraps: np.ndarray,
+    tested: np.ndarray,
+    tries: int,
+    key: np.uint64,
+    votes: np.ndarray,
+    growing: _Tree,
+    scratch: _Scratch,
+) -> None:
+    slots, amounts = outcomes
+    drawn, weighted, inside, totals, stack = growing
+    n_samples = len(slots)
     for tree in range(len(bootstraps)):
         weights = bootstraps[tree]
         n_drawn = 0

@@ -1,8 +1,10 @@
 """Sums over pairs of samples."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.compiled import borrowing_helper, borrowing_kernel
 from q2_batchcorrect.solvers.inputs import Cells
 
 _BRAY_CURTIS, _AITCHISON, _JACCARD, _CANBERRA, _MANHATTAN = range(5)
@@ -12,7 +14,22 @@ LANES = 16  # Matrices whose sums are taken together.
 _BAND = 16  # Rows that are mirrored together, to stay in the cache.
 
 
-@helper
+class _Sums(NamedTuple):
+    reached: np.ndarray  # In each feature, the cell of the latest sample to have it.
+    shared: np.ndarray  # This sample's sums with each later one,
+    alone: np.ndarray  # and each sample's with itself.
+    log_totals: np.ndarray
+    found: np.ndarray  # One pair's distances.
+
+
+class _Lanes(NamedTuple):
+    starts: np.ndarray  # Labellings by groups: where the group starts in `members`,
+    met: np.ndarray  # and how many of its samples came before this one.
+    row: np.ndarray  # This sample's inner products, by lanes.
+    own: np.ndarray  # Their sum over its group.
+
+
+@borrowing_helper
 def _mirror_upper_triangle(matrix: np.ndarray) -> None:
     for first in range(0, len(matrix), _BAND):
         for later in range(first, len(matrix)):
@@ -20,7 +37,6 @@ def _mirror_upper_triangle(matrix: np.ndarray) -> None:
                 matrix[later, sample] = matrix[sample, later]
 
 
-@kernel
 def fill_distances(
     row_starts: np.ndarray,
     row_features: np.ndarray,
@@ -34,18 +50,36 @@ def fill_distances(
     Each follows from four sums over the features that two samples share, so zeros cost nothing. The table is given
     by rows and as `cells`, each of which has its log(1 + x / pseudocount) in `logs`.
     """
+    n_samples = len(row_starts) - 1
+    sums = _Sums(
+        reached=cells.starts[1:].copy(),
+        shared=np.zeros((n_samples, 4)),
+        alone=np.zeros((n_samples, 4)),
+        log_totals=np.zeros(n_samples),
+        found=np.zeros(5),
+    )
+    _fill_distances(row_starts, row_features, cells, logs, wanted, matrices, sums)
+
+
+@borrowing_kernel
+def _fill_distances(
+    row_starts: np.ndarray,
+    row_features: np.ndarray,
+    cells: Cells,
+    logs: np.ndarray,
+    wanted: np.ndarray,
+    matrices: np.ndarray,
+    sums: _Sums,
+) -> None:
     starts, rows, values = cells
+    reached, shared, alone, log_totals, found = sums
     n_samples = len(row_starts) - 1
     n_features = len(starts) - 1
-    reached = starts[1:].copy()  # In each feature, the cell of the latest sample to have it.
-    shared = np.zeros((n_samples, 4))  # This sample's sums with each later one,
-    alone = np.zeros((n_samples, 4))  # and each sample's with itself.
-    log_totals = np.zeros(n_samples)
-    found = np.zeros(5)
     sole = wanted[0] if len(wanted) == 1 else -1  # It may need only one of the sums.
     for sample in range(n_samples - 1, -1, -1):
         log_total = 0.0
-        for feature in row_features[row_starts[sample] : row_starts[sample + 1]]:
+        for stored in range(row_starts[sample], row_starts[sample + 1]):
+            feature = row_features[stored]
             reached[feature] -= 1
             value = values[reached[feature]]
             log = logs[reached[feature]]
@@ -88,7 +122,6 @@ def fill_distances(
         _mirror_upper_triangle(matrices[place])
 
 
-@kernel
 def between_group_sums(inners: np.ndarray, labels: np.ndarray, members: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Labellings by LANES: the between-group sum of squares in each of up to LANES matrices of centred inner products.
 
@@ -97,15 +130,19 @@ def between_group_sums(inners: np.ndarray, labels: np.ndarray, members: np.ndarr
     Only pairs within a group are read. The innermost loop runs over matrices, so it vectorises.
     """
     length, count = labels.shape
-    n_groups = sizes.shape[1]
-    starts = np.zeros((count, n_groups), np.int64)  # In `members`.
-    met = np.zeros((count, n_groups), np.int64)  # How many of each group's samples came before this one.
-    for k in range(count):
-        for group in range(1, n_groups):
-            starts[k, group] = starts[k, group - 1] + sizes[k, group - 1]
+    starts = np.cumsum(sizes, axis=1) - sizes
     sums = np.zeros((count, LANES))
-    row = np.zeros((length, LANES), np.float32)
-    own = np.zeros(LANES, np.float32)
+    lanes = _Lanes(starts, np.zeros_like(starts), np.zeros((length, LANES), np.float32), np.zeros(LANES, np.float32))
+    _add_within_groups(inners, labels, members, sizes, sums, lanes)
+    return sums
+
+
+@borrowing_kernel
+def _add_within_groups(
+    inners: np.ndarray, labels: np.ndarray, members: np.ndarray, sizes: np.ndarray, sums: np.ndarray, lanes: _Lanes
+) -> None:
+    length, count = labels.shape
+    starts, met, row, own = lanes
     for sample in range(length):
         for lane in range(len(inners)):
             for other in range(sample + 1):
@@ -129,16 +166,21 @@ def between_group_sums(inners: np.ndarray, labels: np.ndarray, members: np.ndarr
             weight = 2 / sizes[k, group]
             for lane in range(LANES):
                 sums[k, lane] += weight * own[lane]
-    return sums
 
 
-@kernel
 def between_group_sums_of_one(inner: np.ndarray, labels: np.ndarray, n_groups: int) -> np.ndarray:
     """The same for one matrix. It reads every pair, and the innermost loop runs over labellings."""
+    totals = np.zeros((n_groups, labels.shape[1]))
+    sizes = np.zeros_like(totals)
+    _add_within_groups_of_one(inner, labels, totals, sizes, np.zeros(labels.shape[1], np.float32))
+    return (totals / sizes.clip(1)).sum(axis=0)
+
+
+@borrowing_kernel
+def _add_within_groups_of_one(
+    inner: np.ndarray, labels: np.ndarray, totals: np.ndarray, sizes: np.ndarray, row: np.ndarray
+) -> None:
     length, count = labels.shape
-    totals = np.zeros((n_groups, count))
-    sizes = np.zeros((n_groups, count))
-    row = np.zeros(count, np.float32)
     nothing = np.float32(0)
     for i in range(length):
         for k in range(count):
@@ -160,8 +202,3 @@ def between_group_sums_of_one(inner: np.ndarray, labels: np.ndarray, n_groups: i
         for k in range(count):
             totals[labels[i, k], k] += 2 * row[k]
             sizes[labels[i, k], k] += 1
-    sums = np.zeros(count)
-    for group in range(n_groups):
-        for k in range(count):
-            sums[k] += totals[group, k] / max(sizes[group, k], 1.0)
-    return sums

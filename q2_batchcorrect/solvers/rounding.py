@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.compiled import borrowing_helper, borrowing_kernel
 
 
-@helper
+@borrowing_helper
 def _reads_per_weight(weights: np.ndarray, reads: float) -> float:
     """The scale at which the cells, each raised to one read, use up the reads."""
     scale = np.inf
@@ -23,13 +23,18 @@ def _reads_per_weight(weights: np.ndarray, reads: float) -> float:
         raised_before = raised
 
 
-@kernel
 def apportion(starts: np.ndarray, weights: np.ndarray, reads: np.ndarray) -> np.ndarray:
     """Share each sample's reads among its positive weights, which must not outnumber them, at least one each.
 
     `starts` and `weights` are those of a compressed sparse row matrix.
     """
     counts = np.zeros(len(weights))
+    _apportion(starts, weights, reads, counts)
+    return counts
+
+
+@borrowing_kernel
+def _apportion(starts: np.ndarray, weights: np.ndarray, reads: np.ndarray, counts: np.ndarray) -> None:
     for sample in range(len(reads)):
         first, last = starts[sample], starts[sample + 1]
         scale = _reads_per_weight(weights[first:last], reads[sample])
@@ -41,4 +46,3 @@ def apportion(starts: np.ndarray, weights: np.ndarray, reads: np.ndarray) -> np.
             due = spare if cell == last - 1 else min(np.floor(running + 0.5), spare)
             counts[cell] = 1 + due - given
             given = due
-    return counts

@@ -17,12 +17,12 @@ from q2_batchcorrect.methods.counts.correct.bias.belief import stand_out, table_
 from q2_batchcorrect.methods.counts.correct.bias.bridges import Bridges, Groups
 from q2_batchcorrect.methods.counts.correct.bias.contrasts import Contrasts, Terms
 from q2_batchcorrect.methods.counts.correct.bias.posterior import MOST_STEP, Posterior, Prior
+from q2_batchcorrect.methods.counts.correct.bias.rarefying import Reads
 from q2_batchcorrect.methods.counts.correct.bias.replicates import Replicates
 from q2_batchcorrect.methods.counts.correct.bias.scoring import Scorer
 from q2_batchcorrect.methods.counts.correct.bias.shared_noise import SharedNoise
 from q2_batchcorrect.methods.counts.correct.bias.twins import find_twins
 from q2_batchcorrect.parallel.blocks import Block, map_blocks
-from q2_batchcorrect.solvers.bias import Reads
 from q2_batchcorrect.spec.options import ThreadOptions
 
 _GUESSES = 4  # Removing a bias changes every share in a sample, so even the first guess is repeated.

@@ -1,4 +1,4 @@
-"""Turn shares into scores that depth does not move (see `solvers/bias.py`), with a trial bias taken out."""
+"""Turn shares into scores that depth does not move (see `rarefying.py`), with a trial bias taken out."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -9,7 +9,8 @@ from scipy import sparse
 
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.methods.counts.correct.bias.contrasts import COMMON, Contrasts, Terms, centred
-from q2_batchcorrect.solvers.bias import Reads, rescale, shift_scores
+from q2_batchcorrect.methods.counts.correct.bias.rarefying import Reads, shift_scores
+from q2_batchcorrect.solvers.bias import rescale
 from q2_batchcorrect.stats.shares import sample_totals
 from q2_batchcorrect.stats.variables import Variable
 
