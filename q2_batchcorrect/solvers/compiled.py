@@ -55,6 +55,11 @@ def helper(function: Function) -> Function:
     return register_jitable(**_FLAGS)(function)
 
 
+def inlined(function: Function) -> Function:
+    """A helper that is called in one place. It is compiled as part of its caller, and so once rather than twice."""
+    return numba.njit(inline="always", **_FLAGS)(function)
+
+
 def borrowing_helper(function: Function) -> Function:
     """A helper that makes no array, and so need not count references to the many that it is given."""
     return register_jitable(**_FLAGS, _nrt=False)(function)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import borrowing_helper, borrowing_kernel
+from q2_batchcorrect.solvers.compiled import borrowing_helper, borrowing_kernel, inlined
 from q2_batchcorrect.solvers.draws import uniform
 from q2_batchcorrect.solvers.vectors import fill
 
@@ -65,7 +65,7 @@ class _Tree(NamedTuple):
     stack: np.ndarray  # The nodes that are yet to be grown.
 
 
-@borrowing_helper
+@inlined
 def _cells_by_filter(rows: np.ndarray, first: int, last: int, inside: np.ndarray, cells: np.ndarray) -> np.int64:
     """A node's cells of one feature, in order, from a pass over the feature. Returns how many."""
     count = np.uint64(0)
@@ -75,7 +75,7 @@ def _cells_by_filter(rows: np.ndarray, first: int, last: int, inside: np.ndarray
     return np.int64(count)
 
 
-@borrowing_helper
+@inlined
 def _cells_by_lookup(
     places: np.ndarray, samples: np.ndarray, first: int, last: int, bits: np.ndarray, cells: np.ndarray
 ) -> np.int64:
@@ -103,7 +103,7 @@ def _cells_by_lookup(
     return np.int64(found)
 
 
-@borrowing_helper
+@inlined
 def _best_split(table: SortedTable, node: _Node, tries: int, key: np.uint64, scratch: _Scratch) -> tuple[int, int]:
     """The best of `tries` random features, or of more if those cannot split the node.
 
@@ -120,7 +120,7 @@ def _best_split(table: SortedTable, node: _Node, tries: int, key: np.uint64, scr
         if tried >= tries and chosen >= 0:
             break
         n_draws[0] += _ONE
-        pick = tried + int(uniform(key, n_draws[0]) * (len(features) - tried))
+        pick = tried + np.int64(uniform(key, n_draws[0]) * (len(features) - tried))
         feature = features[pick]
         features[pick] = features[tried]
         features[tried] = feature
@@ -147,7 +147,7 @@ def _best_split(table: SortedTable, node: _Node, tries: int, key: np.uint64, scr
             if scaled_gain > best_gain * upper * lower and index + 1 < len(samples):
                 following = values[cells[index + 1]] if index + 1 < count else np.float32(0)
                 if following < values[cell]:
-                    best_gain = max(scaled_gain / (upper * lower), 0.0)
+                    best_gain = scaled_gain / (upper * lower) if scaled_gain > 0 else 0.0
                     chosen = feature
                     cut = cell + 1
                     threshold = (np.float64(following) + values[cell]) / 2

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import borrowing_helper, borrowing_kernel
+from q2_batchcorrect.solvers.compiled import borrowing_kernel, inlined
 from q2_batchcorrect.solvers.inputs import Cells
 
 _BRAY_CURTIS, _AITCHISON, _JACCARD, _CANBERRA, _MANHATTAN = range(5)
@@ -29,7 +29,7 @@ class _Lanes(NamedTuple):
     own: np.ndarray  # Their sum over its group.
 
 
-@borrowing_helper
+@inlined
 def _mirror_upper_triangle(matrix: np.ndarray) -> None:
     for first in range(0, len(matrix), _BAND):
         for later in range(first, len(matrix)):

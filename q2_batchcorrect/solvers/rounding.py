@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import borrowing_helper, borrowing_kernel
+from q2_batchcorrect.solvers.compiled import borrowing_kernel, inlined
 
 
-@borrowing_helper
+@inlined
 def _reads_per_weight(weights: np.ndarray, reads: float) -> float:
     """The scale at which the cells, each raised to one read, use up the reads."""
     scale = np.inf
