@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.compiled import borrowing_kernel, helper, kernel
 from q2_batchcorrect.solvers.draws import uniform
 from q2_batchcorrect.solvers.inputs import CellKeys
 from q2_batchcorrect.solvers.special import MOST_TERMS, fraction_start, fraction_step, log_beta
@@ -51,6 +51,14 @@ class _Tails(NamedTuple):
     settled: np.ndarray  # 1 once its fraction has converged.
 
 
+class _Scratch(NamedTuple):
+    log_below: np.ndarray  # The tails that each sample is to keep.
+    log_above: np.ndarray
+    old_log_beta: np.ndarray  # For each stratum.
+    new_log_beta: np.ndarray
+    active: np.ndarray  # It starts with the samples that are still moving.
+
+
 @helper
 def _aim(tails: _Tails, place: int, a: float, b: float, logit: float) -> None:
     """Set up the nearer tail at this logit."""
@@ -83,20 +91,29 @@ def _fill_fractions(tails: _Tails, count: int) -> None:
             return
 
 
-@kernel
 def match_betas(logits: np.ndarray, matching: Matching) -> None:
     """Overwrite the moved cells of `logits` (features by samples).
 
     Halley's method on the log of the nearer tail, which is concave in the logit and exact far into the tails.
     """
+    length = logits.shape[1]
+    n_strata = matching.old.a.shape[1]
+    scratch = _Scratch(
+        log_below=np.zeros(length),
+        log_above=np.zeros(length),
+        old_log_beta=np.zeros(n_strata),
+        new_log_beta=np.zeros(n_strata),
+        active=np.empty(length, np.int64),
+    )
+    _match_betas(logits, matching, _Tails(*np.zeros((len(_Tails._fields), length))), scratch)
+
+
+@borrowing_kernel
+def _match_betas(logits: np.ndarray, matching: Matching, tails: _Tails, scratch: _Scratch) -> None:
     moved, stratum, old, new = matching
+    log_below, log_above, old_log_beta, new_log_beta, active = scratch
     length = logits.shape[1]
     n_strata = old.a.shape[1]
-    block = np.zeros((9, length))
-    tails = _Tails(block[0], block[1], block[2], block[3], block[4], block[5], block[6], block[7], block[8])
-    log_below, log_above = np.zeros(length), np.zeros(length)  # The tails that each sample is to keep.
-    old_log_beta, new_log_beta = np.zeros(n_strata), np.zeros(n_strata)
-    active = np.empty(length, np.int64)  # The first `count` are the samples that are still moving.
     for feature in range(len(logits)):
         values = logits[feature]
         old_a, old_b = old.a[feature], old.b[feature]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.compiled import borrowing_kernel, inlined
 from q2_batchcorrect.solvers.inputs import Regressors
 from q2_batchcorrect.solvers.linear import cholesky, solve_factored
 from q2_batchcorrect.solvers.special import expit, log_beta, polygammas
@@ -41,6 +41,14 @@ class NormalPrior(NamedTuple):
     precisions: np.ndarray
 
 
+class _Scratch(NamedTuple):
+    best: np.ndarray  # The derivatives at the best fit so far,
+    trial: np.ndarray  # and at the proposal.
+    factor: np.ndarray
+    step: np.ndarray
+    proposal: np.ndarray
+
+
 class _Terms(NamedTuple):
     """A row's log-likelihood, its slopes in a and b, and minus its curvatures."""
 
@@ -52,7 +60,7 @@ class _Terms(NamedTuple):
     bb: float
 
 
-@helper
+@inlined
 def _beta_terms(a: float, b: float, size: float, sum_logs: float, sum_rest_logs: float) -> _Terms:
     """Of a * sum log y + b * sum log(1 - y) - size * log B(a, b)."""
     slope_a, bend_a = polygammas(a)
@@ -68,7 +76,7 @@ def _beta_terms(a: float, b: float, size: float, sum_logs: float, sum_rest_logs:
     )
 
 
-@helper
+@inlined
 def _beta_binomial_terms(a: float, b: float, methylated: float, unmethylated: float) -> _Terms:
     """Of log B(a + methylated, b + unmethylated) - log B(a, b)."""
     slope_a, bend_a = polygammas(a)
@@ -88,7 +96,7 @@ def _beta_binomial_terms(a: float, b: float, methylated: float, unmethylated: fl
     )
 
 
-@helper
+@inlined
 def _evaluate(
     data: BetaData,
     regressors: Regressors,
@@ -145,7 +153,7 @@ def _evaluate(
     return total
 
 
-@helper
+@inlined
 def _factor_damped(
     derivatives: np.ndarray, fit: np.ndarray, first_precision: int, damping: float, factor: np.ndarray
 ) -> float:
@@ -163,7 +171,6 @@ def _factor_damped(
     return damping
 
 
-@kernel
 def fit_beta(
     data: BetaData,
     regressors: Regressors,
@@ -182,12 +189,29 @@ def fit_beta(
         Batch intercepts, slopes and batch log precisions.
     """
     size = fits.shape[1]
+    scratch = _Scratch(
+        best=np.zeros((size + 1, size)),
+        trial=np.zeros((size + 1, size)),
+        factor=np.zeros((size, size)),
+        step=np.zeros(size),
+        proposal=np.zeros(size),
+    )
+    _climb(data, regressors, sharing, prior, usable, fits, scratch)
+
+
+@borrowing_kernel
+def _climb(
+    data: BetaData,
+    regressors: Regressors,
+    sharing: np.ndarray,
+    prior: NormalPrior,
+    usable: np.ndarray,
+    fits: np.ndarray,
+    scratch: _Scratch,
+) -> None:
+    best, trial, factor, step, proposal = scratch
+    size = fits.shape[1]
     first_precision = size - sharing.shape[1]
-    best = np.zeros((size + 1, size))  # The derivatives at the best fit so far,
-    trial = np.zeros((size + 1, size))  # and at the proposal.
-    factor = np.zeros((size, size))
-    step = np.zeros(size)
-    proposal = np.zeros(size)
     for feature in range(len(usable)):
         if not usable[feature]:
             continue

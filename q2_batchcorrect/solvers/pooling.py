@@ -5,18 +5,23 @@ With W = 1 / (v + tau2), it maximises sum log W - log sum W - sum W (y - mu)^2 o
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.compiled import borrowing_kernel, helper, inlined
 
 _TOLERANCE = 1e-11  # Of tau2 plus the smallest variance, so that the unit does not matter.
 _MOST_STEPS = 200  # A step at least halves the bracket or is Newton's, so this is never reached.
 
 
-@kernel
 def between_variances(effects: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """For each row, from the columns whose variance is finite. It is 0 with fewer than two."""
     tau2 = np.zeros(len(effects))
-    known_effects = np.zeros(effects.shape[1])
-    known_variances = np.zeros(effects.shape[1])
+    _fill_rows(effects, variances, tau2, np.zeros(effects.shape[1]), np.zeros(effects.shape[1]))
+    return tau2
+
+
+@borrowing_kernel
+def _fill_rows(
+    effects: np.ndarray, variances: np.ndarray, tau2: np.ndarray, known_effects: np.ndarray, known_variances: np.ndarray
+) -> None:
     for row in range(len(effects)):
         count = 0
         for column in range(effects.shape[1]):
@@ -26,10 +31,9 @@ def between_variances(effects: np.ndarray, variances: np.ndarray) -> np.ndarray:
                 count += 1
         if count > 1:
             tau2[row] = _maximise(known_effects[:count], known_variances[:count])
-    return tau2
 
 
-@helper
+@inlined
 def _maximise(effects: np.ndarray, variances: np.ndarray) -> float:
     """Climb from the moment estimate. There may be a second peak at 0, so compare the two."""
     count = len(effects)
@@ -79,7 +83,7 @@ def _likelihood(effects: np.ndarray, variances: np.ndarray, tau2: float) -> floa
     return likelihood
 
 
-@helper
+@inlined
 def _step(effects: np.ndarray, variances: np.ndarray, tau2: float) -> float:
     """Newton's step where the likelihood curves well downwards, and otherwise a cautious one."""
     mean, total = _weighted_mean(effects, variances, tau2)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.compiled import helper, inlined, kernel
 from q2_batchcorrect.solvers.inputs import Comparison
 from q2_batchcorrect.solvers.vectors import dot
 from q2_batchcorrect.solvers.whitening import Basis, Whitening, absorb, add_multiple, basis_of, whiten, whitening_of
@@ -114,7 +114,7 @@ def _plan(whitening: Whitening, basis: Basis, model: Comparison) -> _Plan:
     return plan
 
 
-@helper
+@inlined
 def _weigh(
     heading: np.ndarray, influence: np.ndarray, basis: Basis, model: Comparison, shares: np.ndarray, degrees: np.ndarray
 ) -> None:
@@ -148,7 +148,7 @@ def _weigh(
             degrees[kind] = 1 / _unsteadiness(share, free, in_intercept, in_directions, model)
 
 
-@helper
+@inlined
 def _unsteadiness(
     share: np.ndarray, free: np.ndarray, in_intercept: np.ndarray, in_directions: np.ndarray, model: Comparison
 ) -> float:

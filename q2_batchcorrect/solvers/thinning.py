@@ -14,7 +14,7 @@ import math
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.compiled import borrowing_kernel, inlined
 
 _MOST_SUMMED = 24
 _SURELY_SEEN = 20.0  # Reads expected, beyond twice the floor.
@@ -24,10 +24,15 @@ _FRACTION_DEPTH = 10
 _MOST_CHANCE = 1 - 1e-9
 
 
-@kernel
 def thinned(counts: np.ndarray, chances: np.ndarray, floor: int) -> np.ndarray:
     """Rows of `level`, `seen` and `edge`, for whole counts."""
     result = np.zeros((3, len(counts)))
+    _thin(counts, chances, floor, result)
+    return result
+
+
+@borrowing_kernel
+def _thin(counts: np.ndarray, chances: np.ndarray, floor: int, result: np.ndarray) -> None:
     below = 0.0
     for read in range(1, floor):
         below += 1 / read
@@ -51,10 +56,9 @@ def thinned(counts: np.ndarray, chances: np.ndarray, floor: int) -> np.ndarray:
         result[0, cell] = level - below * seen
         result[1, cell] = seen
         result[2, cell] = floor * exactly
-    return result
 
 
-@helper
+@inlined
 def _level_and_miss(count: float, chance: float) -> tuple[float, float]:
     """With no floor: the level, and the chance that no read is kept."""
     if count <= _MOST_SUMMED:
@@ -68,7 +72,7 @@ def _level_and_miss(count: float, chance: float) -> tuple[float, float]:
     return level, math.exp(-count * rate)
 
 
-@helper
+@inlined
 def _exponential_integral(x: float) -> float:
     """E1, to about 1e-6: by its series near 0, and by its continued fraction beyond."""
     if x < 2:
