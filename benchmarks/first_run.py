@@ -1,6 +1,6 @@
 """Start-up, and what a first run spends on compiling: its CPU seconds with an empty cache, less a later run's.
 
-Give the path of another checkout to time its first runs too, in turns with this one's.
+Give the path of another checkout to time its `correct` on counts too, in turns with this one's.
 """
 
 import os
@@ -51,7 +51,9 @@ def saved_cases(folder):
         "correct": ("correct", files[SMALL]),
         "correct, large": ("correct", files[LARGE]),
         "correct, in Python": (None, files[SMALL]),
-        "correct, methylation": ("correct", methylation),
+        "methylation correct": ("correct", methylation),
+        "differential": ("differential", files[SMALL]),
+        "methylation differential": ("differential", methylation),
         "conqur": ("conqur", files[SMALL]),
         "combat-met": ("combat-met", methylation),
     }
@@ -85,7 +87,7 @@ def compiling(checkouts, action, files):
         for checkout in checkouts:
             with tempfile.TemporaryDirectory() as cache:
                 first = cpu_cost(checkout, action, files, cache)
-                row[checkout.name] = first - cpu_cost(checkout, action, files, cache)
+                row[checkout] = first - cpu_cost(checkout, action, files, cache)
         rows.append(row)
     return pd.DataFrame(rows).median()
 
@@ -95,5 +97,5 @@ if __name__ == "__main__":
     checkouts = [HERE, *(Path(path).resolve() for path in sys.argv[1:])]
     with tempfile.TemporaryDirectory() as scratch:
         for name, case in saved_cases(Path(scratch)).items():
-            seconds = compiling(checkouts, *case)
+            seconds = compiling(checkouts if name.startswith("correct") else [HERE], *case)
             print(name, *(f"{checkout}: {each:.2f} s" for checkout, each in seconds.items()), sep=" | ", flush=True)

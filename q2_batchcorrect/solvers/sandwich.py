@@ -44,35 +44,43 @@ class _Plan(NamedTuple):
 @kernel
 def solve(values: np.ndarray, weights: np.ndarray, model: Comparison, solution: Solution) -> None:
     """Fill `solution`, which starts as zeros. A weight of 0 marks a gap. Equal weights in a row share their work."""
-    whitening = whitening_of(weights[0], model)
-    basis = basis_of(whitening, model)
-    plan = _plan(whitening, basis, model)
-    for feature in range(len(values)):
-        changed = False
-        for i in range(values.shape[1]):
-            changed |= weights[feature, i] != weights[max(feature - 1, 0), i]
-        if changed:
-            whitening = whitening_of(weights[feature], model)
-            basis = basis_of(whitening, model)
-            plan = _plan(whitening, basis, model)
+    first = 0
+    while first < len(values):
+        last = _end_of_run(weights, first)
+        whitening = whitening_of(weights[first], model)
+        basis = basis_of(whitening, model)
+        plan = _plan(whitening, basis, model)
+        for feature in range(first, last):
+            residuals = whiten(values[feature], whitening, model)
+            absorb(residuals, basis.intercepts, model.group)
+            for j in range(len(model.columns)):
+                along = dot(residuals, basis.directions[j])
+                add_multiple(residuals, -along, basis.directions[j])
+                add_multiple(solution.coefficients[feature], along, basis.recipes[j])
+            solution.squares[feature] = dot(residuals, residuals)
+            solution.spare[feature] = basis.spare
+            solution.log_determinant[feature] = basis.log_determinant
+            for tested in range(model.n_tested):
+                scores = _by_subject(plan.headings[tested], residuals, model)
+                for subject in range(len(scores)):
+                    scores[subject] *= scores[subject]
+                solution.unscaled[feature, tested] = plan.unscaled[tested]
+                for kind in range(2):
+                    solution.variances[feature, tested, kind] = dot(plan.shares[tested, kind], scores)
+                    solution.degrees[feature, tested, kind] = plan.degrees[tested, kind]
+        first = last
 
-        residuals = whiten(values[feature], whitening, model)
-        absorb(residuals, basis.intercepts, model.group)
-        for j in range(len(model.columns)):
-            along = dot(residuals, basis.directions[j])
-            add_multiple(residuals, -along, basis.directions[j])
-            add_multiple(solution.coefficients[feature], along, basis.recipes[j])
-        solution.squares[feature] = dot(residuals, residuals)
-        solution.spare[feature] = basis.spare
-        solution.log_determinant[feature] = basis.log_determinant
-        for tested in range(model.n_tested):
-            scores = _by_subject(plan.headings[tested], residuals, model)
-            for subject in range(len(scores)):
-                scores[subject] *= scores[subject]
-            solution.unscaled[feature, tested] = plan.unscaled[tested]
-            for kind in range(2):
-                solution.variances[feature, tested, kind] = dot(plan.shares[tested, kind], scores)
-                solution.degrees[feature, tested, kind] = plan.degrees[tested, kind]
+
+@inlined
+def _end_of_run(weights: np.ndarray, first: int) -> int:
+    """The next feature whose weights differ from this one's."""
+    for feature in range(first + 1, len(weights)):
+        changed = False
+        for i in range(weights.shape[1]):
+            changed |= weights[feature, i] != weights[first, i]
+        if changed:
+            return feature
+    return len(weights)
 
 
 @helper
@@ -83,7 +91,7 @@ def _by_subject(first: np.ndarray, second: np.ndarray, model: Comparison) -> np.
     return products
 
 
-@helper
+@inlined
 def _plan(whitening: Whitening, basis: Basis, model: Comparison) -> _Plan:
     n_columns, length = model.columns.shape
     plan = _Plan(

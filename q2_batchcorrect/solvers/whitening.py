@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import borrowing_helper, helper
+from q2_batchcorrect.solvers.compiled import borrowing_helper, helper, inlined
 from q2_batchcorrect.solvers.inputs import Comparison
 from q2_batchcorrect.solvers.vectors import dot
 
@@ -27,7 +27,7 @@ class Basis(NamedTuple):
     log_determinant: float  # What the restricted likelihood needs beside the residuals.
 
 
-@helper
+@inlined
 def whitening_of(weights: np.ndarray, model: Comparison) -> Whitening:
     root = np.zeros(len(weights))
     sizes = np.zeros(len(model.stratum))
@@ -73,7 +73,7 @@ def add_multiple(vector: np.ndarray, multiple: float, other: np.ndarray) -> None
         vector[i] += multiple * other[i]
 
 
-@helper
+@inlined
 def basis_of(whitening: Whitening, model: Comparison) -> Basis:
     """By Gram and Schmidt's method."""
     n_columns, length = model.columns.shape
