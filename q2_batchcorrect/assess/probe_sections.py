@@ -90,16 +90,13 @@ class _Probes:
         if not crossed:
             return []
         places = [pd.Series(column.labels, name=column.name) for column in (crossed[0], first)]
-
-        def draw(figure: Any) -> None:
-            rows: dict[str, dict[str, pd.DataFrame]] = {"Mean beta": {}, "PC 1": {}}
-            for table, profile in self.tables.items():
-                means = profile.sample_measures()["mean beta"][variation.sampling.rows]
-                scores = principal_coordinates(variation.inners[table, DISTANCE])[0][:, 0]
-                for row, values in zip(rows.values(), (means, scores), strict=True):
-                    row[table] = pd.Series(values).groupby(places).mean().unstack()
-            probe_figures.layout(figure, rows)
-
+        rows: dict[str, dict[str, pd.DataFrame]] = {"Mean beta": {}, "PC 1": {}}
+        for table, profile in self.tables.items():
+            means = profile.sample_measures()["mean beta"][variation.sampling.rows]
+            scores = principal_coordinates(variation.inners[table, DISTANCE])[0][:, 0]
+            for row, values in zip(rows.values(), (means, scores), strict=True):
+                row[table] = pd.Series(values).groupby(places).mean().unstack()
+        draw = partial(probe_figures.layout, rows=rows)
         caption = f"The samples, by '{first.name}' and '{crossed[0].name}'. Stripes show an effect; white is empty."
         return [Plot("layout", draw, caption)]
 

@@ -1,5 +1,6 @@
 """The figures and tables of a `Variation`."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -51,7 +52,7 @@ def ordination_plots(variation: Variation, axis: str) -> list[Part]:
         names.remove("Manhattan")
         captions["Bray-Curtis"] += " Manhattan distance gives the same picture."
     return [
-        Plot(f"ordination-{stem}", partial(_draw_ordination, variation, name=name, axis=axis), captions[name])
+        Plot(f"ordination-{stem}", _ordination(variation, name, axis), captions[name])
         for name, stem in zip(names, file_stems(names), strict=True)
     ]
 
@@ -74,9 +75,15 @@ def _shown(variation: Variation) -> list[Variable]:
     return list({each.name: each for each in (batch, *further[:_MOST_FURTHER], *biology)}.values())
 
 
-def _draw_ordination(variation: Variation, figure: Any, name: str, axis: str) -> None:
-    panels = {table: principal_coordinates(variation.inners[table, name]) for table in variation.tables}
-    figures.ordination(figure, panels, _shown(variation), axis, variation.sampling.ids, explained(name))
+def _ordination(variation: Variation, name: str, axis: str) -> Callable[[Any], None]:
+    return partial(
+        figures.ordination,
+        panels={table: principal_coordinates(variation.inners[table, name]) for table in variation.tables},
+        variables=_shown(variation),
+        axis=axis,
+        sample_ids=variation.sampling.ids,
+        title=explained(name),
+    )
 
 
 def _by_distance(variation: Variation, tests: dict[Key, Permanova], attribute: str) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Run an action from files to files."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from q2_batchcorrect.io.output import keyed_table, write_account, write_frame, w
 from q2_batchcorrect.io.tables import TableFile
 from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report.origin import inputs_named
+from q2_batchcorrect.report.painter import drawing_aside
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.limits import LIMITS
 from q2_batchcorrect.spec.options import ThreadOptions
@@ -42,7 +44,7 @@ def run_job(action: Action, paths: Paths, options: dict[str, Any], folder: Path,
     expected = [name for port in action.outputs for name in _files(port)]
     if any(port.name.startswith("corrected_") or port.is_keyed for port in action.outputs):
         expected.append(_METHODS)
-    with output_folder(folder, overwrite, given, expected) as new:
+    with drawing_for(action, checked), output_folder(folder, overwrite, given, expected) as new:
         inputs = read_inputs(action, paths, checked, new.with_name("inputs"), new / "table.tsv")
         names = {name: path.name for name, path in paths.items() if isinstance(path, Path)}
         with inputs_named(names), known_corrected(action.needs_raw_table and is_corrected_file(paths["table"])):
@@ -50,15 +52,21 @@ def run_job(action: Action, paths: Paths, options: dict[str, Any], folder: Path,
         if isinstance(result, Result):
             result = replace(result, notes=(*result.notes, *_respelling_notes(result)))
         said = [] if isinstance(result, Report) else list(result.notes)
-        threads = thread_count(checked if isinstance(checked, ThreadOptions) else ThreadOptions())
         for port in action.outputs:
-            said += _write(port, result, inputs.layout, new, threads)
+            said += _write(port, result, inputs.layout, new)
         if isinstance(result, Result) and isinstance(coverage := inputs.values.get("coverage"), BismarkTable):
             coverage.save(new / "coverage.tsv")  # The corrected reads mean nothing without it.
         if hasattr(result, "methods"):
             (new / _METHODS).write_text(result.methods + "\n", encoding="utf-8")
         written = sorted(f"{path.name}/index.html" if path.name == "report" else path.name for path in new.iterdir())
     return "\n".join([*said, f"Wrote {', '.join(written)} in {folder}"])
+
+
+def drawing_for(action: Action, options: object) -> AbstractContextManager[None]:
+    """Where the action has a report, its plots are drawn by as many processes as it may use threads."""
+    if not any(port.kind == "report" for port in action.outputs):
+        return nullcontext()
+    return drawing_aside(thread_count(options if isinstance(options, ThreadOptions) else ThreadOptions()))
 
 
 def _files(port: Port) -> list[str]:
@@ -77,7 +85,7 @@ def _respelling_notes(result: Result) -> list[str]:
     ]
 
 
-def _write(port: Port, result: Any, layout: TableFile | None, folder: Path, threads: int) -> list[str]:
+def _write(port: Port, result: Any, layout: TableFile | None, folder: Path) -> list[str]:
     """Returns anything to tell the user."""
     path = folder / _files(port)[0]
     path.parent.mkdir(exist_ok=True)
@@ -85,7 +93,7 @@ def _write(port: Port, result: Any, layout: TableFile | None, folder: Path, thre
         from q2_batchcorrect.report.html import write_report
 
         report = getattr(result, "report", result)
-        write_report(report, path.parent, threads)
+        write_report(report, path.parent)
         return [report.verdict]
     if port.kind == "model":
         write_model(getattr(result, "model", result), path.parent)

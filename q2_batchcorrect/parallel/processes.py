@@ -21,11 +21,11 @@ def in_processes(function: Callable[[Piece], Output], pieces: Sequence[Piece], p
     This process does any piece that a copy fails to deliver, and so raises what went wrong.
     """
     count = min(processes, len(pieces))
-    done = _shared(function, pieces[:_MOST_TICKETS], count) if count > 1 and _can_fork() else {}
+    done = _shared(function, pieces[:_MOST_TICKETS], count) if count > 1 and can_fork() else {}
     return [done[place] if place in done else function(piece) for place, piece in enumerate(pieces)]
 
 
-def _can_fork() -> bool:
+def can_fork() -> bool:
     """A copy would wait for ever on a lock that another thread held. macOS's own libraries start such threads."""
     is_worker = multiprocessing.current_process().daemon  # It may have no children.
     return sys.platform == "linux" and threading.active_count() == 1 and not is_worker

@@ -12,8 +12,10 @@ from markupsafe import Markup, escape
 
 from q2_batchcorrect.io.folders import output_folder
 from q2_batchcorrect.io.output import write_frame
-from q2_batchcorrect.report import downloads, pictures
+from q2_batchcorrect.report import downloads
+from q2_batchcorrect.report.drawn import Picture
 from q2_batchcorrect.report.hover import Spot
+from q2_batchcorrect.report.painter import draw_all
 from q2_batchcorrect.report.parts import Numbers, Page, Plot
 from q2_batchcorrect.spec.version import __version__
 
@@ -27,12 +29,12 @@ def save_report(report: Page, folder: Path, overwrite: bool) -> None:
         write_report(report, new)
 
 
-def write_report(report: Page, folder: Path, processes: int = 1) -> None:
-    """Only a command asks for more `processes` to draw in: a library does not fork its caller."""
+def write_report(report: Page, folder: Path) -> None:
+    template = _template()  # While the plots may still be being drawn.
     write_frame(report.metrics, folder / "metrics.tsv")
     parts = [part for section in report.sections for part in section.parts]
     plots = [part for part in parts if isinstance(part, Plot)]
-    drawn = {plot.name: picture for plot, picture in zip(plots, pictures.draw_all(plots, processes), strict=True)}
+    drawn = {plot.name: picture for plot, picture in zip(plots, draw_all(plots), strict=True)}
     links = {}
     for part in parts:
         if isinstance(part, Numbers):
@@ -41,7 +43,7 @@ def write_report(report: Page, folder: Path, processes: int = 1) -> None:
         elif isinstance(part, Plot):
             links["Plot", part.name] = _write_picture(drawn[part.name], part.name, folder)
     metrics = downloads.table_links(folder / "metrics.tsv", "metrics.tsv")
-    page = _template().render(report=report, pictures=drawn, links=links, metrics=metrics, version=__version__)
+    page = template.render(report=report, pictures=drawn, links=links, metrics=metrics, version=__version__)
     (folder / "index.html").write_text(page, encoding="utf-8")
 
 
@@ -58,7 +60,7 @@ def framed(report: Page) -> str:
     )
 
 
-def _write_picture(picture: pictures.Picture, name: str, folder: Path) -> list[downloads.Link]:
+def _write_picture(picture: Picture, name: str, folder: Path) -> list[downloads.Link]:
     links = []
     for ending, content in (("png", picture.png), ("pdf", picture.pdf)):
         (folder / f"{name}.{ending}").write_bytes(content)

@@ -36,6 +36,7 @@ class Numbers:
 class Plot:
     """A figure, saved as NAME.png and NAME.pdf. `draw` fills an empty matplotlib Figure.
 
+    It is a partial of a module's function, with no more data than it shows, so that another process can be sent it.
     Points that `draw` gives to `hover.name_points` show their names on the page.
     """
 

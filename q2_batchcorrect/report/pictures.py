@@ -2,8 +2,9 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -14,7 +15,8 @@ from matplotlib.text import Text
 from q2_batchcorrect.parallel.blas import blas_threads
 from q2_batchcorrect.parallel.processes import in_processes
 from q2_batchcorrect.report import fonts, png
-from q2_batchcorrect.report.hover import Spot, spots
+from q2_batchcorrect.report.drawn import Lettering, Picture
+from q2_batchcorrect.report.hover import spots
 from q2_batchcorrect.report.parts import Plot
 
 _DPI = 150
@@ -37,38 +39,16 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-class Lettering(NamedTuple):
-    """Text for the browser to draw over a picture. In pixels, from the top left corner."""
-
-    x: float
-    y: float
-    anchor: str
-    angle: float
-    size: float
-    text: str
-
-
-@dataclass(frozen=True)
-class Picture:
-    png: bytes
-    pdf: bytes
-    shown: bytes  # The PNG for the page.
-    size: tuple[int, int]
-    spots: list[Spot]
-    all_named: bool
-    letterings: list[Lettering] = field(default_factory=list)
-    stand_ins: dict[str, str] = field(default_factory=dict)  # What the files have for text that no font here has.
-
-
-def draw_all(plots: Sequence[Plot], processes: int) -> list[Picture]:
-    """A label has the same stand-in in every figure, so those that need any are drawn again, in turn."""
-    stand_ins: dict[str, str] = {}
+def draw_apart(plots: Sequence[Plot], processes: int) -> list[Picture]:
+    """Each with stand-ins of its own."""
     with blas_threads(1):  # Its threads may not survive a fork.
-        if processes < 2 or not plots:
-            return [draw(plot, stand_ins) for plot in plots]
-        fonts.plain_family()  # Once for all processes.
-        apart = in_processes(lambda plot: draw(plot, {}), plots, min(processes, _MOST_PROCESSES))
-        return [draw(plot, stand_ins) if each.stand_ins else each for plot, each in zip(plots, apart, strict=True)]
+        return in_processes(lambda plot: draw(plot, {}), plots, min(processes, _MOST_PROCESSES))
+
+
+def warm_up() -> None:
+    """Load what a first plot would, once for all processes."""
+    fonts.plain_family()
+    import_module("matplotlib.backends.backend_pdf")
 
 
 def draw(plot: Plot, stand_ins: dict[str, str]) -> Picture:

@@ -16,7 +16,7 @@ class Report(Page):
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> Path:
         """Write index.html, the numbers as TSV and the figures as PNG and PDF. Returns the page's path."""
-        from q2_batchcorrect.report.html import save_report  # It loads matplotlib.
+        from q2_batchcorrect.report.html import save_report  # It loads Jinja.
 
         save_report(self, Path(folder), overwrite)
         return Path(folder, "index.html")

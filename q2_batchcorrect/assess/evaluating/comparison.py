@@ -50,6 +50,7 @@ class Comparison:
         study: Study,
         raw: Profile,
         corrected: Profile,
+        sampling: Sampling,
         options: EvaluateOptions,
         given: tuple[Any, Any],
         names: pd.Series,
@@ -68,7 +69,6 @@ class Comparison:
         if presence_kept:
             raw = raw.sharing(design)
             corrected = raw.like(corrected.values)
-        sampling = Sampling.of(study, options)
         distances = _distances({"raw": raw, "corrected": corrected}, given, sampling, thread_count(options))
         variation = Variation.measure(distances, sampling, options.permutations, thread_count(options))
         before = distances["raw"]

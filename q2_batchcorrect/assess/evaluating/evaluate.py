@@ -11,7 +11,7 @@ from q2_batchcorrect.assess.evaluating.comparison import Comparison
 from q2_batchcorrect.assess.evaluating.judging import Row
 from q2_batchcorrect.assess.evaluating.measure_remarks import with_remarks
 from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sample_plots
-from q2_batchcorrect.assess.features import term_q_values
+from q2_batchcorrect.assess.features import q_values_by_term
 from q2_batchcorrect.assess.nouns import nouns_for
 from q2_batchcorrect.assess.probe_sections import probe_sections
 from q2_batchcorrect.assess.sampling import Sampling
@@ -25,6 +25,7 @@ from q2_batchcorrect.metrics.identity import replicate_ratio
 from q2_batchcorrect.metrics.permanova import gower, principal_coordinates
 from q2_batchcorrect.metrics.prediction import forest_score
 from q2_batchcorrect.parallel.threads import in_threads, thread_count
+from q2_batchcorrect.report.painter import begin_drawing
 from q2_batchcorrect.report.parts import Numbers, Part, Section, tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.assessments import EvaluateOptions
@@ -51,15 +52,23 @@ def evaluate(
     study.design.require_several_batches()
     nouns = nouns_for(study.holds)
     names = feature_names(raw.feature_ids, taxonomy)
-    comparison = Comparison.of(study, raw, corrected, options, given, names, held_out)
-    variation = comparison.variation
-    distances = comparison.distances
-    sampling = variation.sampling
+    sampling = Sampling.of(study, options)
     batch = sampling.design.batch
     profiles = {"raw": raw, "corrected": corrected}
     sampled = {table: profile.take(sampling.rows) for table, profile in profiles.items()}
 
+    # The plots come first, so that a command draws them while the rest is measured.
+    by_batch = sample_plots(sampled, sampling)
     feature_rows, feature_parts = _features(study, profiles, sampling, options, taxonomy)
+    begin_drawing([*by_batch, *feature_parts])
+    comparison = Comparison.of(study, raw, corrected, sampling, options, given, names, held_out)
+    variation = comparison.variation
+    distances = comparison.distances
+    ordinations = ordination_plots(variation, raw.axis)
+    explained = variation_parts(variation)
+    on_probes, probe_rows = probe_sections(study, profiles, variation, options)
+    begin_drawing([*ordinations, *explained, *(part for section in on_probes for part in section.parts)])
+
     kept = comparison.by_distances.value
     rows: list[Row] = [("corrected", batch.name, "within-batch distances kept", raw.identity_distance, kept)]
     rows += [row for each in comparison.judgements for row in each.rows]
@@ -88,12 +97,11 @@ def evaluate(
     )
     measures = with_remarks(_side_by_side(rows), [column.name for column in variation.batch_columns], nouns)
     measures["measure"] = measures["measure"].str.replace("features", nouns.features)
-    on_probes, probe_rows = probe_sections(study, profiles, variation, options)
     sections = [
-        Section("Ordination", ordination_plots(variation, raw.axis)),
-        Section("Variation explained", variation_parts(variation)),
+        Section("Ordination", ordinations),
+        Section("Variation explained", explained),
         Section("Other measures", [Numbers("measures", measures, caption, 60)]),
-        Section("Samples by batch", [*sample_plots(profiles, sampling), changed]),
+        Section("Samples by batch", [*by_batch, changed]),
         *on_probes,
         Section(nouns.heading, feature_parts),
         methods_section(study, variation, results, options, correction),
@@ -162,11 +170,14 @@ def _features(
     nouns = nouns_for(study.holds)
     model = given_the_others(design, design.batch.name)
     rows: list[Row] = []
-    for term, (role, variable) in enumerate(
-        zip(("batch", "biology"), (design.batch, *design.covariates), strict=False)
-    ):
-        for table, profile in profiles.items():
-            found = frame[f"{role} q {table}"] = term_q_values(profile, model, term, subjects, options)
+    terms = list(zip(("batch", "biology"), (design.batch, *design.covariates), strict=False))
+    tested = {
+        table: q_values_by_term(profile, model, range(len(terms)), subjects, options)
+        for table, profile in profiles.items()
+    }
+    for term, (role, variable) in enumerate(terms):
+        for table in profiles:
+            found = frame[f"{role} q {table}"] = tested[table][term]
             rows.append((table, variable.name, "features associated", "", (found <= thresholds.SIGNIFICANT).sum()))
     frame = frame if taxonomy is not None else frame.drop(columns="name")
     order = np.argsort(-change, kind="stable")

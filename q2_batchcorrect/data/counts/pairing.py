@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from q2_batchcorrect.data.counts.seen import n_seen_in_both, seen_by_batch
 from q2_batchcorrect.data.paired import MOST_CELLS, Coverage, Logs, Paired
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.metrics.distances import PSEUDOCOUNT
@@ -70,23 +71,21 @@ def _size_factors(shares: np.ndarray, measured: np.ndarray) -> np.ndarray:
 
 def detections(before: sparse.csc_matrix, after: sparse.csc_matrix, design: Design) -> Coverage:
     """A correction may bring each feature's detections down to the worst batch's, or up to the best batch's."""
-    seen_before = (before > 0).astype(np.float32)
-    seen_after = (after > 0).astype(np.float32)
-    kept = seen_before.multiply(seen_after).count_nonzero()
-    by_batch = sparse.csr_matrix(design.indicators @ seen_before)
+    by_batch = seen_by_batch(before, design).tocsr()
+    by_batch_after = seen_by_batch(after, design).tocsr()
+    n_before = int(by_batch.sum())
+    kept = n_seen_in_both(before, after)
     rates = sparse.diags(1 / design.batch.sizes) @ by_batch
     n_samples = before.shape[0]
     tolerance = _KEPT_BY_RAREFYING if is_rarefied(before, after) else _KEPT_OF_WORST
-    in_batch_before = by_batch > 0
-    in_batch_after = (design.indicators @ seen_after) > 0
-    newly_seen = (in_batch_after > in_batch_before).getnnz(axis=0)
+    newly_seen = ((by_batch_after > 0) > (by_batch > 0)).getnnz(axis=0)
     return Coverage(
         noun="detection",
-        before=seen_before.nnz,
-        lost=seen_before.nnz - kept,
-        invented=seen_after.nnz - kept,
+        before=n_before,
+        lost=n_before - kept,
+        invented=int(by_batch_after.sum()) - kept,
         fewest=n_samples * rates.min(axis=0).sum() * tolerance,
         most=n_samples * rates.max(axis=0).sum() * _BEYOND_BEST,
-        erased=np.flatnonzero((seen_before.getnnz(axis=0) > 0) & (seen_after.getnnz(axis=0) == 0)),
+        erased=np.flatnonzero((by_batch.getnnz(axis=0) > 0) & (by_batch_after.getnnz(axis=0) == 0)),
         spread=np.flatnonzero(newly_seen),
     )

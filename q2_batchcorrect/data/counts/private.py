@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from scipy.special import gammaln
 
+from q2_batchcorrect.data.counts.seen import seen_by_batch
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import counted, listed
@@ -17,7 +18,7 @@ def private_features(table: Table, design: Design, explained: Collection[str] = 
     """A caution that names them, or nothing. Those that blanks have `explained` are named elsewhere."""
     if design.batch.is_constant:
         return ""
-    detections = (design.indicators @ (table.values > 0)).tocsc()
+    detections = seen_by_batch(table.values, design)
     lone = np.flatnonzero((detections.getnnz(axis=0) == 1) & ~table.feature_ids.isin(list(explained)))
     homes = detections.indices[detections.indptr[lone]]
     seen = detections.data[detections.indptr[lone]]

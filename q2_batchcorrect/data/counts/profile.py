@@ -10,11 +10,13 @@ import pandas as pd
 from scipy import sparse
 
 from q2_batchcorrect.data.counts.pairing import detections, is_rarefied, pair_counts
+from q2_batchcorrect.data.counts.seen import n_seen_in_both, seen_by_batch
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.data.paired import Coverage, Paired
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.metrics.distances import NAMES, SHARED, table_distances, unifrac
 from q2_batchcorrect.metrics.prediction import MOST_FOREST_FEATURES, Predictors
+from q2_batchcorrect.parallel.threads import column_ranges
 from q2_batchcorrect.spec.options import ThreadOptions
 from q2_batchcorrect.stats.ranks import rank_p_values
 from q2_batchcorrect.stats.shares import proportions, sample_totals
@@ -50,10 +52,10 @@ class CountProfile:
 
     def sharing(self, design: Design) -> "CountProfile":
         """Also measuring the features that every batch has or, if those hold few reads, that most batches have."""
-        n_batches = (design.indicators @ self.values).getnnz(axis=0)
-        mean_shares = np.asarray(self.shares.mean(axis=0)).ravel()
+        n_batches = seen_by_batch(self.values, design).getnnz(axis=0)
+        summed_shares = np.asarray(self.shares.sum(axis=0)).ravel()
         # The reads in features that exactly k batches have, and that at least k have.
-        in_exactly = np.bincount(n_batches, mean_shares, minlength=3)
+        in_exactly = np.bincount(n_batches, summed_shares, minlength=3)
         in_at_least = np.cumsum(in_exactly[::-1])[::-1]
         fewest = np.flatnonzero(in_at_least >= _SHARED_READS * in_exactly[2:].sum()).max()
         return replace(self, shared=n_batches >= max(fewest, 2))
@@ -76,7 +78,7 @@ class CountProfile:
         return replace(self, values=values)
 
     def take(self, rows: np.ndarray) -> "CountProfile":
-        return self if len(rows) == self.values.shape[0] else self.like(self.values.tocsr()[rows].tocsc())
+        return self if len(rows) == self.values.shape[0] else self.like(self.values[rows].sorted_indices())
 
     @cached_property
     def shares(self) -> sparse.csc_matrix:
@@ -112,7 +114,9 @@ class CountProfile:
 
     def change_to(self, other: "CountProfile") -> np.ndarray:
         """How far each feature moved: the mean absolute change in its relative abundance."""
-        return np.asarray(abs(other.shares - self.shares).mean(axis=0)).ravel()
+        parts = column_ranges(self.values.indptr)  # The whole difference would be two more copies of the table.
+        sums = [abs(other.shares[:, part] - self.shares[:, part]).sum(axis=0) for part in parts]
+        return np.asarray(np.hstack(sums)).ravel() / self.values.shape[0]
 
     def sample_measures(self) -> dict[str, np.ndarray]:
         return {"depth": sample_totals(self.values), "richness": self.values.getnnz(axis=1)}
@@ -122,7 +126,7 @@ class CountProfile:
         return pd.DataFrame()
 
     def losses_to(self, other: "CountProfile") -> dict[str, int]:
-        kept = self.values.multiply(other.values > 0).count_nonzero()
+        kept = n_seen_in_both(self.values, other.values)
         return {
             "zeros filled": other.values.nnz - kept,
             "non-zeros zeroed": self.values.nnz - kept,
