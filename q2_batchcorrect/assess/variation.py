@@ -12,7 +12,7 @@ from q2_batchcorrect.assess.sampling import Sampling
 from q2_batchcorrect.data.distances import read_square
 from q2_batchcorrect.errors import InputError, counted, listed
 from q2_batchcorrect.metrics.distances import SHARED
-from q2_batchcorrect.metrics.permanova import Permanova, dispersion, first_alike, gower, permanova
+from q2_batchcorrect.metrics.permanova import Permanova, dispersion, first_alike, gower_in_place, permanova
 from q2_batchcorrect.metrics.shuffled_sums import shuffle_cost
 from q2_batchcorrect.parallel.threads import in_threads
 from q2_batchcorrect.stats.shuffles import is_constant_within
@@ -47,24 +47,17 @@ class Variation:
     def measure(
         cls, distances: dict[str, Distances], sampling: Sampling, permutations: int, threads: int
     ) -> "Variation":
-        return cls(sampling, {}, {}, permutations, threads).adding(distances)
-
-    def adding(self, distances: dict[str, Distances]) -> "Variation":
-        """With more tables, which meet the same permutations."""
+        """The distances are used up: they become the inner products, which halves a report's memory."""
         matrices = {(table, name): each for table, own in distances.items() for name, each in own.items()}
-        inners, adjusted = dict(zip(matrices, in_threads(gower, matrices.values(), self.threads), strict=True)), {}
-        for term in self._terms:
-            tests = self._test(inners, term, self.permutations, self._others(term))
-            if np.isnan(next(iter(tests.values())).p_value):
-                tests = self._test(inners, term, self.permutations)
-            adjusted[term.name] = self.adjusted.get(term.name, {}) | tests
-        return replace(self, inners=self.inners | inners, adjusted=adjusted)
+        inners = dict(zip(matrices, in_threads(gower_in_place, matrices.values(), threads), strict=True))
+        untested = cls(sampling, inners, {}, permutations, threads)
+        return replace(untested, adjusted={term.name: untested._adjusted(term) for term in untested._terms})
 
     @cached_property
     def alone(self) -> dict[str, dict[Key, Permanova]]:
         if len(self._terms) < 2:
             return self.adjusted
-        return {term.name: self._test(self.inners, term, self._permutations_alone) for term in self._terms}
+        return {term.name: self._test(term, self._permutations_alone) for term in self._terms}
 
     @cached_property
     def spread(self) -> dict[Key, tuple[float, float]]:
@@ -132,18 +125,20 @@ class Variation:
             return others
         return [each for each in others if not (each.name in batches and is_constant_within(term.values, each.values))]
 
-    def _test(
-        self, inners: dict[Key, np.ndarray], term: Variable, count: int, given: Sequence[Variable] = ()
-    ) -> dict[Key, Permanova]:
+    def _adjusted(self, term: Variable) -> dict[Key, Permanova]:
+        tests = self._test(term, self.permutations, self._others(term))
+        return self._test(term, self.permutations) if np.isnan(next(iter(tests.values())).p_value) else tests
+
+    def _test(self, term: Variable, count: int, given: Sequence[Variable] = ()) -> dict[Key, Permanova]:
         sources = self.sampling.shuffles(term, count)
         if given:
             affordable = int(_MOST_WORK / len(term.values) ** 2 / shuffle_cost(term, given, sources))
             sources = sources[: max(_FEWEST_PERMUTATIONS, affordable)]
-        matrices = [*inners.values()]
+        matrices = [*self.inners.values()]
         firsts = first_alike(matrices)
         distinct = sorted(set(firsts))
         tests = permanova([matrices[place] for place in distinct], term, sources, given, self.threads)
-        return {key: tests[distinct.index(first)] for key, first in zip(inners, firsts, strict=True)}
+        return {key: tests[distinct.index(first)] for key, first in zip(self.inners, firsts, strict=True)}
 
 
 def explained(distance: str) -> str:
@@ -170,5 +165,5 @@ def own_distances(given: Any, ids: pd.Index) -> dict[str, np.ndarray]:
                 "Filter the table to the samples that the distances cover."
             )
         rows = own_ids.get_indexer(ids)
-        matrices[str(name)] = matrix[np.ix_(rows, rows)]
+        matrices[str(name)] = matrix[np.ix_(rows, rows)].astype(float, copy=False)
     return matrices

@@ -16,6 +16,7 @@ from q2_batchcorrect.stats.variables import Variable
 _SINGLE_PRECISION_TIE = 1e-5
 _DOUBLE_PRECISION_TIE = 1e-9
 _ROUNDING = 1e-11
+_FEW_COLUMNS = 8  # A product with so few takes no longer than reading the matrix.
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,13 @@ class Permanova:
 
 def gower(distances: np.ndarray) -> np.ndarray:
     """The centred inner products that a square distance matrix implies."""
-    inner = distances * distances
-    inner *= -0.5
-    return _centred(inner)
+    return gower_in_place(distances.astype(np.result_type(distances, 0.5)))
+
+
+def gower_in_place(distances: np.ndarray) -> np.ndarray:
+    distances *= distances
+    distances *= -0.5
+    return _centred(distances)
 
 
 def _centred(inner: np.ndarray) -> np.ndarray:
@@ -144,7 +149,7 @@ def first_alike(inners: Sequence[np.ndarray]) -> list[int]:
 def _explained(inners: Sequence[np.ndarray], basis: np.ndarray) -> list[float]:
     if not basis.size:
         return [0.0] * len(inners)
-    if len(inners) == 1:
-        return [float(np.sum(basis * (inners[0] @ basis)))]
+    if len(inners) == 1 or basis.shape[1] <= _FEW_COLUMNS:
+        return [float(np.sum(basis * (inner @ basis))) for inner in inners]
     projection = basis @ basis.T  # One product serves every matrix.
     return [float(np.vdot(inner, projection)) for inner in inners]

@@ -20,6 +20,7 @@ from q2_batchcorrect.assess.evaluating.judging import (
 )
 from q2_batchcorrect.assess.evaluating.leftovers import with_leftovers
 from q2_batchcorrect.assess.evaluating.losses import judge_coverage, judge_replicates
+from q2_batchcorrect.assess.evaluating.other_measures import Measure, separations
 from q2_batchcorrect.assess.evaluating.samples import judge_each_sample, sample_likeness
 from q2_batchcorrect.assess.nouns import nouns_for
 from q2_batchcorrect.assess.sampling import Sampling
@@ -34,7 +35,7 @@ from q2_batchcorrect.spec.assessments import EvaluateOptions
 
 @dataclass(frozen=True)
 class Comparison:
-    distances: dict[str, Distances]  # By table.
+    separations: dict[str, list[Measure]]  # By table.
     variation: Variation
     fidelity: Fidelity
     samples: pd.DataFrame
@@ -70,7 +71,7 @@ class Comparison:
             raw = raw.sharing(design)
             corrected = raw.like(corrected.values)
         distances = _distances({"raw": raw, "corrected": corrected}, given, sampling, thread_count(options))
-        variation = Variation.measure(distances, sampling, options.permutations, thread_count(options))
+        apart = {table: separations(own, sampling) for table, own in distances.items()}
         before = distances["raw"]
         after = distances["corrected"]
 
@@ -93,6 +94,7 @@ class Comparison:
             others.append(judge_replicates(before[name], after[name], specimens, sampling.design.batch.values, name))
         if coverage is not None and (coverage.lost or coverage.invented):
             others.append(judge_coverage(coverage, names.to_numpy(), nouns))
+        variation = Variation.measure(distances, sampling, options.permutations, thread_count(options))
         if presence_kept:
             detection = judge_detection(variation, "corrected")
             # Its advice makes the batches alike, which would undo what the replicates kept apart.
@@ -102,7 +104,7 @@ class Comparison:
         if bridging is not None:
             batch = bridging.on_batches(batch)
         biology = judge_effects(paired, design, names, nouns)
-        return cls(distances, variation, fidelity, samples, losses, batch, biology, by_distances, others)
+        return cls(apart, variation, fidelity, samples, losses, batch, biology, by_distances, others)
 
     @property
     def judgements(self) -> list[Judgement]:

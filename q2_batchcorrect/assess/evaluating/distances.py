@@ -49,12 +49,13 @@ def distances_report(study: DistanceStudy, shifted: Shifted, name: str, options:
     sampling = Sampling.of(study, options)
     chosen = np.ix_(study.rows[sampling.rows], study.rows[sampling.rows])
     before, after = study.matrix[chosen], shifted.matrix[chosen]
+    kept = Cells.of(sampling.design).distances_kept(before, after)
     tables = {"raw": {name: before}, "corrected": {name: after}}
     variation = Variation.measure(tables, sampling, _PERMUTATIONS, thread_count(options))
     judgements = [
         judge_batch(variation, "corrected", [name]),
         judge_biology(variation, "corrected", name),
-        judge_samples(Cells.of(sampling.design).distances_kept(before, after), 0, name),
+        judge_samples(kept, 0, name),
     ]
     if study.design.roles.links is not None:
         bridging = _bridging(study, shifted, name)

@@ -10,6 +10,7 @@ from q2_batchcorrect.assess.controls import with_controls
 from q2_batchcorrect.assess.evaluating.comparison import Comparison
 from q2_batchcorrect.assess.evaluating.judging import Row
 from q2_batchcorrect.assess.evaluating.measure_remarks import with_remarks
+from q2_batchcorrect.assess.evaluating.other_measures import MOST_FOREST_SAMPLES, forest_scores, mixing_scores
 from q2_batchcorrect.assess.feature_plots import feature_names, feature_plot, sample_plots
 from q2_batchcorrect.assess.features import q_values_by_term
 from q2_batchcorrect.assess.nouns import nouns_for
@@ -20,18 +21,11 @@ from q2_batchcorrect.assess.writeup import methods_section
 from q2_batchcorrect.data.protocols import Profile, Study, Values
 from q2_batchcorrect.data.results import Correction
 from q2_batchcorrect.design.batches import given_the_others
-from q2_batchcorrect.metrics import mixing
-from q2_batchcorrect.metrics.identity import replicate_ratio
-from q2_batchcorrect.metrics.permanova import gower, principal_coordinates
-from q2_batchcorrect.metrics.prediction import forest_score
-from q2_batchcorrect.parallel.threads import in_threads, thread_count
 from q2_batchcorrect.report.painter import begin_drawing
 from q2_batchcorrect.report.parts import Numbers, Part, Section, tidy
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.assessments import EvaluateOptions
-from q2_batchcorrect.stats.keys import subsample
 
-_MOST_FOREST_SAMPLES = 600  # No verdict rests on the forests, and they are the slowest measure.
 _ADVICE = (
     "To test a difference in a {feature}, run `differential` on the raw table. Corrected values "
     "understate their own uncertainty; they are for ordination, clustering, plots and prediction."
@@ -63,7 +57,6 @@ def evaluate(
     begin_drawing([*by_batch, *feature_parts])
     comparison = Comparison.of(study, raw, corrected, sampling, options, given, names, held_out)
     variation = comparison.variation
-    distances = comparison.distances
     ordinations = ordination_plots(variation, raw.axis)
     explained = variation_parts(variation)
     on_probes, probe_rows = probe_sections(study, profiles, variation, options)
@@ -73,19 +66,17 @@ def evaluate(
     rows: list[Row] = [("corrected", batch.name, "within-batch distances kept", raw.identity_distance, kept)]
     rows += [row for each in comparison.judgements for row in each.rows]
     rows += [("corrected", "", name, "", count) for name, count in comparison.losses.items()] + feature_rows
-    mixed = in_threads(lambda profile: profile.mixing_space(), sampled.values(), thread_count(options))
-    for (table, profile), space in zip(sampled.items(), mixed, strict=True):
+    for table, profile in sampled.items():
         rows += [(table, "", f"median {name}", "", np.median(each)) for name, each in profile.sample_measures().items()]
-        rows += [(table, *row) for row in _forests(profile, sampling, options)]
-        rows += [(table, *row) for row in _mixing(*space, distances[table], sampling)]
-        rows += [(table, *row) for row in _replicates(distances[table], sampling)]
+        measured = [*forest_scores(profile, sampling, options), *mixing_scores(profile, sampling)]
+        rows += [(table, *row) for row in (*measured, *comparison.separations[table])]
 
     caption = (
         "A forest's AUC is 0.5 by chance. kBET, iLISI, batch ASW and batch ARI rise as batches mix, but noise "
         "scores best on them, so the verdict does not use them. A lower replicate ratio is better."
     )
-    if len(sampling.rows) > _MOST_FOREST_SAMPLES:
-        caption += f" The forests use {_MOST_FOREST_SAMPLES} random samples."
+    if len(sampling.rows) > MOST_FOREST_SAMPLES:
+        caption += f" The forests use {MOST_FOREST_SAMPLES} random samples."
     quoted = (comparison.batch, comparison.biology, comparison.by_distances)
     results = [each.finding.answer for each in quoted if each.finding.passed is not None]
     changed = Numbers(
@@ -114,51 +105,6 @@ def evaluate(
         *comparison.verdict, "Did the batch correction work?", metrics, findings, notes, sections, noun=nouns.feature
     )
     return with_controls(report, study, taxonomy)
-
-
-def _forests(profile: Profile, sampling: Sampling, options: EvaluateOptions) -> list[tuple[str, str, str, float]]:
-    design = sampling.design
-    grown_on = subsample(sampling.ids, design.batch.values, _MOST_FOREST_SAMPLES, options.random_seed)
-    predictors = profile.take(grown_on).predictors()
-    rows = []
-    for each in (design.batch, *design.covariates[:1]):
-        rows_known = grown_on[each.known[grown_on]]
-        if not len(rows_known):
-            continue
-        own = profile.take(rows_known).predictors() if each.n_gaps else predictors
-        subjects = None if sampling.subjects is None else sampling.subjects[rows_known]
-        score = forest_score(own, each.take(rows_known), subjects, options.random_seed, thread_count(options))
-        rows.append((each.name, "forest RMSE" if each.is_numeric else "forest AUC", "", score))
-    return rows
-
-
-def _mixing(
-    space: np.ndarray, coordinates: np.ndarray | None, distances: dict[str, np.ndarray], sampling: Sampling
-) -> list[tuple[str, str, str, float]]:
-    design = sampling.design
-    batch = design.batch.values
-    if coordinates is None or batch.max() > 12:  # A full covariance for each cluster would take minutes.
-        coordinates = principal_coordinates(gower(space), min(30, len(batch)))[0]
-    neighbours = mixing.neighbour_counts(space, batch)
-    scores = {
-        "kBET": mixing.kbet(neighbours, batch),
-        "iLISI": mixing.ilisi(neighbours),
-        "batch ASW": 1 - abs(mixing.silhouette(space, batch)),
-        "batch ARI": mixing.batch_ari(coordinates, batch),
-    }
-    rows = [(design.batch.name, name, "", value) for name, value in scores.items()]
-    return rows + [
-        (design.batch.name, "silhouette", name, mixing.silhouette(each, batch)) for name, each in distances.items()
-    ]
-
-
-def _replicates(distances: dict[str, np.ndarray], sampling: Sampling) -> list[tuple[str, str, str, float]]:
-    replicates = sampling.design.roles.replicates
-    if replicates is None:
-        return []
-    codes, batch = replicates.values, sampling.design.batch.values
-    ratios = {name: replicate_ratio(each, codes, batch) for name, each in distances.items()}
-    return [(replicates.name, "replicate ratio", name, ratio) for name, ratio in ratios.items()]
 
 
 def _features(
