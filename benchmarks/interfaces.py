@@ -1,6 +1,6 @@
 """Every action through Python, the plain command, `qiime`, and the command that a Galaxy job runs.
 
-Give `small` or `large`, or `start` to time start-up and compiling.
+Give a study (`small`, `large` or `plates`), and perhaps some actions. `start` times start-up.
 """
 
 import json
@@ -8,9 +8,11 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import qiime2
 import skbio
 
@@ -19,30 +21,55 @@ from benchmarks.timing import BIN, command_cost, large_study, once, save_study, 
 from q2_batchcorrect.interfaces.command import flag
 from q2_batchcorrect.spec.actions import ACTIONS
 
-SHAPES = {"small": (120, 300, 0.7), "large": (1_500, 3_000, 0.9)}
-DESIGN = {"batch_column": "batch", "covariates": "group"}
-OPTIONS = {"apply": {}, "simulate": {}, "percentile": DESIGN | {"control_column": "group", "control_level": "control"}}
+# Samples, features, share of zeros and batches; and the covariates.
+STUDIES = {
+    "small": ((150, 400, 0.75, 3), ["group"]),
+    "large": ((1_200, 4_000, 0.9, 6), ["group", "age"]),
+    "plates": ((1_000, 400, 0.75, 50), ["group", "site"]),
+}
+SITES = 20
+COLUMN_NUMBERS = {"batch": 2, "group": 3, "age": 4, "site": 5}  # As Galaxy names them.
+PROBES_PER_FEATURE = 5
+ON_BETAS = " on betas"
+CASES = [*ACTIONS, *(name + ON_BETAS for name in ("correct", "differential", "hidden_factors"))]
+
+
+def options_of(name, covariates):
+    if name in ("apply", "extend", "simulate"):
+        return {}
+    controls = {"control_column": "group", "control_level": "control"} if name == "percentile" else {}
+    return {"batch_column": "batch", "covariates": covariates} | controls
 
 
 def make_inputs(folder, shape):
     """For each kind of input: the object, its plain file and its file for `qiime`."""
-    table, metadata = large_study(*shape, n_batches=4, seed=7)
-    made, files = (
-        q2.simulate(scenario="methylation", n_samples=shape[0], n_features=shape[1]),
-        save_study(table, metadata, folder),
-    )
-    model = q2.fit(table, metadata, **DESIGN)
-    model.save(folder / "model")
-    inputs = {"counts": (table, files[0], "FeatureTable[Frequency]"), "model": (model, folder / "model", "BatchModel")}
+    folder.mkdir()
+    table, metadata = large_study(*shape, seed=7)
+    metadata["site"] = [f"site{level}" for level in np.random.default_rng(8).integers(SITES, size=shape[0])]
+    table_file, metadata_file = save_study(table, metadata, folder)
+    (folder / "corrected").mkdir()
+    result = q2.correct(table, metadata, "batch", "group")
+    inputs = {"counts": (table, table_file, "FeatureTable[Frequency]")}
+    corrected_file, _ = save_study(result.table, metadata, folder / "corrected")
+    inputs["corrected_table"] = result.table, corrected_file, "FeatureTable[Frequency]"
+
+    # The last batch comes later, for `apply` and `extend`.
+    (folder / "later").mkdir()
+    is_later = metadata["batch"] == metadata["batch"].max()
+    earlier, later = (table.filter(metadata.index[rows], inplace=False) for rows in (~is_later, is_later))
+    inputs["later"] = later, save_study(later, metadata, folder / "later")[0], "FeatureTable[Frequency]"
+    for kind, model in (("model", result.model), ("earlier_model", q2.fit(earlier, metadata, "batch", "group"))):
+        model.save(folder / kind)
+        inputs[kind] = model, folder / kind, "BatchModel"
+
     distances = q2.correct_distances(table, metadata, "batch", metric="Bray-Curtis").distances
     distances.to_csv(folder / "distances.tsv", sep="\t")
-    inputs["distance_matrix"] = (
-        skbio.DistanceMatrix(distances, distances.index),
-        folder / "distances.tsv",
-        "DistanceMatrix",
-    )
+    matrix = skbio.DistanceMatrix(distances, distances.index)
+    inputs["distance_matrix"] = matrix, folder / "distances.tsv", "DistanceMatrix"
+
+    made = q2.simulate(scenario="methylation", n_samples=shape[0], n_features=shape[1] * PROBES_PER_FEATURE)
     for kind, frame, content in (
-        ("betas", made.table, "Beta"),
+        ("betas", made.table.round(4), "Beta"),
         ("methylated", made.methylated, "Methylated"),
         ("coverage", made.coverage, "Coverage"),
     ):
@@ -51,67 +78,76 @@ def make_inputs(folder, shape):
         inputs[kind] = frame, folder / f"{kind}.csv", f"MethylationTable[{content}]"
     for kind, (value, path, semantic_type) in inputs.items():
         inputs[kind] = value, path, qiime2.Artifact.import_data(semantic_type, value).save(str(folder / kind))
-    return inputs | {"metadata": (metadata, files[1], files[1])}
+    return inputs | {"metadata": (metadata, metadata_file, metadata_file)}
 
 
-def commands(action, inputs, folder):
-    given = {port.name: inputs.get(port.kind, inputs["counts"]) for port in action.inputs if not port.optional}
-    options = OPTIONS.get(action.name, DESIGN)
+def inputs_of(case, inputs):
+    """By the name of the action's port."""
+    action = ACTIONS[case.removesuffix(ON_BETAS)]
+    needed = [port for port in action.inputs if not port.optional]
+    given = {port.name: inputs.get(port.name, inputs.get(port.kind, inputs["counts"])) for port in needed}
+    if case == "extend":
+        given |= {"table": inputs["later"], "model": inputs["earlier_model"]}
+    if case.endswith(ON_BETAS):
+        given["table"] = inputs["betas"]
+    return action, given
+
+
+def python_call(action, given, options):
+    return partial(getattr(q2, action.name), **{name: each[0] for name, each in given.items()}, **options)
+
+
+def command_lines(action, given, options, folder):
     plain = [BIN / "batchcorrect", action.command, *(each[1] for each in given.values())]
     plugin = [BIN / "qiime", "batchcorrect", action.command]
     for name, each in given.items():
         plugin += ["--m-metadata-file" if name == "metadata" else f"--i{flag(name)[1:]}", each[2]]
     for name, value in options.items():
-        plain += [flag(name), value]
-        plugin += [f"--p{flag(name)[1:]}", value]
-    python = partial(getattr(q2, action.name), **{name: each[0] for name, each in given.items()}, **options)
-    return python, *([*each, "--output-dir", Path(tempfile.mkdtemp(dir=folder), "out")] for each in (plain, plugin))
+        plain += [flag(name), *np.atleast_1d(value)]
+        plugin += [f"--p{flag(name)[1:]}", *np.atleast_1d(value)]
+    return [[*each, "--output-dir", Path(tempfile.mkdtemp(dir=folder), "out")] for each in (plain, plugin)]
 
 
-def galaxy_command(action, inputs, folder):
-    """In a folder of its own, as a job is. Galaxy names a column by its number."""
-    job, numbers = Path(tempfile.mkdtemp(dir=folder)), {"batch": 2, "group": 3}
-    form = {name: numbers.get(value, value) for name, value in OPTIONS.get(action.name, DESIGN).items()}
+def galaxy_command(action, given, options, folder):
+    """In a folder of its own, as a job is."""
+    job = Path(tempfile.mkdtemp(dir=folder))
+    form = {name: [COLUMN_NUMBERS.get(each, each) for each in np.atleast_1d(value)] for name, value in options.items()}
     (job / "form.json").write_text(json.dumps(form))
     command = ["env", "-C", job, BIN / "batchcorrect-galaxy", action.name, "form.json", "--threads", 2]
-    for port in (port for port in action.inputs if not port.optional):
-        path = Path(inputs.get(port.kind, inputs["counts"])[2 if port.kind == "model" else 1])
-        command += ["--input", port.name, path, path.suffix[1:].replace("biom", "biom2")]
+    for name, each in given.items():
+        path = Path(each[2 if name == "model" else 1])
+        command += ["--input", name, path, path.suffix[1:].replace("biom", "biom2")]
     return command
 
 
-def sweep(folder, size, names):
-    inputs = make_inputs(folder, SHAPES[size])
+def sweep(folder, study, cases):
+    shape, covariates = STUDIES[study]
+    inputs = make_inputs(folder / "timed", shape)
+    tiny = make_inputs(folder / "tiny", (60, 40, 0.5, 3))
     print("| Action | Python | `batchcorrect` | `qiime` | Galaxy job |")
-    for name in names or ACTIONS:
-        python, plain, plugin = commands(ACTIONS[name], inputs, folder)
-        python()  # Compiles, and imports what a Python user imports once.
-        others = (command_cost(*each)[0] for each in (plain, plugin, galaxy_command(ACTIONS[name], inputs, folder)))
-        print(
-            f"| `{name}` | {once(python):.2f}", *(f"{each:.1f}" for each in others), sep=" | ", end=" |\n", flush=True
-        )
+    for case in cases or CASES:
+        action, given = inputs_of(case, inputs)
+        options = options_of(action.name, covariates)
+        # This compiles, and imports what a Python user imports once.
+        python_call(*inputs_of(case, tiny), options_of(action.name, ["group"]))()
+        commands = [*command_lines(action, given, options, folder), galaxy_command(action, given, options, folder)]
+        seconds = [f"{once(python_call(action, given, options)):.2f}"]
+        seconds += [f"{command_cost(*each)[0]:.1f}" for each in commands]
+        print(f"| {case} | {' | '.join(seconds)} |", flush=True)
 
 
-def start_up(folder):
+def start_up():
     code = (
         "import time, q2_types.plugin_setup, q2_feature_table.plugin_setup; start = time.perf_counter();"
         "import q2_batchcorrect.plugin_setup; print(time.perf_counter() - start)"
     )
-    yield {
-        "what": "batchcorrect --help",
-        "seconds": min(command_cost(BIN / "batchcorrect", "--help")[0] for _ in range(3)),
-    }
-    yield {
-        "what": "registering the plugin",
-        "seconds": min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3)),
-    }
-    inputs = make_inputs(folder, SHAPES["small"])
-    for name in ("correct", "conqur", "combat_met"):
-        os.environ["NUMBA_CACHE_DIR"] = str(folder / f"cache-{name}")
-        first, later = (command_cost(*commands(ACTIONS[name], inputs, folder)[1])[0] for _ in range(2))
-        yield {"what": f"first run of {name}, beyond a later one", "seconds": first - later}
+    helping = min(command_cost(BIN / "batchcorrect", "--help")[0] for _ in range(3))
+    registering = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3))
+    return [{"batchcorrect --help": helping, "registering the plugin": registering}]
 
 
 if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
+    warnings.simplefilter("ignore", q2.DesignWarning)
     with tempfile.TemporaryDirectory() as scratch:
-        show(start_up(Path(scratch))) if sys.argv[1] == "start" else sweep(Path(scratch), sys.argv[1], sys.argv[2:])
+        show(start_up()) if sys.argv[1] == "start" else sweep(Path(scratch), sys.argv[1], sys.argv[2:])

@@ -1,6 +1,5 @@
 """Run an action from files to files."""
 
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from q2_batchcorrect import api
 from q2_batchcorrect.data.marks import known_corrected
 from q2_batchcorrect.data.results import RatioResult, Result
 from q2_batchcorrect.errors import counted, listed
+from q2_batchcorrect.interfaces.drawing import drawing_for
 from q2_batchcorrect.interfaces.inputs import Paths, read_inputs
 from q2_batchcorrect.io.bismark import BismarkTable
 from q2_batchcorrect.io.cells import as_text
@@ -19,12 +19,9 @@ from q2_batchcorrect.io.history import is_corrected_file
 from q2_batchcorrect.io.model import write_model
 from q2_batchcorrect.io.output import keyed_table, write_account, write_frame, write_numbers, write_sample_sheet
 from q2_batchcorrect.io.tables import TableFile
-from q2_batchcorrect.parallel.threads import thread_count
 from q2_batchcorrect.report.origin import inputs_named
-from q2_batchcorrect.report.painter import drawing_aside
 from q2_batchcorrect.report.report import Report
 from q2_batchcorrect.spec.limits import LIMITS
-from q2_batchcorrect.spec.options import ThreadOptions
 from q2_batchcorrect.spec.ports import Action, Port
 
 _METHODS = "methods.txt"
@@ -44,7 +41,7 @@ def run_job(action: Action, paths: Paths, options: dict[str, Any], folder: Path,
     expected = [name for port in action.outputs for name in _files(port)]
     if any(port.name.startswith("corrected_") or port.is_keyed for port in action.outputs):
         expected.append(_METHODS)
-    with drawing_for(action, checked), output_folder(folder, overwrite, given, expected) as new:
+    with drawing_for(action, options.get("threads")), output_folder(folder, overwrite, given, expected) as new:
         inputs = read_inputs(action, paths, checked, new.with_name("inputs"), new / "table.tsv")
         names = {name: path.name for name, path in paths.items() if isinstance(path, Path)}
         with inputs_named(names), known_corrected(action.needs_raw_table and is_corrected_file(paths["table"])):
@@ -60,13 +57,6 @@ def run_job(action: Action, paths: Paths, options: dict[str, Any], folder: Path,
             (new / _METHODS).write_text(result.methods + "\n", encoding="utf-8")
         written = sorted(f"{path.name}/index.html" if path.name == "report" else path.name for path in new.iterdir())
     return "\n".join([*said, f"Wrote {', '.join(written)} in {folder}"])
-
-
-def drawing_for(action: Action, options: object) -> AbstractContextManager[None]:
-    """Where the action has a report, its plots are drawn by as many processes as it may use threads."""
-    if not any(port.kind == "report" for port in action.outputs):
-        return nullcontext()
-    return drawing_aside(thread_count(options if isinstance(options, ThreadOptions) else ThreadOptions()))
 
 
 def _files(port: Port) -> list[str]:

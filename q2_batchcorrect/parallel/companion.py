@@ -1,6 +1,7 @@
 """A copy of this process that works beside it, on what holds Python's lock."""
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import tempfile
@@ -50,6 +51,7 @@ def _serve(
     line: Connection, parents_end: Connection, scratch: str, prepare: Callable[[], object], answer: Callable[[Any], Any]
 ) -> None:
     parents_end.close()  # The line then ends if the parent dies.
+    gc.freeze()  # What the parent had is the parent's to dispose of.
     os.nice(_COURTESY)
     tempfile.tempdir = scratch  # A copy never tidies up after itself.
     with contextlib.suppress(Exception, KeyboardInterrupt):

@@ -13,6 +13,7 @@ from qiime2.sdk import PluginManager
 
 from q2_batchcorrect.design.labels import label_text
 from q2_batchcorrect.errors import DesignWarning, InputError
+from q2_batchcorrect.interfaces.drawing import drawing_for
 from q2_batchcorrect.interfaces.galaxy.form import Datasets, named_file
 from q2_batchcorrect.interfaces.qiime.table_view import TableView
 from q2_batchcorrect.io.metadata import read_metadata
@@ -33,7 +34,7 @@ def run_plugin(action: Action, options: dict[str, Any], inputs: Datasets, out: P
             raise InputError(f"The {port.name} is a {artifacts[0].type}, but this tool takes {expected}.")
     metadata = named_file(inputs["metadata"][0], "metadata")
     arguments["metadata"] = _qiime_metadata(metadata, arguments[action.inputs[0].name], options)
-    with redirect_stdout(StringIO()) as printed, warnings.catch_warnings():
+    with drawing_for(action, options.get("threads")), redirect_stdout(StringIO()) as printed, warnings.catch_warnings():
         warnings.simplefilter("ignore", DesignWarning)  # They are among the notes.
         outputs = plugin_action(**arguments, **options)
     out.mkdir(exist_ok=True)

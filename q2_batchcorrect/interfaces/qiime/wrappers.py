@@ -5,10 +5,11 @@ QIIME 2 reads views from annotations, so those here are real objects, never stri
 
 import logging
 import shutil
+import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from inspect import Parameter
 from pathlib import Path
@@ -166,6 +167,16 @@ def _is_corrected(artifact: Any) -> bool:
     return folder is not None and is_corrected_provenance(Path(folder))
 
 
+def _run_drawing_aside(run: Callable[..., Any], action: Action, /, **arguments: Any) -> Any:
+    """Only under the `qiime` command. The Python API is a library, which does not fork its caller."""
+    if Path(sys.argv[0]).name != "qiime":
+        return run(**arguments)
+    from q2_batchcorrect.interfaces.drawing import drawing_for
+
+    with drawing_for(action, arguments.get("threads")):
+        return run(**arguments)
+
+
 def _signed(run: Callable[..., Any], action: Action, first: list[Parameter], returns: object) -> Callable[..., Any]:
     """`run`, with the action's parameters after the `first` ones."""
     views = {port.name: port_type(port).view for port in action.inputs}
@@ -175,6 +186,8 @@ def _signed(run: Callable[..., Any], action: Action, first: list[Parameter], ret
     # QIIME 2 rewrites functions by their code, so a `__signature__` would not do.
     head = f"{action.name}({', '.join(annotations)})"
     body = f"return run({', '.join(f'{name}={name}' for name in annotations)})"
-    function = FunctionMaker.create(head, body, {"run": run}, defaults, module=__name__)
+    function = FunctionMaker.create(
+        head, body, {"run": partial(_run_drawing_aside, run, action)}, defaults, module=__name__
+    )
     function.__annotations__ = annotations | {"return": returns}
     return function
