@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy.linalg import blas
 
+from q2_batchcorrect.metrics.traces import Matrices, trace_cost, traces
 from q2_batchcorrect.parallel.threads import in_threads
 from q2_batchcorrect.solvers.pairs import LANES, between_group_sums, between_group_sums_of_one
 from q2_batchcorrect.stats.bases import orthonormal_basis
@@ -21,9 +21,8 @@ _LEAST_COST = 5
 _ONE_MATRIX_COST = 2.5  # And that of `between_group_sums_of_one`.
 _FEW_MATRICES = 4  # So few leave most lanes empty, and are faster one by one.
 _PRODUCTS_PER_GIVEN = 3  # In `_through_groups`.
+_WHITENING_COST = 12  # Of a pair of columns in `_spanned`, for each sample, against a pair of samples in a product.
 _NO_LENGTH = 1e-9
-
-Matrices = Sequence[np.ndarray] | np.ndarray
 
 
 def shuffled_sums(
@@ -39,7 +38,7 @@ def shuffled_sums(
     `basis` is what `term` adds to `fixed`, whose first column is the intercept.
     """
     given = fixed[:, 1:]
-    if _cost_through_groups(term, given.shape[1], sources, len(inners)) < basis.shape[1]:
+    if _cost_through_groups(term, given.shape[1], sources, len(inners)) < _cost_by_columns(basis, len(inners)):
         return _through_groups(inners, term.values, basis, given, sources, threads)
     if not given.size and _are_permutations(sources):
         return _along(inners, basis, sources)
@@ -51,9 +50,14 @@ def shuffled_sums(
 
 
 def shuffle_cost(term: Variable, given: Sequence[Variable], sources: np.ndarray) -> float:
-    """The time of one shuffle, in products of a matrix with a column."""
+    """The most time that one shuffle takes, in products of a matrix with a column."""
     n_given = sum(each.matrix().shape[1] for each in given)
     return min(term.matrix().shape[1], _cost_through_groups(term, n_given, sources, LANES))
+
+
+def _cost_by_columns(basis: np.ndarray, n_matrices: int) -> float:
+    length, degrees = basis.shape
+    return trace_cost(degrees, n_matrices) + _WHITENING_COST * degrees**2 / length / n_matrices
 
 
 def _cost_through_groups(term: Variable, n_given: int, sources: np.ndarray, n_matrices: int) -> float:
@@ -92,7 +96,7 @@ def _through_groups(
         # Shuffling the few given columns back, and their projection forth, spares shuffling the whole basis.
         projected = _projected(_shuffled(given, np.argsort(some, axis=1)), basis)
         added.append(_spanned(singles, given.T - np.take_along_axis(projected, some[:, None], axis=2)))
-    return sums + np.hstack(added) - _traces(singles, given.T[None])
+    return sums + np.hstack(added) - traces(singles, given.T[None])
 
 
 def _between_groups(inners: np.ndarray, groups: np.ndarray, sources: np.ndarray) -> np.ndarray:
@@ -126,20 +130,11 @@ def _along(inners: Matrices, basis: np.ndarray, sources: np.ndarray) -> np.ndarr
     if not basis.size:
         return np.zeros((len(inners), len(sources)))
     single = basis.astype(np.float32)
-    return np.hstack([_traces(inners, _shuffled(single, some)) for some in _in_steps(sources, basis)])
+    return np.hstack([traces(inners, _shuffled(single, some)) for some in _in_steps(sources, basis)])
 
 
 def _spanned(inners: Matrices, rows: np.ndarray) -> np.ndarray:
     """What each shuffle's rows explain together."""
     values, vectors = np.linalg.eigh(rows @ rows.transpose(0, 2, 1))
     whitening = vectors.transpose(0, 2, 1) / np.sqrt(np.where(values > _NO_LENGTH, values, np.inf))[:, :, None]
-    return _traces(inners, whitening @ rows if rows.shape[1] > 1 else whitening * rows)
-
-
-def _traces(inners: Matrices, rows: np.ndarray) -> np.ndarray:
-    """The sum of x' A x over each shuffle's rows x. One triangle of a symmetric A holds it all, at half the work."""
-    flat = np.ascontiguousarray(rows, np.float32).reshape(-1, rows.shape[2])
-    diagonals = np.array([inner.diagonal() for inner in inners], np.float32) @ np.square(flat).T
-    singles = (inner.astype(np.float32, copy=False) for inner in inners)  # One at a time, in the same memory.
-    doubled = [np.einsum("ij,ij->i", blas.strmm(2, single.T, flat.T).T, flat) for single in singles]
-    return (np.array(doubled, float) - diagonals).reshape(len(inners), *rows.shape[:2]).sum(axis=2)
+    return traces(inners, whitening @ rows if rows.shape[1] > 1 else whitening * rows)

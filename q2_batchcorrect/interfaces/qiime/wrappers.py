@@ -186,8 +186,7 @@ def _signed(run: Callable[..., Any], action: Action, first: list[Parameter], ret
     # QIIME 2 rewrites functions by their code, so a `__signature__` would not do.
     head = f"{action.name}({', '.join(annotations)})"
     body = f"return run({', '.join(f'{name}={name}' for name in annotations)})"
-    function = FunctionMaker.create(
-        head, body, {"run": partial(_run_drawing_aside, run, action)}, defaults, module=__name__
-    )
+    scope = {"run": partial(_run_drawing_aside, run, action)}
+    function = FunctionMaker.create(head, body, scope, defaults, module=__name__)
     function.__annotations__ = annotations | {"return": returns}
     return function
