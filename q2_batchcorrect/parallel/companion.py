@@ -7,7 +7,6 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -35,7 +34,7 @@ def companion(prepare: Callable[[], object], answer: Callable[[Any], Any]) -> It
             copy.start()
         with ThreadPoolExecutor(1) as messenger:
             try:
-                yield partial(messenger.submit, _exchange, ours)
+                yield lambda request: messenger.submit(_exchange, ours, request)
             finally:
                 if copy.pid:
                     copy.kill()

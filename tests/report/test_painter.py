@@ -25,7 +25,7 @@ def bar_plot(label):
     return Plot("bars", partial(figures.bars, panels={"": pd.DataFrame({"R2": [0.5]}, [label])}, label=""), "")
 
 
-@pytest.mark.parametrize("scenario", ["A", "methylation"])
+@pytest.mark.parametrize("scenario", ["zinb", "methylation"])
 def test_a_command_draws_aside_the_pictures_that_it_would_draw_itself(scenario, tmp_path):
     made = simulate(scenario=scenario, n_samples=40, n_features=60)
     made.table.T.to_csv(tmp_path / "table.csv")
