@@ -107,11 +107,15 @@ def _bridge(design: Design, share: float) -> str:
 def _lone_levels(design: Design, covariate: Variable) -> str:
     if covariate.is_numeric or design.batch.is_constant:
         return ""
-    occurs = design.cross_table(covariate)[list(covariate.levels or ())] > 0
-    lone = occurs.columns[occurs.sum() == 1]
-    if lone.empty:
+    levels = np.array(covariate.levels, object)
+    known = covariate.known
+    occurs = np.zeros((len(levels), len(design.batch_labels)), bool)
+    occurs[covariate.values[known], design.batch.values[known]] = True
+    is_lone = occurs.sum(axis=1) == 1
+    if not is_lone.any():
         return ""
-    homes = occurs[lone].idxmax().unique()
+    lone = levels[is_lone]
+    homes = [design.batch_labels[code] for code in pd.unique(occurs[is_lone].argmax(axis=1))]
     return (
         f"In '{covariate.name}', {listed(lone)} {'is' if len(lone) == 1 else 'are each'} found in one batch only "
         f"({listed(homes)}), so no other batch can confirm a finding on {'it' if len(lone) == 1 else 'them'}."

@@ -4,42 +4,46 @@ The *source* is the average of a batch's fitted distributions, and the *target* 
 the reference batch. The non-zeros of each are held as a cumulative histogram: the mass below each bin, and then all.
 """
 
+import math
+
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.compiled import borrowing_helper, helper, kernel
 from q2_batchcorrect.solvers.draws import uniform
 from q2_batchcorrect.solvers.inputs import CellKeys
 from q2_batchcorrect.solvers.special import expit
 from q2_batchcorrect.solvers.two_part import TwoPartFits, abundance_terms, presence_term
 from q2_batchcorrect.solvers.vectors import clip, fill
 
-# A float's leading bits are a piecewise-linear logarithm: its exponent and six more make 64 bins for each doubling.
+# The bins are equally wide between one power of two and the next.
 _BINS_PER_OCTAVE = 64
-_BIN_SHIFT = 52 - 6
-_BIN_OF_ONE = 1023 * _BINS_PER_OCTAVE
 _MOST_BINS = 56 * _BINS_PER_OCTAVE
+# The series for exp(x), highest power first. It has 14 digits for x up to log(2).
+_SERIES = tuple(1 / math.factorial(power) for power in range(14, -1, -1))
+_LOG_TWO = math.log(2)
 _EDGE = 1e-9  # How near to 0 or 1 a level may come.
 _LEAST_CHANCE = 1e-12
 _LEAST_NON_ZERO = 1 - 1e-6  # One, but for rounding.
 
 
-@helper
-def _add_atoms(
-    intercepts: np.ndarray, terms: np.ndarray, mass: float, ceiling: float, atoms: np.ndarray, bins: np.ndarray
-) -> None:
-    """Add `mass` to the bin of each fitted quantile. `atoms` is scratch."""
-    for level in range(len(atoms)):
-        atoms[level] = clip(np.exp(intercepts[level] + terms[level]), 1.0, ceiling)
-    bits = atoms.view(np.uint64)
-    for level in range(len(atoms)):
-        bins[(bits[level] >> np.uint64(_BIN_SHIFT)) - np.uint64(_BIN_OF_ONE)] += mass
+@borrowing_helper
+def _find_bins(intercepts: np.ndarray, terms: np.ndarray, log_ceiling: float, bins: np.ndarray) -> None:
+    """Fill `bins` with the bin of each fitted quantile. The series vectorises, where `np.exp` would not."""
+    for level in range(len(bins)):
+        log_value = clip(intercepts[level] + terms[level], 0.0, log_ceiling)
+        octave = np.floor(log_value * (1 / _LOG_TWO))
+        rest = log_value - octave * _LOG_TWO
+        series = 0.0
+        for coefficient in _SERIES:
+            series = series * rest + coefficient
+        bins[level] = _BINS_PER_OCTAVE * (octave + series - 1)
 
 
 @helper
 def _bin_of(value: float) -> float:
     """Where a value of 1 or more lies among the bins, with the fraction."""
-    octave = np.floor(np.log2(value))
-    return _BINS_PER_OCTAVE * (octave + value / 2.0**octave - 1)
+    octave = int(np.log2(value))
+    return _BINS_PER_OCTAVE * (octave + value / (1 << octave) - 1)
 
 
 @helper
@@ -54,7 +58,8 @@ def _binned_quantile(below: np.ndarray, level: float) -> float:
     mass = clip(level, _EDGE, 1 - _EDGE) * below[-1]
     upper = np.searchsorted(below, mass)
     place = (upper - (below[upper] - mass) / (below[upper] - below[upper - 1])) / _BINS_PER_OCTAVE
-    return 2.0 ** np.floor(place) * (1 + place - np.floor(place))
+    octave = int(place)
+    return (1 << octave) * (1 + place - octave)
 
 
 @helper
@@ -84,8 +89,10 @@ def match_each_batch(
     usable, levels, coefficients = fits.abundance
     n_batches = fits.presence.shape[1] - len(fits.columns)
     n_bins = min(int(_bin_of(ceiling)) + 3, _MOST_BINS)
+    log_ceiling = np.log(ceiling)
     terms = np.zeros(len(levels))
-    atoms = np.zeros(len(levels))
+    source_bins = np.empty(len(levels), np.uint64)
+    target_bins = np.empty(len(levels), np.uint64)
     source = np.zeros(n_bins + 1)
     target = np.zeros(n_bins + 1)
     for feature in range(len(values)):
@@ -116,8 +123,11 @@ def match_each_batch(
                 weight = votes[stratum] if sloped else 1.0 * (stratum == first)
                 if weight:
                     abundance_terms(fit, fits.columns, stratum, n_batches, terms)
-                    _add_atoms(fit[batch], terms, weight * source_chance, ceiling, atoms, source[1:])
-                    _add_atoms(fit[reference], terms, weight * target_chance, ceiling, atoms, target[1:])
+                    _find_bins(fit[batch], terms, log_ceiling, source_bins)
+                    _find_bins(fit[reference], terms, log_ceiling, target_bins)
+                    for level in range(len(levels)):
+                        source[source_bins[level] + np.uint64(1)] += weight * source_chance
+                        target[target_bins[level] + np.uint64(1)] += weight * target_chance
             for place in range(n_bins):  # In one loop, the two running totals overlap in the processor.
                 source[place + 1] += source[place]
                 target[place + 1] += target[place]

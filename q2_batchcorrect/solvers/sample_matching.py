@@ -2,37 +2,48 @@
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.compiled import borrowing_helper, kernel
 from q2_batchcorrect.solvers.special import expit
 from q2_batchcorrect.solvers.two_part import TwoPartFits, abundance_terms, presence_term
+from q2_batchcorrect.solvers.vectors import clip, fill
 
 _EQUAL = 1e-12  # A relative difference.
 
 
-@helper
+@borrowing_helper
 def _quantile_function(
-    intercepts: np.ndarray, terms: np.ndarray, chance: float, window: float, in_logs: bool, quantiles: np.ndarray
+    intercepts: np.ndarray, terms: np.ndarray, levels: np.ndarray, chance: float, window: float, in_logs: bool, quantiles: np.ndarray
 ) -> None:
     """Join the two parts: zeros first, then the fitted quantiles squeezed into what is left.
 
     Q(t) is 0 up to t = 1 - chance, and then the fitted quantile at the level nearest to (t - (1 - chance)) / chance.
+    Each step has its own loop, so that it vectorises.
     """
     count = len(quantiles)
     zeros = count if window >= chance else min(count, int((1 - chance) * (count + 1)))
-    for level in range(zeros):
-        quantiles[level] = 0.0
+    fill(quantiles[:zeros], 0.0)
+    levels = levels[zeros:]
+    quantiles = quantiles[zeros:]
     stretch = (count + 1) / chance
-    for level in range(zeros, count):
-        above = (level + 1) / (count + 1) - (1 - chance)
-        nearest = int(np.ceil(max(above, window) * stretch - 1.5))  # Less 0.5 to round, and 1 to count from zero.
-        nearest = min(max(nearest, 0), count - 1)
-        value = intercepts[nearest] + terms[nearest]
-        value = np.exp(min(value, 0.0)) if in_logs else value
-        value *= above / window if above < window else 1.0
-        quantiles[level] = value if in_logs else np.ceil(value - 1)
+    for i in range(len(levels)):
+        above = levels[i] - (1 - chance)
+        place = np.ceil(max(above, window) * stretch - 1.5)  # Less 0.5 to round, and 1 to count from zero.
+        nearest = np.uint64(clip(place, 0.0, count - 1.0))
+        quantiles[i] = intercepts[nearest] + terms[nearest]
+    if in_logs:
+        for i in range(len(levels)):
+            quantiles[i] = np.exp(min(quantiles[i], 0.0))
+    for i in range(len(levels)):
+        above = levels[i] - (1 - chance)
+        if above >= window:
+            break
+        quantiles[i] *= above / window
+    if not in_logs:
+        for i in range(len(levels)):
+            quantiles[i] = np.ceil(quantiles[i] - 1)
 
 
-@helper
+@borrowing_helper
 def _matched_value(observed: float, source: np.ndarray, target: np.ndarray) -> float:
     """The mean target where the source equals `observed`; else the target where the source was last below it."""
     slack = _EQUAL * observed
@@ -71,8 +82,8 @@ def match_each_sample(values: np.ndarray, fits: TwoPartFits, reference: int, win
             batch = fits.batch[stratum]
             lift = presence_term(logits, fits.columns, stratum)
             abundance_terms(fit, fits.columns, stratum, n_batches, terms)
-            _quantile_function(fit[batch], terms, expit(logits[batch] + lift), window, in_logs, source)
-            _quantile_function(fit[reference], terms, expit(logits[reference] + lift), window, in_logs, target)
+            _quantile_function(fit[batch], terms, levels, expit(logits[batch] + lift), window, in_logs, source)
+            _quantile_function(fit[reference], terms, levels, expit(logits[reference] + lift), window, in_logs, target)
             for place in range(fits.starts[stratum], fits.starts[stratum + 1]):
                 row = fits.rows[place]
                 values[feature, row] = _matched_value(values[feature, row], source, target)

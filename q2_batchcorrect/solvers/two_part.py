@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import helper, kernel
+from q2_batchcorrect.solvers.compiled import borrowing_helper, helper, kernel
 from q2_batchcorrect.solvers.inputs import Cells, Regressors
 from q2_batchcorrect.solvers.linear import cholesky, design_at, normal_equations
 from q2_batchcorrect.solvers.logistic import TOKEN_RIDGE, Binomials, fit_logistic
@@ -106,7 +106,7 @@ def fit_abundance(cells: Cells, regressors: Regressors, fits: AbundanceFits) -> 
                 coefficients[feature, kept[k], level] = path[level, k]
 
 
-@helper
+@borrowing_helper
 def presence_term(presence: np.ndarray, columns: np.ndarray, stratum: int) -> float:
     """What a stratum's covariates add to one feature's logit."""
     term = 0.0
@@ -115,7 +115,7 @@ def presence_term(presence: np.ndarray, columns: np.ndarray, stratum: int) -> fl
     return term
 
 
-@helper
+@borrowing_helper
 def abundance_terms(fit: np.ndarray, columns: np.ndarray, stratum: int, n_batches: int, terms: np.ndarray) -> None:
     """Fill `terms` with what a stratum's covariates add to one feature's quantile at each level."""
     fill(terms, 0.0)

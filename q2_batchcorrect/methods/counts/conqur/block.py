@@ -149,7 +149,8 @@ class BlockFits:
             fit_composite(cells, setting.regressors, fits)
         else:
             batch_alone = usable & (strategy.is_simple | ~setting.regressors.wanted.any(axis=1))
-            coefficients[batch_alone, : setting.n_batches] = self._batch_quantiles(cells.values, batch_alone)
+            if batch_alone.any():
+                coefficients[batch_alone, : setting.n_batches] = self._batch_quantiles(cells.values, batch_alone)
             usable[batch_alone] = False  # So that the solver passes over them.
             fit_abundance(cells, setting.regressors, fits)
             usable[batch_alone] = True

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_batchcorrect.data.counts.study import CountStudy
-from q2_batchcorrect.parallel.blocks import Block, split, stream
+from q2_batchcorrect.parallel.blocks import Block, split_sparingly, stream
 from q2_batchcorrect.spec.options import ThreadOptions
 
 MOST_WEIGHT = 10  # And its inverse is the least.
@@ -20,7 +20,8 @@ def balanced_depths(study: CountStudy, options: ThreadOptions) -> np.ndarray:
     counts = study.table.values
     batch = study.design.batch
     work = partial(_weighted_totals, study.batch_profiles, batch.values, batch.sizes / batch.sizes.sum())
-    return sum(stream(work, split(counts), options, "Balancing depths", counts.shape[1]), np.zeros(counts.shape[0]))
+    parts = stream(work, split_sparingly(counts), options, "Balancing depths", counts.shape[1])
+    return sum(parts, np.zeros(counts.shape[0]))
 
 
 def presence_column(study: CountStudy, as_published: bool) -> np.ndarray:
