@@ -27,7 +27,7 @@ def _run_method(
     study = open_for(name, table, metadata, options, coverage)
     result = method_result(name, study, options)
     paragraph = correction_paragraph(study, Correction(name, options, result.reference_batch))
-    return replace(result, methods=str(paragraph))
+    return result.with_methods(str(paragraph))
 
 
 # A correction that gives more than a table and its status has a function of its own.

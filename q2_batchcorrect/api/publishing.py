@@ -8,6 +8,7 @@ from typing import Any
 
 from q2_batchcorrect.data.annotated import annotated_to_frame, is_annotated, like_annotated
 from q2_batchcorrect.data.marks import mark_corrected
+from q2_batchcorrect.data.results import RatioResult
 from q2_batchcorrect.parallel.blas import blas_threads
 from q2_batchcorrect.report.origin import Origin
 from q2_batchcorrect.report.report import with_origin
@@ -62,7 +63,8 @@ def _with_finished_table(result: Any, given: Any) -> Any:
         if is_annotated(given):
             return replace(result, make_table=partial(_made_like, given, result.make_table))
         return result
-    mark_corrected(result.table)
+    if not isinstance(result, RatioResult):  # That too is marked when it is made.
+        mark_corrected(result.table)
     return replace(result, table=like_annotated(given, result.table)) if is_annotated(given) else result
 
 

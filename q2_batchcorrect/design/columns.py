@@ -34,7 +34,10 @@ def find_label(label: str, levels: Sequence[str], by_value: bool) -> int | None:
 
 def read_labels(metadata: pd.DataFrame, name: str) -> Variable:
     """A column whose values name groups, whatever its type."""
-    column = _complete_column(metadata, name)
+    return _as_labels(_complete_column(metadata, name), name)
+
+
+def _as_labels(column: pd.Series, name: str) -> Variable:
     is_numeric = pd.api.types.is_numeric_dtype(column)
     codes, found = pd.factorize(column.map(label_text) if column.dtype == object else column)
     labels = np.array([label_text(value) for value in found], dtype=object)
@@ -45,14 +48,15 @@ def read_labels(metadata: pd.DataFrame, name: str) -> Variable:
 
 
 def read_batch(metadata: pd.DataFrame, name: str) -> Variable:
-    column = _as_numbers(_complete_column(metadata, name))
+    given = _complete_column(metadata, name)
+    column = _as_numbers(given)
     if pd.api.types.is_float_dtype(column) and (column % 1 != 0).any():
         raise InputError(
             f"Batch column '{name}' is continuous ({listed(column[column % 1 != 0].unique(), 3)}), but a batch is a "
             "group of samples. Give a column of labels. If these numbers are labels, mark the column "
             "`categorical` in a `#q2:types` row under the metadata's header (in Python, make it text)."
         )
-    return read_labels(metadata, name)
+    return _as_labels(given, name)
 
 
 def _as_numbers(column: pd.Series) -> pd.Series:
@@ -71,7 +75,7 @@ def read_covariate(metadata: pd.DataFrame, name: str, categorical: bool = False)
     if numbers is not None:
         words = sorted(set(map(label_text, column[is_missing_word(column)])))
         return Variable(name, numbers, gap_words=tuple(words))
-    variable = _read_complete_covariate(column[known].to_frame(name), name, categorical)
+    variable = _read_complete_covariate(column if known.all() else column[known], name, categorical)
     return variable.spread_over(known)
 
 
@@ -85,13 +89,13 @@ def numbers_among_words(column: pd.Series) -> np.ndarray | None:
     return numbers if rest.any() and np.isfinite(numbers[rest]).all() else None
 
 
-def _read_complete_covariate(metadata: pd.DataFrame, name: str, categorical: bool) -> Variable:
-    column = _as_numbers(metadata[name])
+def _read_complete_covariate(given: pd.Series, name: str, categorical: bool) -> Variable:
+    column = _as_numbers(given)
     if categorical or pd.api.types.is_bool_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
-        return read_labels(metadata, name)
+        return _as_labels(given, name)
     if pd.api.types.is_numeric_dtype(column):
         return Variable(name, column.to_numpy(float))
-    variable = read_labels(metadata, name)
+    variable = _as_labels(given, name)
     if len(variable.sizes) <= _MOST_CODES:
         return variable
     levels = pd.Series(variable.levels)
@@ -137,7 +141,7 @@ def find_column(metadata: pd.DataFrame, name: str) -> pd.Series:
 
 def is_blank(column: pd.Series) -> np.ndarray:
     if pd.api.types.is_float_dtype(column):
-        return ~np.isfinite(column.astype(float).to_numpy())
+        return ~np.isfinite(column.to_numpy(float, na_value=np.nan))
     codes, found = pd.factorize(column.to_numpy())
     return np.array([not str(value).strip() for value in found] + [True])[codes]  # A missing value's code is -1.
 

@@ -117,7 +117,7 @@ class Design:
     def indicators(self) -> sparse.csr_matrix:
         """Batches by samples."""
         batch = self.batch.values
-        return sparse.csr_matrix((np.ones(len(batch)), (batch, np.arange(len(batch)))))
+        return sparse.csc_matrix((np.ones(len(batch)), batch, np.arange(len(batch) + 1))).tocsr()
 
     @property
     def matrix(self) -> np.ndarray:
@@ -168,6 +168,8 @@ class Design:
 
     def share_within(self, covariate: Variable) -> float:
         """Its `overlap`, among the samples that have a value."""
+        if not covariate.n_gaps:
+            return self.overlap(covariate.matrix())
         labelled = self.labelled(covariate)
         return labelled.overlap(labelled.covariates[0].matrix())
 

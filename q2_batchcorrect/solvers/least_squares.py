@@ -37,20 +37,44 @@ def least_squares(values: np.ndarray, regressors: Regressors, n_batches: int) ->
 
 @kernel
 def batch_residuals(
-    values: np.ndarray, batch: np.ndarray, intercepts: np.ndarray, covariate_part: np.ndarray
+    values: np.ndarray, batch: np.ndarray, intercepts: np.ndarray, covariate_part: np.ndarray, members: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each row and batch: how many values are known, their squared residuals, and whether they all are equal."""
+    """For each row and batch: how many values are known, their squared residuals, and whether they all are equal.
+
+    `members` are the samples, sorted by batch.
+    """
     sizes = np.zeros(intercepts.shape, np.int64)
     squares = np.zeros(intercepts.shape)
     equal = np.ones(intercepts.shape, np.bool_)
-    latest = np.zeros(intercepts.shape[1])
+    for feature in range(len(values)):
+        place = 0
+        for level in range(intercepts.shape[1]):
+            size = 0
+            total = 0.0
+            least = np.inf
+            most = -np.inf
+            while place < len(members) and batch[members[place]] == level:
+                i = members[place]
+                value = values[feature, i]
+                known = not np.isnan(value)
+                size += known
+                total += (value - covariate_part[feature, i] - intercepts[feature, level]) ** 2 if known else 0.0
+                least = value if value < least else least
+                most = value if value > most else most
+                place += 1
+            sizes[feature, level] = size
+            squares[feature, level] = total
+            equal[feature, level] = least >= most
+    return sizes, squares, equal
+
+
+@kernel
+def rescale(
+    values: np.ndarray, batch: np.ndarray, kept: np.ndarray, scales: np.ndarray, offsets: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill `out` with the values, scaled around their `kept` part and then moved, by row and batch."""
     for feature in range(len(values)):
         for i in range(len(batch)):
-            value = values[feature, i]
-            level = batch[i]
-            if not np.isnan(value):
-                equal[feature, level] &= (sizes[feature, level] == 0) | (value == latest[level])
-                latest[level] = value
-                sizes[feature, level] += 1
-                squares[feature, level] += (value - covariate_part[feature, i] - intercepts[feature, level]) ** 2
-    return sizes, squares, equal
+            level = np.uint64(batch[i])
+            around = kept[feature, i]
+            out[feature, i] = (values[feature, i] - around) * scales[feature, level] + around + offsets[feature, level]

@@ -12,7 +12,13 @@ _EQUAL = 1e-12  # A relative difference.
 
 @borrowing_helper
 def _quantile_function(
-    intercepts: np.ndarray, terms: np.ndarray, levels: np.ndarray, chance: float, window: float, in_logs: bool, quantiles: np.ndarray
+    intercepts: np.ndarray,
+    terms: np.ndarray,
+    levels: np.ndarray,
+    chance: float,
+    window: float,
+    in_logs: bool,
+    quantiles: np.ndarray,
 ) -> None:
     """Join the two parts: zeros first, then the fitted quantiles squeezed into what is left.
 

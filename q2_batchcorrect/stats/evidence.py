@@ -37,10 +37,10 @@ class Mixture:
         for _ in range(_MOST_STEPS):
             probability = mixture._posterior(logs)
             n_effects = probability.sum(axis=1, keepdims=True)
-            share = (n_effects / n_features).clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
+            share = _between(n_effects / n_features, _LEAST_SHARE, 1 - _LEAST_SHARE)
             shape = n_effects / (1e-300 - (probability * logs).sum(axis=1, keepdims=True))
             converged = (abs(share - mixture.share) <= _CONVERGED * share).all()
-            mixture = cls(share, shape.clip(_LEAST_SHAPE, _MOST_SHAPE))
+            mixture = cls(share, _between(shape, _LEAST_SHAPE, _MOST_SHAPE))
             if converged:
                 break
         return mixture
@@ -52,6 +52,11 @@ class Mixture:
     def _posterior(self, logs: np.ndarray) -> np.ndarray:
         alternative = (logs < 0) * self.share * self.shape * np.exp((self.shape - 1) * logs)
         return alternative / (alternative + 1 - self.share)
+
+
+def _between(values: np.ndarray, least: float, most: float) -> np.ndarray:
+    """On arrays this small, `clip` takes ten times as long."""
+    return np.minimum(np.maximum(values, least), most)
 
 
 def effect_probability(p_values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A variable's values for some samples: numbers, or codes for groups."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ class Variable:
     def is_numeric(self) -> bool:
         return self.levels is None
 
-    @property
+    @cached_property
     def known(self) -> np.ndarray:
         """Which samples have a value."""
         return ~np.isnan(self.values) if self.is_numeric else self.values != GAP
@@ -67,7 +68,7 @@ class Variable:
             return self.filled
         if self.levels is None:
             centre, scale = self.centre_and_scale
-            return np.nan_to_num((self.values - centre) / scale)[:, None]
+            return np.where(self.known, (self.values - centre) / scale, 0.0)[:, None]
         columns = (self.values[:, None] == np.arange(1, len(self.levels))).astype(float)
         known = self.known
         columns[~known] = columns.sum(axis=0) / max(known.sum(), 1)

@@ -88,7 +88,7 @@ def _summary(before: sparse.csc_matrix, status: pd.DataFrame, samples: pd.DataFr
     zeros = max(1, before.shape[0] * before.shape[1] - before.nnz)
     filled = status["zeros_filled"].sum()
     zeroed = status["values_zeroed"].sum()
-    median = samples.median()
+    median = dict(zip(samples.columns, np.median(samples.to_numpy(), axis=0), strict=True))
     return (
         f"Corrected {(status['outcome'] == 'corrected').sum():,} of {counted(len(status), 'feature')}. "
         f"Filled {filled:,} zeros ({filled / zeros:.1%}) and zeroed {zeroed:,} values ({zeroed / before.nnz:.1%}). "

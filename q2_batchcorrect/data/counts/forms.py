@@ -11,7 +11,9 @@ from q2_batchcorrect.data.ids import require_numeric
 from q2_batchcorrect.data.protocols import BiomTable, UserTable
 from q2_batchcorrect.parallel.blocks import to_columns
 
-_CELLS_AT_ONCE = 2**22  # So that a dense table is never copied whole.
+# A dense table is never copied whole, and a piece of it stays in the processor's cache.
+_CELLS_AT_ONCE = 2**18
+_FEWEST_AT_ONCE = 16
 
 
 def frame_to_sparse(frame: pd.DataFrame) -> sparse.csc_matrix:
@@ -25,9 +27,17 @@ def frame_to_sparse(frame: pd.DataFrame) -> sparse.csc_matrix:
             rows = np.concatenate([array.sp_index.indices for array in arrays])
             return sparse.csc_matrix((values, rows, starts), frame.shape)
         frame = frame.sparse.to_dense()
-    step = max(1, _CELLS_AT_ONCE // len(frame))
-    pieces = (frame.iloc[:, first : first + step].astype(float) for first in range(0, frame.shape[1], step))
-    return sparse.hstack([to_columns(np.ascontiguousarray(piece.to_numpy().T)) for piece in pieces], format="csc")
+    return dense_to_sparse(frame, np.arange(len(frame)))
+
+
+def dense_to_sparse(frame: pd.DataFrame, rows: np.ndarray) -> sparse.csc_matrix:
+    """A numeric frame with its `rows` in this order, which costs far less to change before it is sparse."""
+    step = max(_FEWEST_AT_ONCE, _CELLS_AT_ONCE // len(frame))
+    pieces = []
+    for first in range(0, frame.shape[1], step):
+        piece = frame.iloc[:, first : first + step].astype(float).to_numpy()
+        pieces.append(to_columns(piece.T.take(rows, axis=1)))
+    return sparse.hstack(pieces, format="csc") if len(pieces) > 1 else pieces[0]
 
 
 def sparse_to_frame(values: sparse.spmatrix, samples: pd.Index, features: pd.Index) -> pd.DataFrame:

@@ -159,7 +159,7 @@ class CountStudy:
         """Each feature's share of each batch's reads."""
         batch = self.design.batch.values
         weights = 1 / np.bincount(batch, self.table.totals)[batch]
-        return sparse.csc_matrix((weights, (batch, np.arange(len(batch))))) @ self.table.values
+        return sparse.csc_matrix((weights, batch, np.arange(len(batch) + 1))) @ self.table.values
 
     @cached_property
     def reads_shared(self) -> np.ndarray:

@@ -7,14 +7,23 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from q2_batchcorrect.data.counts.forms import frame_to_sparse, is_sparse, like_biom, sparse_to_frame, with_features
+from q2_batchcorrect.data.counts.forms import (
+    dense_to_sparse,
+    frame_to_sparse,
+    is_sparse,
+    like_biom,
+    sparse_to_frame,
+    with_features,
+)
 from q2_batchcorrect.data.counts.nesting import one_level, refuse_hidden_ranks, refuse_totals
-from q2_batchcorrect.data.ids import sorted_ids
+from q2_batchcorrect.data.ids import require_numeric, sorted_ids
 from q2_batchcorrect.data.protocols import UserTable
 from q2_batchcorrect.errors import InputError, counted, listed
 from q2_batchcorrect.parallel.threads import reordered
 from q2_batchcorrect.spec import limits
 from q2_batchcorrect.stats.shares import sample_totals
+
+_FEATURES_AT_ONCE = 128  # So that a copy of them stays in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,7 @@ class Table:
     @classmethod
     def from_user(cls, source: UserTable, threads: int = 1) -> "Table":
         if isinstance(source, pd.DataFrame):
+            source = source.copy(deep=False)  # Its labels may be read after its owner has changed them.
             samples, features = source.index, source.columns
         elif hasattr(type(source), "matrix_data"):
             samples, features = source.ids("sample"), source.ids("observation")
@@ -43,9 +53,7 @@ class Table:
         limits.check("features", len(features))
         sample_ids, sample_order = sorted_ids(samples, "sample")
         feature_ids, feature_order = sorted_ids(features, "feature")
-        values = frame_to_sparse(source) if isinstance(source, pd.DataFrame) else source.matrix_data.T
-        values = reordered(sparse.csc_matrix(values, dtype=float), sample_order, feature_order, threads)
-        values.eliminate_zeros()
+        values = _sorted_values(source, sample_order, feature_order, threads)
         table = cls(
             values, sample_ids, feature_ids, source, np.argsort(sample_order), np.argsort(feature_order), threads
         )
@@ -133,13 +141,15 @@ class Table:
         kept = features[self.feature_places]
         columns = (np.cumsum(features) - 1)[self.feature_places[kept]]
         rows, samples = self.source_order()
+        if isinstance(source, pd.DataFrame) and not is_sparse(source):
+            ordered = sparse.csc_matrix(values, dtype=np.int64 if as_counts else None)[:, columns]
+            ordered.indices = np.argsort(rows).astype(ordered.indices.dtype)[ordered.indices]
+            return pd.DataFrame(ordered.toarray(), samples, source.columns[kept], copy=False)
         values = reordered(values.tocsc(), rows, columns, self.threads)
         if not isinstance(source, pd.DataFrame):
             return like_biom(source, values.T, kept, pd.Index(source.ids("sample")).isin(samples))
         values = values.astype(np.int64) if as_counts else values
-        if is_sparse(source):
-            return sparse_to_frame(values, samples, source.columns[kept])
-        return pd.DataFrame(values.toarray(), samples, source.columns[kept])
+        return sparse_to_frame(values, samples, source.columns[kept])
 
     def source_order(self) -> tuple[np.ndarray, pd.Index]:
         """These samples' rows in the source's order, and their IDs as the source has them."""
@@ -157,7 +167,11 @@ class Table:
     def to_frame(self, values: np.ndarray) -> pd.DataFrame:
         """Dense values for these samples, in the source's order."""
         rows, labels = self.source_order()
-        return pd.DataFrame(values[np.ix_(rows, self.feature_places)], labels, self.feature_labels)
+        by_feature = np.empty(values.shape[::-1])
+        for first in range(0, len(by_feature), _FEATURES_AT_ONCE):
+            part = slice(first, first + _FEATURES_AT_ONCE)
+            by_feature[part] = values.T[self.feature_places[part]].take(rows, axis=1)
+        return pd.DataFrame(by_feature.T, labels, self.feature_labels, copy=False)
 
     def _refuse_impossible_values(self) -> None:
         data = self.values.data
@@ -184,3 +198,13 @@ class Table:
         verb = "is" if faulty.sum() == 1 else "are"
         example = f"{self.values.data[cell]:g} for feature '{feature}' in sample '{sample}'"
         return f"{counted(faulty.sum(), 'value')} {verb} {fault}, such as {example}"
+
+
+def _sorted_values(source: UserTable, rows: np.ndarray, columns: np.ndarray, threads: int) -> sparse.csc_matrix:
+    if isinstance(source, pd.DataFrame) and not is_sparse(source):
+        require_numeric(source)
+        return dense_to_sparse(source, rows)[:, columns]
+    values = frame_to_sparse(source) if isinstance(source, pd.DataFrame) else source.matrix_data.T
+    values = reordered(sparse.csc_matrix(values, dtype=float), rows, columns, threads)
+    values.eliminate_zeros()
+    return values

@@ -42,7 +42,7 @@ def _adjusted(study: Study, removal: Removal, options: HiddenFactorOptions) -> A
     if removal.is_idle:
         values = table.values
     elif options.as_published:
-        values = correct_log_ratios(study, options, _RatioCorrector(removal), "").values
+        values = correct_log_ratios(study, options, _RatioCorrector(removal), "").counts().values
     else:
         values = _rescaled(study, removal, options)
     return whole.restore(table.with_left_out(values), as_counts=whole.holds_counts)

@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 from q2_batchcorrect.data.counts.study import CountStudy
-from q2_batchcorrect.methods.counts.log_ratios import CorrectedRatios, LogRatios, correct_log_ratios
+from q2_batchcorrect.methods.counts.log_ratios import CorrectedRatios, LogRatios, correct_log_ratios, from_adjusted
+from q2_batchcorrect.methods.shared.linear_fit import LinearFit
 from q2_batchcorrect.methods.shared.location_scale import Combat
 from q2_batchcorrect.methods.shared.protection import covariates_in_models, is_blind, name_covariates
 from q2_batchcorrect.parallel.blocks import Block, even_draw
@@ -15,11 +16,17 @@ from q2_batchcorrect.spec.options import MethodRunOptions
 def correct(study: CountStudy, options: MethodRunOptions) -> CorrectedRatios:
     counts = study.table.values
     used = covariates_in_models(counts, study.design, options)
-    drawn = even_draw(*counts.shape)
-    ratios = LogRatios.of(counts)(Block.of(counts[:, drawn]))
-    combat = Combat.fit(ratios, study.design, used[drawn], blind=is_blind(options))
     models = "ComBat on log-ratios with " + name_covariates(study.design, used)
-    return correct_log_ratios(study, options, partial(_adjust, combat, used), models)
+    drawn = even_draw(*counts.shape)
+    ratios = LogRatios.of(counts)
+    values = ratios(Block.of(counts[:, drawn] if drawn.step > 1 else counts))
+    fit = LinearFit.of(values, study.design, used[drawn])
+    combat = Combat.fit(fit, study.design, blind=is_blind(options))
+    if drawn.step > 1:
+        return correct_log_ratios(study, options, partial(_adjust, combat, used), models)
+    # The priors came from every feature, so none need be fitted again.
+    adjusted = combat.adjust_fitted(values, fit, removed=np.ones(len(values)))
+    return from_adjusted(study, options, ratios, *adjusted, models)
 
 
 def _adjust(combat: Combat, used: np.ndarray, values: np.ndarray, features: slice) -> tuple[np.ndarray, np.ndarray]:

@@ -21,7 +21,7 @@ from q2_batchcorrect.methods.counts.selecting import select
 from q2_batchcorrect.metrics.distances import PSEUDOCOUNT
 from q2_batchcorrect.stats.shares import sample_totals
 
-AnyCorrected = TypeVar("AnyCorrected", bound=Corrected)
+AnyCorrected = TypeVar("AnyCorrected", bound=Corrected | CorrectedRatios)
 
 LIKELY_CONTAMINANT = "likely contaminant"
 
@@ -63,15 +63,15 @@ class Held:
         if not self.holds:
             return corrected
         features = np.any([hold.features(self.rest) for hold in self.holds], axis=0)
+        if isinstance(corrected, CorrectedRatios):
+            log_ratios = partial(_log_ratios, corrected, self.reads, features)
+            return cast(AnyCorrected, replace(corrected.then(self.put_back), log_ratios=log_ratios))
         if corrected.kept is not None:  # On a new scale, they cannot be left as they were.
             values = corrected.values[:, ~features[corrected.kept]]
             narrowed = replace(corrected, values=values, kept=corrected.kept & ~features)
-            return _named(narrowed, self.rest, self.holds, "left out")
-        corrected = replace(corrected, values=self._with_reads(corrected.values))
-        if isinstance(corrected, CorrectedRatios):
-            log_ratios = partial(_log_ratios, corrected, self.reads, features)
-            corrected = cast(AnyCorrected, replace(corrected, log_ratios=log_ratios))
-        return _named(corrected, self.rest, self.holds, "it keeps its share of each sample")
+            return cast(AnyCorrected, _named(narrowed, self.rest, self.holds, "left out"))
+        whole = replace(corrected, values=self._with_reads(corrected.values))
+        return cast(AnyCorrected, _named(whole, self.rest, self.holds, "it keeps its share of each sample"))
 
     def _with_reads(self, values: sparse.csc_matrix) -> sparse.csc_matrix:
         """A sample that was brought to another depth takes its held reads along."""
@@ -111,17 +111,19 @@ def correct_study(correct: Callable[[CountStudy, Any], AnyCorrected], study: Cou
 
 
 def _named(corrected: AnyCorrected, table: Table, holds: Sequence[Hold], fate: str) -> AnyCorrected:
+    if isinstance(corrected, CorrectedRatios):
+        return cast(AnyCorrected, corrected.then(partial(_named, table=table, holds=holds, fate=fate)))
     details = corrected.details.astype(object)
     for hold in holds:
         where = "" if hold.samples is None else " of that batch"
         for place in np.flatnonzero(hold.features(table)):
             details[place] = f"{LIKELY_CONTAMINANT}: {hold.contaminants[table.feature_ids[place]]}; {fate}{where}"
-    return replace(corrected, details=details)
+    return cast(AnyCorrected, replace(corrected, details=details))
 
 
 def _log_ratios(corrected: CorrectedRatios, reads: sparse.csc_matrix, features: np.ndarray) -> np.ndarray:
     """The method gave these features the log-ratio of no reads."""
-    ratios = corrected.log_ratios()
+    ratios = corrected.log_ratios().copy(order="K")
     logs = np.log1p(reads[:, features].toarray() / PSEUDOCOUNT)
     ratios[:, features] += logs - logs.mean(axis=0) if corrected.centred else logs
     return ratios

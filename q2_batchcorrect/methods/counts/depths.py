@@ -4,7 +4,6 @@ Otherwise the shallow batch would be the richer one after rarefying.
 """
 
 import numpy as np
-import pandas as pd
 
 from q2_batchcorrect.data.counts.model import Depths
 from q2_batchcorrect.data.counts.table import Table
@@ -25,7 +24,10 @@ def measure_depths(table: Table, totals: np.ndarray, batch: np.ndarray, in_targe
 
 
 def _batch_medians(values: np.ndarray, batch: np.ndarray) -> np.ndarray:
-    return pd.Series(values).groupby(batch).median().to_numpy(float)
+    ordered = values[np.lexsort((values, batch))]
+    sizes = np.unique(batch, return_counts=True)[1]
+    firsts = np.cumsum(sizes) - sizes
+    return (ordered[firsts + (sizes - 1) // 2] + ordered[firsts + sizes // 2]) / 2
 
 
 def scale_factors(depths: Depths, references: np.ndarray) -> np.ndarray:

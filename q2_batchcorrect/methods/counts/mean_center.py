@@ -21,7 +21,7 @@ def correct(study: CountStudy, options: MethodRunOptions) -> CorrectedRatios:
     # The published log-ratios lose each feature's mean. Counts cannot, or every feature would be as common.
     corrected = correct_log_ratios(study, options, partial(_adjust, design), model, centred=options.as_published)
     if design.covariates:
-        return replace(corrected, notes=("mean_center does not protect covariates; limma does.",))
+        return corrected.then(partial(replace, notes=("mean_center does not protect covariates; limma does.",)))
     return corrected
 
 

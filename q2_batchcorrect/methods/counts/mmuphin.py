@@ -8,6 +8,7 @@ from scipy import sparse
 from q2_batchcorrect.data.counts.account import Corrected
 from q2_batchcorrect.data.counts.study import CountStudy
 from q2_batchcorrect.methods.counts.closing import keep_totals, with_no_empty_sample
+from q2_batchcorrect.methods.shared.linear_fit import LinearFit
 from q2_batchcorrect.methods.shared.location_scale import Combat
 from q2_batchcorrect.methods.shared.protection import covariates_in_models, is_blind, name_covariates
 from q2_batchcorrect.parallel.blocks import Block, even_draw, map_to_table, to_columns
@@ -25,7 +26,8 @@ def correct(study: CountStudy, options: MethodRunOptions) -> Corrected:
     shares = counts.copy()
     shares.data = (counts.data + pseudocount) / (table.totals + pseudocount * counts.shape[1])[counts.indices]
     drawn = even_draw(*counts.shape)
-    combat = Combat.fit(_logs(Block.of(shares[:, drawn])), design, used[drawn], non_zeros=True, blind=is_blind(options))
+    fit = LinearFit.of(_logs(Block.of(shares[:, drawn])), design, used[drawn])
+    combat = Combat.fit(fit, design, non_zeros=True, blind=is_blind(options))
     values, obstacles = map_to_table(partial(_adjust, combat, used), shares, options, "MMUPHin")
     if options.as_published:
         values = sparse.diags(table.totals) @ proportions(values)

@@ -8,6 +8,7 @@ from q2_batchcorrect.data.methylation.probes import Probes, from_logits
 from q2_batchcorrect.data.methylation.study import MethylationStudy
 from q2_batchcorrect.methods.methylation.columns import Crossing
 from q2_batchcorrect.methods.methylation.probe_model import ProbeModel
+from q2_batchcorrect.methods.shared.linear_fit import LinearFit
 from q2_batchcorrect.methods.shared.location_scale import Combat
 from q2_batchcorrect.spec.methylation_methods import ProbeOptions
 
@@ -28,4 +29,5 @@ class Corrector:
 def prepare(study: MethylationStudy, options: ProbeOptions) -> Corrector:
     model = ProbeModel.of(study, options, Crossing.of(study.design))
     logits, used, _, _ = model.screened(study.table.logits)
-    return Corrector(model, Combat.fit(logits, study.design, used, model.reference, model.mean_only, blind=model.blind))
+    fit = LinearFit.of(logits, study.design, used)
+    return Corrector(model, Combat.fit(fit, study.design, model.reference, model.mean_only, blind=model.blind))

@@ -31,7 +31,8 @@ class LinearFit:
         intercepts = fits[:, :n_batches].copy()
         slopes = fits[:, n_batches:]
         covariate_part = slopes @ design.matrix.T
-        sizes, squares, equal = batch_residuals(values, design.batch.values, intercepts, covariate_part)
+        members = np.concatenate(design.members, dtype=np.uint64, casting="unsafe")
+        sizes, squares, equal = batch_residuals(values, design.batch.values, intercepts, covariate_part, members)
         return cls(intercepts, slopes, covariate_part, sizes, squares, separable, constant=equal & (sizes > 1))
 
     def obstacles(self, reference: int | None, constant_is_fine: bool = False) -> np.ndarray:

@@ -13,6 +13,7 @@ import numpy as np
 
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.methods.shared.linear_fit import NO_VARIATION, LinearFit
+from q2_batchcorrect.solvers.least_squares import rescale
 
 _TINY = 1e-12
 _FLAT = 1e12  # The variance of a prior that shrinks nothing.
@@ -46,11 +47,13 @@ class Priors:
         squares = np.nan_to_num(variances) * (sizes - 1)
         shifts = np.nan_to_num(shifts)
         variance = np.where(known, variances, 1)
+        weight = sizes * self.spread
+        degrees = sizes / 2 + self.shape - 1
         for _ in range(_MOST_STEPS):
             previous = variance
-            shift = (sizes * self.spread * shifts + variance * self.centre) / (sizes * self.spread + variance)
+            shift = (weight * shifts + variance * self.centre) / (weight + variance)
             around = squares + sizes * (shifts - shift) ** 2
-            variance = np.where(known, (around / 2 + self.scale) / (sizes / 2 + self.shape - 1), 1)
+            variance = np.where(known, (around / 2 + self.scale) / degrees, 1)
             if (abs(variance - previous) <= _CONVERGED * variance).all():
                 break
         return shift, variance
@@ -76,17 +79,15 @@ class Combat:
     @classmethod
     def fit(
         cls,
-        values: np.ndarray,
+        fit: LinearFit,
         design: Design,
-        used: np.ndarray,
         reference: int | None = None,
         mean_only: bool = False,
         non_zeros: bool = False,
         blind: bool = False,
     ) -> "Combat":
-        has_missing = non_zeros or bool(np.isnan(values).any())
+        has_missing = non_zeros or bool((fit.sizes < design.batch.sizes).any())
         model = cls(design, reference, mean_only, has_missing, non_zeros, blind)
-        fit = LinearFit.of(values, design, used)
         _, _, shifts, variances = model._standardised(fit)
         if non_zeros:  # MMUPHin fits the variances' prior to standard deviations.
             variances = np.sqrt(np.where(variances < NO_VARIATION, 1, variances))
@@ -95,9 +96,11 @@ class Combat:
 
     def adjust(self, values: np.ndarray, used: np.ndarray, removed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The adjusted values, and for each feature why it was left alone. `removed` scales each feature's shifts."""
+        return self.adjust_fitted(values, LinearFit.of(values, self.design, used), removed)
+
+    def adjust_fitted(self, values: np.ndarray, fit: LinearFit, removed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         assert self.priors is not None
         batch = self.design.batch.values
-        fit = LinearFit.of(values, self.design, used)
         grand_mean, deviation, shifts, variances = self._standardised(fit)
         sizes = np.ones_like(fit.sizes) if self.mean_only else fit.sizes  # Then sva weighs a batch as one sample.
         shift, variance = self.priors.posterior(shifts, variances, sizes)
@@ -110,10 +113,15 @@ class Combat:
             covariate_part = covariate_part - within.T
         centres = grand_mean + deviation * shift
         offsets = centres * (1 - scales) - deviation * shift * removed[:, None]
-        adjusted = values - covariate_part
-        adjusted *= scales.take(batch, axis=1)
-        adjusted += covariate_part
-        adjusted += offsets.take(batch, axis=1)
+        adjusted = np.empty(values.shape)
+        rescale(
+            np.ascontiguousarray(values),
+            batch,
+            np.ascontiguousarray(covariate_part),
+            np.ascontiguousarray(scales),
+            offsets,
+            adjusted,
+        )
 
         obstacles = fit.obstacles(self.reference, constant_is_fine=self.non_zeros)
         left_alone = obstacles != ""
