@@ -39,7 +39,9 @@ def read_labels(metadata: pd.DataFrame, name: str) -> Variable:
 
 def _as_labels(column: pd.Series, name: str) -> Variable:
     is_numeric = pd.api.types.is_numeric_dtype(column)
-    codes, found = pd.factorize(column.map(label_text) if column.dtype == object else column)
+    # Objects that are not all text may be equal and yet be spelled differently, as 1 and True are.
+    is_mixed = column.dtype == object and pd.api.types.infer_dtype(column) != "string"
+    codes, found = pd.factorize(column.map(label_text) if is_mixed else column)
     labels = np.array([label_text(value) for value in found], dtype=object)
     variable = from_labels(name, labels[codes], is_numeric)
     refuse_respellings(name, variable.levels or ())

@@ -1,10 +1,13 @@
 """Least squares on batches and covariates, for dense rows of values that may hold NaN."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from q2_batchcorrect.solvers.compiled import kernel
 from q2_batchcorrect.solvers.inputs import Regressors
-from q2_batchcorrect.solvers.linear import cholesky, normal_equations, solve_factored
+from q2_batchcorrect.solvers.linear import cholesky, normal_equations, predict, solve_factored
+from q2_batchcorrect.solvers.vectors import fill
 
 
 @kernel
@@ -37,28 +40,31 @@ def least_squares(values: np.ndarray, regressors: Regressors, n_batches: int) ->
 
 @kernel
 def batch_residuals(
-    values: np.ndarray, batch: np.ndarray, intercepts: np.ndarray, covariate_part: np.ndarray, members: np.ndarray
+    values: np.ndarray, regressors: Regressors, fits: np.ndarray, members: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each row and batch: how many values are known, their squared residuals, and whether they all are equal.
 
     `members` are the samples, sorted by batch.
     """
-    sizes = np.zeros(intercepts.shape, np.int64)
-    squares = np.zeros(intercepts.shape)
-    equal = np.ones(intercepts.shape, np.bool_)
+    batch, covariates, _ = regressors
+    shape = len(values), fits.shape[1] - len(covariates)
+    sizes = np.zeros(shape, np.int64)
+    squares = np.zeros(shape)
+    equal = np.zeros(shape, np.bool_)
+    fitted = np.zeros(len(batch))
     for feature in range(len(values)):
+        predict(batch, covariates, fits[feature], fitted)
         place = 0
-        for level in range(intercepts.shape[1]):
+        for level in range(shape[1]):
             size = 0
             total = 0.0
             least = np.inf
             most = -np.inf
             while place < len(members) and batch[members[place]] == level:
-                i = members[place]
-                value = values[feature, i]
+                value = values[feature, members[place]]
                 known = not np.isnan(value)
                 size += known
-                total += (value - covariate_part[feature, i] - intercepts[feature, level]) ** 2 if known else 0.0
+                total += (value - fitted[members[place]]) ** 2 if known else 0.0
                 least = value if value < least else least
                 most = value if value > most else most
                 place += 1
@@ -68,13 +74,26 @@ def batch_residuals(
     return sizes, squares, equal
 
 
+class BatchMaps(NamedTuple):
+    """Rows by batches. A value becomes (value - kept) * scale + kept + offset, if it is `moved`."""
+
+    scales: np.ndarray
+    offsets: np.ndarray
+    moved: np.ndarray
+
+
 @kernel
-def rescale(
-    values: np.ndarray, batch: np.ndarray, kept: np.ndarray, scales: np.ndarray, offsets: np.ndarray, out: np.ndarray
-) -> None:
-    """Fill `out` with the values, scaled around their `kept` part and then moved, by row and batch."""
+def rescale(values: np.ndarray, batch: np.ndarray, columns: np.ndarray, slopes: np.ndarray, maps: BatchMaps) -> None:
+    """In place. What a row keeps is its `slopes` times the `columns` (columns by samples)."""
+    scales, offsets, moved = maps
+    kept = np.zeros(len(batch))
     for feature in range(len(values)):
+        fill(kept, 0.0)
+        for j in range(len(columns)):
+            slope = slopes[feature, j]
+            for i in range(len(batch)):
+                kept[i] += slope * columns[j, i]
         for i in range(len(batch)):
-            level = np.uint64(batch[i])
-            around = kept[feature, i]
-            out[feature, i] = (values[feature, i] - around) * scales[feature, level] + around + offsets[feature, level]
+            cell = feature, np.uint64(batch[i])
+            if moved[cell]:
+                values[feature, i] = (values[feature, i] - kept[i]) * scales[cell] + kept[i] + offsets[cell]

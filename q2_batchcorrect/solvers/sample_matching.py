@@ -34,7 +34,9 @@ def _quantile_function(
     for i in range(len(levels)):
         above = levels[i] - (1 - chance)
         place = np.ceil(max(above, window) * stretch - 1.5)  # Less 0.5 to round, and 1 to count from zero.
-        nearest = np.uint64(clip(place, 0.0, count - 1.0))
+        quantiles[i] = clip(place, 0.0, count - 1.0)
+    for i in range(len(levels)):
+        nearest = np.uint64(quantiles[i])
         quantiles[i] = intercepts[nearest] + terms[nearest]
     if in_logs:
         for i in range(len(levels)):

@@ -53,7 +53,7 @@ class Variable:
     def reading(self) -> str:
         return f"{self.name} ({'numeric' if self.levels is None else counted(len(self.levels), 'group')})"
 
-    @property
+    @cached_property
     def centre_and_scale(self) -> tuple[float, float]:
         """What standardises a number."""
         values = self.values[self.known]

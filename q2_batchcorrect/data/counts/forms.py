@@ -35,9 +35,14 @@ def dense_to_sparse(frame: pd.DataFrame, rows: np.ndarray) -> sparse.csc_matrix:
     step = max(_FEWEST_AT_ONCE, _CELLS_AT_ONCE // len(frame))
     pieces = []
     for first in range(0, frame.shape[1], step):
-        piece = frame.iloc[:, first : first + step].astype(float).to_numpy()
-        pieces.append(to_columns(piece.T.take(rows, axis=1)))
-    return sparse.hstack(pieces, format="csc") if len(pieces) > 1 else pieces[0]
+        piece = frame.iloc[:, first : first + step]
+        numbers = piece.to_numpy()
+        if numbers.dtype not in (np.int64, np.float64):
+            numbers = piece.astype(float).to_numpy()
+        pieces.append(to_columns(numbers.T.take(rows, axis=1)))
+    values = sparse.hstack(pieces, format="csc")
+    values.data = np.asarray(values.data, float)
+    return values
 
 
 def sparse_to_frame(values: sparse.spmatrix, samples: pd.Index, features: pd.Index) -> pd.DataFrame:

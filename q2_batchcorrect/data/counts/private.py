@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 import numpy as np
+from scipy import sparse
 from scipy.special import gammaln
 
-from q2_batchcorrect.data.counts.seen import seen_by_batch
 from q2_batchcorrect.data.counts.table import Table
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.errors import counted, listed
@@ -14,17 +14,19 @@ _LEAST_PREVALENCE = 0.5  # In its own batch. Rarer features are missed elsewhere
 _CHANCE = 0.05  # Of naming any feature, if detections fall on samples at random.
 
 
-def private_features(table: Table, design: Design, explained: Collection[str] = ()) -> str:
-    """A caution that names them, or nothing. Those that blanks have `explained` are named elsewhere."""
+def private_features(table: Table, design: Design, profiles: sparse.csc_matrix, explained: Collection[str]) -> str:
+    """A caution that names them, or nothing.
+
+    `profiles` are the table's reads, batches by features. Features that blanks have `explained` are named elsewhere.
+    """
     if design.batch.is_constant:
         return ""
-    detections = seen_by_batch(table.values, design)
-    lone = np.flatnonzero((detections.getnnz(axis=0) == 1) & ~table.feature_ids.isin(list(explained)))
-    homes = detections.indices[detections.indptr[lone]]
-    seen = detections.data[detections.indptr[lone]]
+    lone = np.flatnonzero((profiles.getnnz(axis=0) == 1) & ~table.feature_ids.isin(list(explained)))
+    homes = profiles.indices[profiles.indptr[lone]]
+    seen = table.values.getnnz(axis=0)[lone]
     sizes = design.batch.sizes[homes]
     log_chance = _log_choices(sizes, seen) - _log_choices(len(table.sample_ids), seen)
-    is_unlikely = log_chance < np.log(_CHANCE / np.prod(detections.shape))
+    is_unlikely = log_chance < np.log(_CHANCE / np.prod(profiles.shape))
     is_private = is_unlikely & (seen >= _LEAST_PREVALENCE * sizes)
     if not is_private.any():
         return ""

@@ -125,6 +125,8 @@ class CountStudy:
         self.design.require_correctable(lone_samples=self.table.sample_ids)
         reads = self.batch_profiles
         shared = (reads @ (reads > 0).T.astype(float)).toarray()
+        if (shared >= NO_OVERLAP).all():
+            return
         count, island = connected_components(shared >= NO_OVERLAP, directed=False)
         if count > 1:
             labels = np.array(self.design.batch_labels)
@@ -142,7 +144,7 @@ class CountStudy:
                 f"Most reads of {listed(poor)} are in features that no other batch has (as few as "
                 f"{self.reads_shared.min():.0%} are shared). Check that all batches were trimmed and named alike."
             )
-        elif private := private_features(self.table, self.design, self.controls.contaminants):
+        elif private := private_features(self.table, self.design, self.batch_profiles, self.controls.contaminants):
             cautions.append(private)
         return cautions
 

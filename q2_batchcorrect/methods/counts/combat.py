@@ -25,8 +25,8 @@ def correct(study: CountStudy, options: MethodRunOptions) -> CorrectedRatios:
     if drawn.step > 1:
         return correct_log_ratios(study, options, partial(_adjust, combat, used), models)
     # The priors came from every feature, so none need be fitted again.
-    adjusted = combat.adjust_fitted(values, fit, removed=np.ones(len(values)))
-    return from_adjusted(study, options, ratios, *adjusted, models)
+    obstacles = combat.adjust_in_place(values, fit, removed=np.ones(len(values)))
+    return from_adjusted(study, options, ratios, values, obstacles, models)
 
 
 def _adjust(combat: Combat, used: np.ndarray, values: np.ndarray, features: slice) -> tuple[np.ndarray, np.ndarray]:

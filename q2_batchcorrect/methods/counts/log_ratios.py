@@ -54,7 +54,8 @@ class LogRatios:
         return cls(sample_totals(logs) / counts.shape[1])
 
     def __call__(self, block: Block) -> np.ndarray:
-        ratios = block.matrix(np.log1p(block.values / PSEUDOCOUNT)).toarray(order="F").T
+        ratios = np.empty((len(block), block.n_samples))  # NumPy gives it large pages, which `zeros` may not get.
+        block.matrix(np.log1p(block.values / PSEUDOCOUNT)).toarray(out=ratios.T)
         ratios -= self.centres
         return ratios
 

@@ -1,6 +1,7 @@
 """Least squares on batch and covariates. Values are features by samples, and may be NaN."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class LinearFit:
 
     intercepts: np.ndarray
     slopes: np.ndarray
-    covariate_part: np.ndarray  # Features by samples.
+    columns: np.ndarray  # The covariates', by samples.
     sizes: np.ndarray
     squares: np.ndarray  # Of the residuals.
     separable: np.ndarray
@@ -27,13 +28,18 @@ class LinearFit:
     def of(cls, values: np.ndarray, design: Design, used: np.ndarray) -> "LinearFit":
         values = np.ascontiguousarray(values)
         n_batches = len(design.batch_labels)
-        fits, separable = least_squares(values, regressors_for(design, used), n_batches)
+        regressors = regressors_for(design, used)
+        fits, separable = least_squares(values, regressors, n_batches)
+        members = np.concatenate(design.members).astype(np.uint64)  # Unsigned, so that no index can count backwards.
+        sizes, squares, equal = batch_residuals(values, regressors, fits, members)
         intercepts = fits[:, :n_batches].copy()
-        slopes = fits[:, n_batches:]
-        covariate_part = slopes @ design.matrix.T
-        members = np.concatenate(design.members, dtype=np.uint64, casting="unsafe")
-        sizes, squares, equal = batch_residuals(values, design.batch.values, intercepts, covariate_part, members)
-        return cls(intercepts, slopes, covariate_part, sizes, squares, separable, constant=equal & (sizes > 1))
+        slopes = fits[:, n_batches:].copy()
+        return cls(intercepts, slopes, regressors.covariates, sizes, squares, separable, constant=equal & (sizes > 1))
+
+    @cached_property
+    def covariate_part(self) -> np.ndarray:
+        """Features by samples."""
+        return self.slopes @ self.columns
 
     def obstacles(self, reference: int | None, constant_is_fine: bool = False) -> np.ndarray:
         """For each feature, why it cannot be corrected, or an empty string."""

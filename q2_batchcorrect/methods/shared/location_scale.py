@@ -13,7 +13,7 @@ import numpy as np
 
 from q2_batchcorrect.design.model_matrix import Design
 from q2_batchcorrect.methods.shared.linear_fit import NO_VARIATION, LinearFit
-from q2_batchcorrect.solvers.least_squares import rescale
+from q2_batchcorrect.solvers.least_squares import BatchMaps, rescale
 
 _TINY = 1e-12
 _FLAT = 1e12  # The variance of a prior that shrinks nothing.
@@ -96,39 +96,31 @@ class Combat:
 
     def adjust(self, values: np.ndarray, used: np.ndarray, removed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The adjusted values, and for each feature why it was left alone. `removed` scales each feature's shifts."""
-        return self.adjust_fitted(values, LinearFit.of(values, self.design, used), removed)
+        adjusted = np.array(values, float, order="C")
+        return adjusted, self.adjust_in_place(adjusted, LinearFit.of(adjusted, self.design, used), removed)
 
-    def adjust_fitted(self, values: np.ndarray, fit: LinearFit, removed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def adjust_in_place(self, values: np.ndarray, fit: LinearFit, removed: np.ndarray) -> np.ndarray:
+        """For values that have been fitted. Returns why each feature was left alone."""
         assert self.priors is not None
-        batch = self.design.batch.values
         grand_mean, deviation, shifts, variances = self._standardised(fit)
         sizes = np.ones_like(fit.sizes) if self.mean_only else fit.sizes  # Then sva weighs a batch as one sample.
         shift, variance = self.priors.posterior(shifts, variances, sizes)
         scales = variance**-0.5
-        covariate_part = fit.covariate_part
+        kept_columns = fit.columns
         if self.blind:  # The covariates' spread within a batch is no batch effect, so it is not rescaled.
-            within = self.design.within_batches(covariate_part.T)
-            explained = (self.design.indicators @ within**2).T / self.design.batch.sizes / deviation**2
+            within = self.design.within_batches(fit.columns.T)
+            explained = (
+                (self.design.indicators @ (within @ fit.slopes.T) ** 2).T / self.design.batch.sizes / deviation**2
+            )
             scales = np.sqrt((1 + explained) / (variance + explained))
-            covariate_part = covariate_part - within.T
+            kept_columns = np.ascontiguousarray(fit.columns - within.T)
         centres = grand_mean + deviation * shift
         offsets = centres * (1 - scales) - deviation * shift * removed[:, None]
-        adjusted = np.empty(values.shape)
-        rescale(
-            np.ascontiguousarray(values),
-            batch,
-            np.ascontiguousarray(covariate_part),
-            np.ascontiguousarray(scales),
-            offsets,
-            adjusted,
-        )
-
         obstacles = fit.obstacles(self.reference, constant_is_fine=self.non_zeros)
-        left_alone = obstacles != ""
-        in_reference = batch == self.reference
-        adjusted[left_alone] = values[left_alone]
-        adjusted[:, in_reference] = values[:, in_reference]
-        return adjusted, obstacles
+        moved = (obstacles == "")[:, None] & (np.arange(scales.shape[1]) != self.reference)
+        maps = BatchMaps(np.ascontiguousarray(scales), np.ascontiguousarray(offsets), moved)
+        rescale(values, self.design.batch.values, kept_columns, fit.slopes, maps)
+        return obstacles
 
     def _standardised(self, fit: LinearFit) -> _Standardised:
         if self.reference is None and not self.non_zeros:  # sva weighs batches by all their samples, missing or not.

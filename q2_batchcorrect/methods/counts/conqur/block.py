@@ -159,9 +159,10 @@ class BlockFits:
     def _batch_quantiles(self, response: np.ndarray, features: np.ndarray) -> np.ndarray:
         """Features by batches by levels. With no covariate, quantile regression gives each batch's own quantiles."""
         places, sizes = self.block.cell_groups(self.setting.batch, self.setting.n_batches)
-        ordered = response[np.lexsort((response, places))]
-        firsts = (np.cumsum(sizes).reshape(sizes.shape) - sizes)[features]
+        cells = features[self.block.cell_features()]
+        ordered = response[cells][np.lexsort((response[cells], places[cells]))]
         sizes = sizes[features]
+        firsts = np.cumsum(sizes).reshape(sizes.shape) - sizes
         # As in `fit_abundance`, a batch that lacks the feature borrows from the first that has it.
         lender = np.where(sizes > 0, np.arange(self.setting.n_batches), (sizes > 0).argmax(axis=1)[:, None])
         firsts = np.take_along_axis(firsts, lender, axis=1)[:, :, None]
