@@ -59,6 +59,9 @@ class RatioResult(Result):
         vars(self).update({part: getattr(counts, part) for part in _OF_COUNTS})
         return getattr(counts, name)
 
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *_OF_COUNTS})
+
     @cached_property
     def log_ratios(self) -> pd.DataFrame:
         """The corrected centred log-ratios, with samples in rows and without any excluded ones."""

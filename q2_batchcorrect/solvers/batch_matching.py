@@ -4,23 +4,19 @@ The *source* is the average of a batch's fitted distributions, and the *target* 
 the reference batch. The non-zeros of each are held as a cumulative histogram: the mass below each bin, and then all.
 """
 
-import math
-
 import numpy as np
 
 from q2_batchcorrect.solvers.compiled import borrowing_helper, helper, kernel
 from q2_batchcorrect.solvers.draws import uniform
+from q2_batchcorrect.solvers.exponential import split_exp
 from q2_batchcorrect.solvers.inputs import CellKeys
 from q2_batchcorrect.solvers.special import expit
 from q2_batchcorrect.solvers.two_part import TwoPartFits, abundance_terms, presence_term
-from q2_batchcorrect.solvers.vectors import clip, fill
+from q2_batchcorrect.solvers.vectors import clip, count_below, fill
 
 # The bins are equally wide between one power of two and the next.
 _BINS_PER_OCTAVE = 64
 _MOST_BINS = 56 * _BINS_PER_OCTAVE
-# The series for exp(x), highest power first. It has 14 digits for x up to log(2).
-_SERIES = tuple(1 / math.factorial(power) for power in range(14, -1, -1))
-_LOG_TWO = math.log(2)
 _EDGE = 1e-9  # How near to 0 or 1 a level may come.
 _LEAST_CHANCE = 1e-12
 _LEAST_NON_ZERO = 1 - 1e-6  # One, but for rounding.
@@ -28,15 +24,10 @@ _LEAST_NON_ZERO = 1 - 1e-6  # One, but for rounding.
 
 @borrowing_helper
 def _find_bins(intercepts: np.ndarray, terms: np.ndarray, log_ceiling: float, bins: np.ndarray) -> None:
-    """Fill `bins` with the bin of each fitted quantile. The series vectorises, where `np.exp` would not."""
+    """Fill `bins` with the bin of each fitted quantile."""
     for level in range(len(bins)):
-        log_value = clip(intercepts[level] + terms[level], 0.0, log_ceiling)
-        octave = np.floor(log_value * (1 / _LOG_TWO))
-        rest = log_value - octave * _LOG_TWO
-        series = 0.0
-        for coefficient in _SERIES:
-            series = series * rest + coefficient
-        bins[level] = _BINS_PER_OCTAVE * (octave + series - 1)
+        octave, factor = split_exp(clip(intercepts[level] + terms[level], 0.0, log_ceiling))
+        bins[level] = _BINS_PER_OCTAVE * (octave + factor - 1)
 
 
 @helper
@@ -56,19 +47,33 @@ def _binned_level(below: np.ndarray, value: float) -> float:
 @helper
 def _binned_quantile(below: np.ndarray, level: float) -> float:
     mass = clip(level, _EDGE, 1 - _EDGE) * below[-1]
-    upper = np.searchsorted(below, mass)
+    upper = count_below(below, len(below), mass)
     place = (upper - (below[upper] - mass) / (below[upper] - below[upper - 1])) / _BINS_PER_OCTAVE
     octave = int(place)
     return (1 << octave) * (1 + place - octave)
 
 
-@helper
-def _has_slopes(fit: np.ndarray, n_batches: int) -> bool:
-    sloped = False
-    for j in range(n_batches, len(fit)):
+@borrowing_helper
+def _find_slopes(fit: np.ndarray, sloped: np.ndarray) -> None:
+    """Fill `sloped` with whether each covariate column has a slope at any level."""
+    n_batches = len(fit) - len(sloped)
+    for j in range(len(sloped)):
+        found = False
         for level in range(fit.shape[1]):
-            sloped |= fit[j, level] != 0
-    return sloped
+            found |= fit[n_batches + j, level] != 0
+        sloped[j] = found
+
+
+@borrowing_helper
+def _first_alike(columns: np.ndarray, sloped: np.ndarray, stratum: int, kinds: np.ndarray, n_kinds: int) -> int:
+    """The place among `kinds` of a stratum with the same fitted quantiles as this one, or else `n_kinds`."""
+    for kind in range(n_kinds):
+        j = 0
+        while j < len(sloped) and not (sloped[j] and columns[j, kinds[kind]] != columns[j, stratum]):
+            j += 1
+        if j == len(sloped):
+            return kind
+    return n_kinds
 
 
 @kernel
@@ -95,12 +100,16 @@ def match_each_batch(
     target_bins = np.empty(len(levels), np.uint64)
     source = np.zeros(n_bins + 1)
     target = np.zeros(n_bins + 1)
+    sloped = np.empty(coefficients.shape[1] - n_batches, np.int64)  # Depth is a column of presence alone.
+    kinds = np.empty(len(fits.batch), np.int64)  # Strata that stand for all those with the same fitted quantiles.
+    source_mass = np.zeros(len(fits.batch))
+    target_mass = np.zeros(len(fits.batch))
     for feature in range(len(values)):
         if not usable[feature]:
             continue
         fit = coefficients[feature]
         logits = fits.presence[feature]
-        sloped = _has_slopes(fit, n_batches)  # Without slopes, one stratum's quantiles stand for all.
+        _find_slopes(fit, sloped)
         last = 0
         while last < len(fits.batch):
             first = last
@@ -110,8 +119,7 @@ def match_each_batch(
             if batch == reference:
                 continue
 
-            fill(source, 0.0)
-            fill(target, 0.0)
+            n_kinds = 0
             source_prevalence = target_prevalence = 0.0
             for stratum in range(first, last):
                 lift = presence_term(logits, fits.columns, stratum)
@@ -120,14 +128,24 @@ def match_each_batch(
                 size = fits.starts[stratum + 1] - fits.starts[stratum]
                 source_prevalence += size * source_chance
                 target_prevalence += size * target_chance
-                weight = votes[stratum] if sloped else 1.0 * (stratum == first)
-                if weight:
-                    abundance_terms(fit, fits.columns, stratum, n_batches, terms)
-                    _find_bins(fit[batch], terms, log_ceiling, source_bins)
-                    _find_bins(fit[reference], terms, log_ceiling, target_bins)
-                    for level in range(len(levels)):
-                        source[source_bins[level] + np.uint64(1)] += weight * source_chance
-                        target[target_bins[level] + np.uint64(1)] += weight * target_chance
+                if votes[stratum]:
+                    kind = _first_alike(fits.columns, sloped, stratum, kinds, n_kinds)
+                    if kind == n_kinds:
+                        kinds[kind] = stratum
+                        source_mass[kind] = target_mass[kind] = 0.0
+                        n_kinds += 1
+                    source_mass[kind] += votes[stratum] * source_chance
+                    target_mass[kind] += votes[stratum] * target_chance
+
+            fill(source, 0.0)
+            fill(target, 0.0)
+            for kind in range(n_kinds):
+                abundance_terms(fit, fits.columns, kinds[kind], n_batches, terms)
+                _find_bins(fit[batch], terms, log_ceiling, source_bins)
+                _find_bins(fit[reference], terms, log_ceiling, target_bins)
+                for level in range(len(levels)):
+                    source[source_bins[level] + np.uint64(1)] += source_mass[kind]
+                    target[target_bins[level] + np.uint64(1)] += target_mass[kind]
             for place in range(n_bins):  # In one loop, the two running totals overlap in the processor.
                 source[place + 1] += source[place]
                 target[place + 1] += target[place]

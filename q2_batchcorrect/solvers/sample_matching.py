@@ -3,6 +3,7 @@
 import numpy as np
 
 from q2_batchcorrect.solvers.compiled import borrowing_helper, kernel
+from q2_batchcorrect.solvers.exponential import exp_up_to_one
 from q2_batchcorrect.solvers.special import expit
 from q2_batchcorrect.solvers.two_part import TwoPartFits, abundance_terms, presence_term
 from q2_batchcorrect.solvers.vectors import clip, fill
@@ -40,7 +41,7 @@ def _quantile_function(
         quantiles[i] = intercepts[nearest] + terms[nearest]
     if in_logs:
         for i in range(len(levels)):
-            quantiles[i] = np.exp(min(quantiles[i], 0.0))
+            quantiles[i] = exp_up_to_one(quantiles[i])
     for i in range(len(levels)):
         above = levels[i] - (1 - chance)
         if above >= window:

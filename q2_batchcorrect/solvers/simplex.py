@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from q2_batchcorrect.solvers.compiled import finite_helper
+from q2_batchcorrect.solvers.vectors import count_below
 
 NO_ROW = -1  # A basis slot that still pins a coefficient to its starting value.
 OUT_OF_REACH = -1  # In place of a number of pivots.
@@ -120,7 +121,7 @@ def pivot_to_optimum(basis: Basis, candidates: Candidates, count: int) -> int:
         for i in range(count):
             residual[i] -= step * speed[i]
         if basis_rows[slot] != NO_ROW:
-            side[np.searchsorted(rows[:count], basis_rows[slot])] = -heading
+            side[count_below(rows, count, basis_rows[slot])] = -heading
             if heading > 0:
                 for k in range(width):
                     gradient[k] -= matrix[slot, k]

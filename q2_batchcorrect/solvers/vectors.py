@@ -30,6 +30,17 @@ def copy_into(target: np.ndarray, source: np.ndarray) -> None:
 
 
 @helper
+def count_below(rising: np.ndarray, length: int, value: float) -> int:
+    """As `np.searchsorted` in the first `length` of a sorted vector."""
+    low = 0
+    while length > 1:
+        half = length // 2
+        low += half * (rising[low + half - 1] < value)
+        length -= half
+    return low + (rising[low] < value)
+
+
+@helper
 def dot(first: np.ndarray, second: np.ndarray) -> float:
     total = 0.0
     for i in range(len(first)):

@@ -14,6 +14,8 @@ from q2_batchcorrect.errors import counted
 from q2_batchcorrect.parallel.threads import column_ranges, in_threads
 from q2_batchcorrect.stats.shares import sample_totals
 
+_Columns = dict[str, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Corrected:
@@ -29,10 +31,11 @@ class Corrected:
 def build_rescaled_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Result:
     """For values on a new scale, where zeros and totals have no meaning."""
     assert corrected.kept is not None
-    columns = {"outcome": np.where(corrected.kept, "corrected", "dropped"), "detail": corrected.details}
-    status = pd.DataFrame(columns | {"zeros_filled": 0, "values_zeroed": 0}, table.feature_ids.rename("feature-id"))
-    samples = pd.DataFrame({"total_before": table.totals}, table.sample_ids.rename("sample-id"))
-    summary = f"Kept {corrected.kept.sum():,} of {counted(len(status), 'feature')}. The status lists the rest."
+    none = np.zeros(len(corrected.kept), np.int64)
+    status = {"outcome": np.where(corrected.kept, "corrected", "dropped"), "detail": corrected.details}
+    status |= {"zeros_filled": none, "values_zeroed": none}
+    samples = {"total_before": table.totals}
+    summary = f"Kept {corrected.kept.sum():,} of {counted(len(corrected.kept), 'feature')}. The status lists the rest."
     restored = table.restore(corrected.values, corrected.kept)
     return Result(restored, *_in_source_order(table, status, samples), (*notes, *corrected.notes, summary))
 
@@ -44,25 +47,19 @@ def build_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Re
     before = table.values
     parts = in_threads(partial(_compare, before, after), column_ranges(before.indptr), table.threads)
     changed, kept = np.hstack(parts)
-    status = pd.DataFrame(
-        {
-            "outcome": np.where(changed > 0, "corrected", "unchanged"),
-            "detail": corrected.details,
-            "zeros_filled": (after.getnnz(axis=0) - kept).astype(np.int64),
-            "values_zeroed": (before.getnnz(axis=0) - kept).astype(np.int64),
-        },
-        index=table.feature_ids.rename("feature-id"),
-    )
+    status = {
+        "outcome": np.where(changed > 0, "corrected", "unchanged"),
+        "detail": corrected.details,
+        "zeros_filled": (after.getnnz(axis=0) - kept).astype(np.int64),
+        "values_zeroed": (before.getnnz(axis=0) - kept).astype(np.int64),
+    }
     total_type = np.int64 if table.holds_counts else float
-    samples = pd.DataFrame(
-        {
-            "total_before": table.totals.astype(total_type),
-            "total_after": sample_totals(after).astype(total_type),
-            "richness_before": before.getnnz(axis=1),
-            "richness_after": after.getnnz(axis=1),
-        },
-        index=table.sample_ids.rename("sample-id"),
-    )
+    samples = {
+        "total_before": table.totals.astype(total_type),
+        "total_after": sample_totals(after).astype(total_type),
+        "richness_before": before.getnnz(axis=1),
+        "richness_after": after.getnnz(axis=1),
+    }
     return Result(
         table.restore(after, as_counts=table.holds_counts),
         *_in_source_order(table, status, samples),
@@ -71,11 +68,17 @@ def build_result(table: Table, corrected: Corrected, notes: Sequence[str]) -> Re
     )
 
 
-def _in_source_order(table: Table, status: pd.DataFrame, samples: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _in_source_order(table: Table, status: _Columns, samples: _Columns) -> tuple[pd.DataFrame, pd.DataFrame]:
     """With the source's own IDs, so that they line up with its table even if they are numbers."""
     rows, labels = table.source_order()
-    status = status.iloc[table.feature_places].set_axis(table.feature_labels.to_flat_index().rename("feature-id"))
-    return status, samples.iloc[rows].set_axis(labels.to_flat_index().rename("sample-id"))
+    return (
+        _frame(status, table.feature_places, table.feature_labels.to_flat_index().rename("feature-id")),
+        _frame(samples, rows, labels.to_flat_index().rename("sample-id")),
+    )
+
+
+def _frame(columns: _Columns, rows: np.ndarray, index: pd.Index) -> pd.DataFrame:
+    return pd.DataFrame({name: column[rows] for name, column in columns.items()}, index)
 
 
 def _compare(before: sparse.csc_matrix, after: sparse.csc_matrix, features: slice) -> np.ndarray:
@@ -84,13 +87,13 @@ def _compare(before: sparse.csc_matrix, after: sparse.csc_matrix, features: slic
     return np.array([(before != after).getnnz(axis=0), before.multiply(after > 0).getnnz(axis=0)])
 
 
-def _summary(before: sparse.csc_matrix, status: pd.DataFrame, samples: pd.DataFrame) -> str:
+def _summary(before: sparse.csc_matrix, status: _Columns, samples: _Columns) -> str:
     zeros = max(1, before.shape[0] * before.shape[1] - before.nnz)
     filled = status["zeros_filled"].sum()
     zeroed = status["values_zeroed"].sum()
-    median = dict(zip(samples.columns, np.median(samples.to_numpy(), axis=0), strict=True))
+    median = {name: np.median(column) for name, column in samples.items()}
     return (
-        f"Corrected {(status['outcome'] == 'corrected').sum():,} of {counted(len(status), 'feature')}. "
+        f"Corrected {(status['outcome'] == 'corrected').sum():,} of {counted(before.shape[1], 'feature')}. "
         f"Filled {filled:,} zeros ({filled / zeros:.1%}) and zeroed {zeroed:,} values ({zeroed / before.nnz:.1%}). "
         f"Median sample, before and after: total {median['total_before']:,.0f} and {median['total_after']:,.0f}; "
         f"richness {median['richness_before']:,.0f} and {median['richness_after']:,.0f}."

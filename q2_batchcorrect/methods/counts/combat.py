@@ -18,11 +18,12 @@ def correct(study: CountStudy, options: MethodRunOptions) -> CorrectedRatios:
     used = covariates_in_models(counts, study.design, options)
     models = "ComBat on log-ratios with " + name_covariates(study.design, used)
     drawn = even_draw(*counts.shape)
+    is_whole = drawn.step == 1
     ratios = LogRatios.of(counts)
-    values = ratios(Block.of(counts[:, drawn] if drawn.step > 1 else counts))
+    values = ratios(Block.of(counts if is_whole else counts[:, drawn]))
     fit = LinearFit.of(values, study.design, used[drawn])
     combat = Combat.fit(fit, study.design, blind=is_blind(options))
-    if drawn.step > 1:
+    if not is_whole:
         return correct_log_ratios(study, options, partial(_adjust, combat, used), models)
     # The priors came from every feature, so none need be fitted again.
     obstacles = combat.adjust_in_place(values, fit, removed=np.ones(len(values)))
