@@ -15,6 +15,8 @@ from benchmarks.timing import BIN, authors_seconds, command_cost, cpu_seconds, o
 from q2_batchcorrect import conqur
 from tests.studies import CARDIA, DESIGNS, real_study, shared_file
 
+REPEATS = 15
+
 
 def against_r():
     studies = {
@@ -22,9 +24,12 @@ def against_r():
         "anaerobic": (*real_study("anaerobic"), DESIGNS["anaerobic"], authors_seconds("ConQuR", "anaerobic")),
         "633 x 375": (*paper_sized_study(), authors_seconds("ConQuR", "crc resampled", "EXTRAPOLATED")),
     }
+    for option, tool, words in (("interpolate", "ConQuR", "interplt"), ("library_size", "ConQuR_libsize", "")):
+        theirs = authors_seconds(tool, "cardia", words)
+        studies[f"cardia, {option}"] = (*real_study("cardia"), CARDIA | {option: True}, theirs)
     for name, (table, metadata, design, theirs) in studies.items():
         for published in (False, True):
-            ours = cpu_seconds(partial(conqur, table, metadata, **design, as_published=published, threads=1))
+            ours = cpu_seconds(partial(conqur, table, metadata, **design, as_published=published, threads=1), REPEATS)
             yield {"study": name, "as_published": published, "ours": ours, "R": theirs, "ratio": theirs / ours}
 
 

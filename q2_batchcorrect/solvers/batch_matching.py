@@ -6,7 +6,7 @@ the reference batch. The non-zeros of each are held as a cumulative histogram: t
 
 import numpy as np
 
-from q2_batchcorrect.solvers.compiled import borrowing_helper, helper, kernel
+from q2_batchcorrect.solvers.compiled import borrowing_helper, helper, inlined, kernel
 from q2_batchcorrect.solvers.draws import uniform
 from q2_batchcorrect.solvers.exponential import split_exp
 from q2_batchcorrect.solvers.inputs import CellKeys
@@ -37,7 +37,7 @@ def _bin_of(value: float) -> float:
     return _BINS_PER_OCTAVE * (octave + value / (1 << octave) - 1)
 
 
-@helper
+@inlined
 def _binned_level(below: np.ndarray, value: float) -> float:
     position = _bin_of(value)
     edge = int(position)
@@ -53,7 +53,7 @@ def _binned_quantile(below: np.ndarray, level: float) -> float:
     return (1 << octave) * (1 + place - octave)
 
 
-@borrowing_helper
+@inlined
 def _find_slopes(fit: np.ndarray, sloped: np.ndarray) -> None:
     """Fill `sloped` with whether each covariate column has a slope at any level."""
     n_batches = len(fit) - len(sloped)
@@ -64,7 +64,7 @@ def _find_slopes(fit: np.ndarray, sloped: np.ndarray) -> None:
         sloped[j] = found
 
 
-@borrowing_helper
+@inlined
 def _first_alike(columns: np.ndarray, sloped: np.ndarray, stratum: int, kinds: np.ndarray, n_kinds: int) -> int:
     """The place among `kinds` of a stratum with the same fitted quantiles as this one, or else `n_kinds`."""
     for kind in range(n_kinds):

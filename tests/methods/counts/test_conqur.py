@@ -150,3 +150,22 @@ def test_a_pure_scaling_is_undone():
     corrected = conqur(biased, metadata, "run", ["group"], reference_batch="run0").table
     shares = [each.div(each.sum(axis=1), axis=0)[metadata["run"] == "run1"] for each in (table, biased, corrected)]
     assert bray_curtis_between(shares[0], shares[2]) < 0.25 * bray_curtis_between(shares[0], shares[1])
+
+
+def test_strata_with_the_same_quantiles_can_be_matched_as_one(monkeypatch):
+    match, pooled = block.match_each_batch, []
+
+    def match_twice(values, fits, *rest):
+        coefficients = fits.abundance.coefficients.copy()
+        coefficients[:, -1] = 0  # Without a slope on age, the strata of a group are alike.
+        coefficients[::2, -2] = 0
+        pooled.append(coefficients[:, -2].any())
+        apart = values.copy()
+        match(values, fits._replace(abundance=fits.abundance._replace(coefficients=coefficients)), *rest)
+        coefficients[:, -2:] += 1e-300  # Too little to move a quantile, and enough to keep them apart.
+        match(apart, fits._replace(abundance=fits.abundance._replace(coefficients=coefficients)), *rest)
+        np.testing.assert_allclose(values, apart, rtol=1e-9)
+
+    monkeypatch.setattr(block, "match_each_batch", match_twice)
+    conqur(*small_study(), "run", ["group", "age"], protect="always")
+    assert any(pooled)
