@@ -1,5 +1,6 @@
 """ABaCo (Vidal et al. 2026): an adversarial variational autoencoder of counts."""
 
+import os
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
@@ -52,6 +53,8 @@ def correct(study: CountStudy, options: AbacoOptions) -> Trained:
         raise InputError(
             "abaco needs PyTorch. Install it with `pip install torch`, or this package with the extra [abaco]."
         )
+    # Waiting threads spin, which on a shared machine makes training ten times slower. OpenMP reads this as it loads.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from q2_batchcorrect.methods.counts.abaco.fitting import fit_and_decode
 
     shaping = covariates_shaping_table(counts, design, options)
