@@ -50,9 +50,18 @@ def _centred(inner: np.ndarray) -> np.ndarray:
 
 def r_squared(distances: np.ndarray, columns: np.ndarray) -> float:
     """The share of the variation in a square distance matrix that model columns explain."""
-    squares = distances * distances
+    return share_explained(distances, projection_on(columns))
+
+
+def projection_on(columns: np.ndarray) -> np.ndarray:
     basis = orthonormal_basis(columns - columns.mean(axis=0))
-    return -len(squares) * _explained([squares], basis)[0] / (squares.sum() or np.nan)
+    return basis @ basis.T
+
+
+def share_explained(distances: np.ndarray, projection: np.ndarray) -> float:
+    """`r_squared`, for one model that meets many matrices."""
+    squares = distances * distances
+    return -len(squares) * float(np.vdot(squares, projection)) / (squares.sum() or np.nan)
 
 
 def permanova(

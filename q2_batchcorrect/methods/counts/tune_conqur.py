@@ -1,7 +1,7 @@
 """ConQuR's two-layer tuning: a strategy for each range of prevalence, then the reference batch."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from q2_batchcorrect.methods.counts.conqur.strategy import STRATEGIES, UNCORRECT
 from q2_batchcorrect.methods.counts.conqur.whole_table import Groups, TableCorrector
 from q2_batchcorrect.methods.counts.selecting import select
 from q2_batchcorrect.metrics.distances import table_distances
-from q2_batchcorrect.metrics.permanova import r_squared
+from q2_batchcorrect.metrics.permanova import projection_on, share_explained
 from q2_batchcorrect.parallel.blocks import Block, stream
 from q2_batchcorrect.spec.count_methods import TuneOptions
 from q2_batchcorrect.stats.bases import orthonormal_basis
@@ -68,14 +68,13 @@ class _Scorer:
             design = design.take(rows)
         if design.batch.values.size < 3 or design.batch.is_constant:
             raise ArithmeticError("it leaves reads in fewer than two batches")
-        distances = table_distances(values, names=DISTANCES)
+        distances = table_distances(values, names=DISTANCES).values()
+        projections = self._projections if len(design.batch.values) == len(self.rows) else _batch_projections(design)
+        return _BatchR2(*(np.nan_to_num([share_explained(each, onto) for each in distances]) for onto in projections))
 
-        def r2(columns: np.ndarray) -> np.ndarray:
-            return np.nan_to_num([r_squared(distances[name], columns) for name in DISTANCES])
-
-        batch = design.batch.matrix()
-        covariates = orthonormal_basis(design.matrix - design.matrix.mean(axis=0))
-        return _BatchR2(r2(batch), r2(batch - covariates @ (covariates.T @ batch)))
+    @cached_property
+    def _projections(self) -> tuple[np.ndarray, np.ndarray]:
+        return _batch_projections(self.design)
 
     def score(self, r2: _BatchR2, raw: _BatchR2) -> float:
         """The paper's is Bray-Curtis R2. The default's weighs the distances alike, and spares confounded biology."""
@@ -88,6 +87,13 @@ class _Scorer:
     def is_worse(self, r2: _BatchR2, other: _BatchR2) -> bool:
         """By any distance. The paper does not ask."""
         return not self.as_published and bool((r2.alone > other.alone).any())
+
+
+def _batch_projections(design: Design) -> tuple[np.ndarray, np.ndarray]:
+    """On the batches alone, and on what they add to the covariates."""
+    batch = design.batch.matrix()
+    covariates = orthonormal_basis(design.matrix - design.matrix.mean(axis=0))
+    return projection_on(batch), projection_on(batch - covariates @ (covariates.T @ batch))
 
 
 def correct(study: CountStudy, options: TuneOptions) -> Tuned:
