@@ -1,11 +1,10 @@
 """Every action through Python, the plain command, `qiime`, and the command that a Galaxy job runs.
 
-Give a study (`small`, `large` or `plates`), and perhaps some actions. `start` times start-up.
+Give a study (`small`, `large` or `plates`), and perhaps some actions.
 """
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import warnings
@@ -17,7 +16,7 @@ import qiime2
 import skbio
 
 import q2_batchcorrect as q2
-from benchmarks.timing import BIN, command_cost, large_study, once, save_study, show
+from benchmarks.timing import BIN, command_cost, large_study, once, save_study
 from q2_batchcorrect.interfaces.command import flag
 from q2_batchcorrect.spec.actions import ACTIONS
 
@@ -136,18 +135,8 @@ def sweep(folder, study, cases):
         print(f"| {case} | {' | '.join(seconds)} |", flush=True)
 
 
-def start_up():
-    code = (
-        "import time, q2_types.plugin_setup, q2_feature_table.plugin_setup; start = time.perf_counter();"
-        "import q2_batchcorrect.plugin_setup; print(time.perf_counter() - start)"
-    )
-    helping = min(command_cost(BIN / "batchcorrect", "--help")[0] for _ in range(3))
-    registering = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3))
-    return [{"batchcorrect --help": helping, "registering the plugin": registering}]
-
-
 if __name__ == "__main__":
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     warnings.simplefilter("ignore", q2.DesignWarning)
     with tempfile.TemporaryDirectory() as scratch:
-        show(start_up()) if sys.argv[1] == "start" else sweep(Path(scratch), sys.argv[1], sys.argv[2:])
+        sweep(Path(scratch), sys.argv[1], sys.argv[2:])

@@ -34,9 +34,7 @@ def publish(declared: Action, function: Callable[..., Any]) -> None:
         options = declared.options(**given)
         table = inputs.get("table")
         inputs = {name: annotated_to_frame(value) if is_annotated(value) else value for name, value in inputs.items()}
-        # A correction runs its own threads, and must not round differently with the number of BLAS's.
-        threads = (getattr(options, "threads", 0) or None) if declared.only_reports else 1
-        with blas_threads(threads):
+        with blas_threads(1):  # An action runs its own threads, and must not round differently with BLAS's.
             result = function(**inputs, options=options)
         if any(port.name == "corrected_table" for port in declared.outputs):
             result = _with_finished_table(result, table)

@@ -57,8 +57,9 @@ def batch_ari(coordinates: np.ndarray, batch: np.ndarray) -> float:
     """One minus the adjusted Rand index between the batches and as many Gaussian clusters."""
     from sklearn.metrics import adjusted_rand_score
     from sklearn.mixture import GaussianMixture
+    from threadpoolctl import threadpool_limits
 
-    with warnings.catch_warnings():
+    with threadpool_limits(1), warnings.catch_warnings():  # Its threads would spin beside ours.
         warnings.simplefilter("ignore")  # Duplicate samples or a slow fit still give clusters.
         clusters = GaussianMixture(batch.max() + 1, random_state=42).fit_predict(coordinates)
     return 1 - float(adjusted_rand_score(batch, clusters))

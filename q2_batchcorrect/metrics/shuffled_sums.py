@@ -41,11 +41,11 @@ def shuffled_sums(
     if _cost_through_groups(term, given.shape[1], sources, len(inners)) < _cost_by_columns(basis, len(inners)):
         return _through_groups(inners, term.values, basis, given, sources, threads)
     if not given.size and _are_permutations(sources):
-        return _along(inners, basis, sources)
+        return _along(inners, basis, sources, threads)
     sums = []
     for some in _in_steps(sources, basis):
         rows = _shuffled(basis, some)
-        sums.append(_spanned(inners, rows - _projected(rows, fixed)))
+        sums.append(_spanned(inners, rows - _projected(rows, fixed), threads))
     return np.hstack(sums)
 
 
@@ -90,12 +90,13 @@ def _through_groups(
     if not given.size:
         return sums
     means = np.array([np.bincount(groups, column) / np.bincount(groups) for column in given.T]).T
-    sums += _along(singles, orthonormal_basis(given - means[groups]), sources) - _along(singles, given, sources)
+    sums += _along(singles, orthonormal_basis(given - means[groups]), sources, threads)
+    sums -= _along(singles, given, sources, threads)
     added = []
     for some in _in_steps(sources, given):
         # Shuffling the few given columns back, and their projection forth, spares shuffling the whole basis.
         projected = _projected(_shuffled(given, np.argsort(some, axis=1)), basis)
-        added.append(_spanned(singles, given.T - np.take_along_axis(projected, some[:, None], axis=2)))
+        added.append(_spanned(singles, given.T - np.take_along_axis(projected, some[:, None], axis=2), threads))
     return sums + np.hstack(added) - traces(singles, given.T[None])
 
 
@@ -125,16 +126,16 @@ def _projected(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
     return (rows.reshape(-1, len(basis)) @ basis @ basis.T).reshape(rows.shape)
 
 
-def _along(inners: Matrices, basis: np.ndarray, sources: np.ndarray) -> np.ndarray:
+def _along(inners: Matrices, basis: np.ndarray, sources: np.ndarray, threads: int) -> np.ndarray:
     """For permutations, which leave a basis orthonormal."""
     if not basis.size:
         return np.zeros((len(inners), len(sources)))
     single = basis.astype(np.float32)
-    return np.hstack([traces(inners, _shuffled(single, some)) for some in _in_steps(sources, basis)])
+    return np.hstack([traces(inners, _shuffled(single, some), threads) for some in _in_steps(sources, basis)])
 
 
-def _spanned(inners: Matrices, rows: np.ndarray) -> np.ndarray:
+def _spanned(inners: Matrices, rows: np.ndarray, threads: int) -> np.ndarray:
     """What each shuffle's rows explain together."""
     values, vectors = np.linalg.eigh(rows @ rows.transpose(0, 2, 1))
     whitening = vectors.transpose(0, 2, 1) / np.sqrt(np.where(values > _NO_LENGTH, values, np.inf))[:, :, None]
-    return traces(inners, whitening @ rows if rows.shape[1] > 1 else whitening * rows)
+    return traces(inners, whitening @ rows if rows.shape[1] > 1 else whitening * rows, threads)

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from q2_batchcorrect.parallel.blas import blas_threads
 from q2_batchcorrect.report.origin import Origin
 from q2_batchcorrect.report.parts import Page
 
@@ -38,4 +39,5 @@ def with_origin(result: Any, origin: Origin) -> Any:
 
 
 def _made_with_origin(make_report: Callable[[], Report], origin: Origin) -> Report:
-    return with_origin(make_report(), origin)
+    with blas_threads(1):  # As in every action. This report is made after its action has returned.
+        return with_origin(make_report(), origin)
