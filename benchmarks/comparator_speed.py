@@ -6,11 +6,14 @@ As published, ours is their method. By default it also ranks every feature, for 
 inmoose needs a newer NumPy than QIIME 2, so give the Python that has it as the argument.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +24,12 @@ from benchmarks.timing import authors_seconds, once, show
 from tests.studies import DESIGNS, real_study
 
 PATIENCE = 25  # Seconds. A peer that takes longer is credited with this time.
-REPEATS = 15  # Of a quick call. The least time counts, on both sides.
+# ComBat is quick, so the sides take turns, and each one's least time counts.
+TURNS = 4
+REPEATS = 10  # In each turn.
+# A process that has freed a large array keeps its memory, as ours has. Without this, a fresh peer is up to 40% slower.
+WARM_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+PEER_SETTINGS = os.environ | WARM_MEMORY | {"OPENBLAS_NUM_THREADS": "1"}
 SVA = """
 suppressMessages(library(sva)); given <- commandArgs(TRUE)
 x <- as.matrix(read.csv(given[2], row.names = 1)); m <- read.csv(given[3])
@@ -45,23 +53,32 @@ print(min(timeit.repeat(globals()[sys.argv[1]], timer=time.process_time, number=
 
 def peer_seconds(*command):
     try:
-        return float(subprocess.check_output(command, timeout=PATIENCE + 10, stderr=subprocess.DEVNULL).split()[-1])
+        output = subprocess.check_output(command, timeout=PATIENCE + 10, stderr=subprocess.DEVNULL, env=PEER_SETTINGS)
+        return float(output.split()[-1])
     except subprocess.TimeoutExpired:
         return PATIENCE
 
 
-def peers_seconds(name, files, repeats):
-    return {
-        "sva": peer_seconds("Rscript", "-e", SVA, name, *files, str(repeats)),
-        "inmoose": peer_seconds(sys.argv[1], "-c", INMOOSE, name, *files, str(repeats)),
-    }
-
-
-def our_seconds(action, output, *study, **options):
+def our_seconds(name, counts, metadata, published=False, output="table", repeats=REPEATS):
     def call():
-        return getattr(action(*study, **DESIGNS["crc"], **options, threads=1), output)
+        return getattr(getattr(q2, name)(counts, metadata, **DESIGNS["crc"], as_published=published, threads=1), output)
 
-    return min(once(call, time.process_time) for _ in range(REPEATS))
+    return min(once(call, time.process_time) for _ in range(repeats))
+
+
+def race(name, counts, metadata, files, calls, turns, repeats):
+    """`calls` are ours: whether as published, and which output is read."""
+    peers = {"sva": ("Rscript", "-e", SVA), "inmoose": (sys.argv[1], "-c", INMOOSE)}
+    times = defaultdict(list)
+    for _ in range(turns):
+        for peer, command in peers.items():
+            times[peer].append(peer_seconds(*command, name, *files, str(repeats)))
+        for call in calls:
+            times[call].append(our_seconds(name, counts, metadata, *call, repeats=max(repeats, 2)))
+    for published, output in calls:
+        ours = min(times[published, output])
+        row = {"method": name, "features": counts.shape[1], "as_published": published, "output": output, "ours": ours}
+        yield row | {f"{peer} / ours": min(times[peer]) / ours for peer in peers}
 
 
 def races(folder):
@@ -74,17 +91,10 @@ def races(folder):
     metadata.loc[table.index].to_csv(files[1])
     for counts in (table, pd.concat(thinned, axis=1).copy()):  # The copy is one array, as the peers' tables are.
         counts.T.to_csv(files[0])
-        entries = {
-            "combat": (REPEATS, [(True, "log_ratios"), (False, "log_ratios"), (True, "table"), (False, "table")]),
-            "combat_seq": (1, [(False, "table")]),
-        }
-        for name, (repeats, calls) in entries.items():
-            peers = peers_seconds(name, files, repeats)
-            for published, output in calls:
-                ours = our_seconds(getattr(q2, name), output, counts, metadata, as_published=published)
-                row = {"method": name, "features": counts.shape[1], "as_published": published, "output": output}
-                yield row | {"ours": ours} | peers | {f"{peer} / ours": peers[peer] / ours for peer in peers}
-    ours = our_seconds(q2.mmuphin, "table", table, metadata)
+        calls = list(product((True, False), ("log_ratios", "table")))
+        yield from race("combat", counts, metadata, files, calls, TURNS, REPEATS)
+        yield from race("combat_seq", counts, metadata, files, [(False, "table")], turns=1, repeats=1)
+    ours = our_seconds("mmuphin", table, metadata)
     yield {
         "method": "mmuphin",
         "features": table.shape[1],

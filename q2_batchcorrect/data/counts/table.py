@@ -154,7 +154,9 @@ class Table:
     def source_order(self) -> tuple[np.ndarray, pd.Index]:
         """These samples' rows in the source's order, and their IDs as the source has them."""
         whole = self.whole or self
-        rows = self.sample_ids.get_indexer(whole.sample_ids[whole.sample_places])
+        rows = whole.sample_places
+        if self.whole is not None:
+            rows = self.sample_ids.get_indexer(whole.sample_ids[rows])
         labels = self.source.index if isinstance(self.source, pd.DataFrame) else pd.Index(self.source.ids("sample"))
         return rows[rows >= 0], labels[rows >= 0]
 

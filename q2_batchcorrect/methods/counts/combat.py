@@ -9,7 +9,7 @@ from q2_batchcorrect.methods.counts.log_ratios import CorrectedRatios, LogRatios
 from q2_batchcorrect.methods.shared.linear_fit import LinearFit
 from q2_batchcorrect.methods.shared.location_scale import Combat
 from q2_batchcorrect.methods.shared.protection import covariates_in_models, is_blind, name_covariates
-from q2_batchcorrect.parallel.blocks import Block, even_draw
+from q2_batchcorrect.parallel.blocks import even_draw
 from q2_batchcorrect.spec.options import MethodRunOptions
 
 
@@ -20,7 +20,7 @@ def correct(study: CountStudy, options: MethodRunOptions) -> CorrectedRatios:
     drawn = even_draw(*counts.shape)
     is_whole = drawn.step == 1
     ratios = LogRatios.of(counts)
-    values = ratios(Block.of(counts if is_whole else counts[:, drawn]))
+    values = ratios.dense(counts if is_whole else counts[:, drawn])
     fit = LinearFit.of(values, study.design, used[drawn])
     combat = Combat.fit(fit, study.design, blind=is_blind(options))
     if not is_whole:

@@ -50,14 +50,21 @@ class LogRatios:
 
     @classmethod
     def of(cls, counts: sparse.csc_matrix) -> "LogRatios":
-        logs = sparse.csc_matrix((np.log1p(counts.data / PSEUDOCOUNT), counts.indices, counts.indptr), counts.shape)
-        return cls(sample_totals(logs) / counts.shape[1])
+        return cls(sample_totals(_logs(counts)) / counts.shape[1])
 
     def __call__(self, block: Block) -> np.ndarray:
-        ratios = np.empty((len(block), block.n_samples))  # NumPy gives it large pages, which `zeros` may not get.
-        block.matrix(np.log1p(block.values / PSEUDOCOUNT)).toarray(out=ratios.T)
+        return self.dense(block.matrix())
+
+    def dense(self, counts: sparse.csc_matrix) -> np.ndarray:
+        """For some of the table's features, as features by samples."""
+        ratios = np.empty(counts.shape[::-1])  # NumPy gives it large pages, which `zeros` may not get.
+        _logs(counts).toarray(out=ratios.T)
         ratios -= self.centres
         return ratios
+
+
+def _logs(counts: sparse.csc_matrix) -> sparse.csc_matrix:
+    return sparse.csc_matrix((np.log1p(counts.data / PSEUDOCOUNT), counts.indices, counts.indptr), counts.shape)
 
 
 def correct_log_ratios(

@@ -48,12 +48,15 @@ class Priors:
         shifts = np.nan_to_num(shifts)
         variance = np.where(known, variances, 1)
         weight = sizes * self.spread
+        # NumPy is slow to broadcast along a few batches, so the loop gets whole arrays.
+        centre = np.tile(self.centre, (len(sizes), 1))
+        scale = np.tile(self.scale, (len(sizes), 1))
         degrees = sizes / 2 + self.shape - 1
         for _ in range(_MOST_STEPS):
             previous = variance
-            shift = (weight * shifts + variance * self.centre) / (weight + variance)
+            shift = (weight * shifts + variance * centre) / (weight + variance)
             around = squares + sizes * (shifts - shift) ** 2
-            variance = np.where(known, (around / 2 + self.scale) / degrees, 1)
+            variance = np.where(known, (around / 2 + scale) / degrees, 1)
             if (abs(variance - previous) <= _CONVERGED * variance).all():
                 break
         return shift, variance
