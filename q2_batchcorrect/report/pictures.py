@@ -3,7 +3,6 @@
 import io
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 from typing import Any
 
 import matplotlib
@@ -47,8 +46,7 @@ def draw_apart(plots: Sequence[Plot], processes: int) -> list[Picture]:
 
 def warm_up() -> None:
     """Load what a first plot would, once for all processes."""
-    fonts.plain_family()
-    import_module("matplotlib.backends.backend_pdf")
+    draw(Plot("empty", lambda figure: figure.subplots(), ""), {})
 
 
 def draw(plot: Plot, stand_ins: dict[str, str]) -> Picture:
