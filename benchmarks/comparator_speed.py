@@ -66,9 +66,9 @@ def our_seconds(name, counts, metadata, published=False, output="table", repeats
     return min(once(call, time.process_time) for _ in range(repeats))
 
 
-def race(name, counts, metadata, files, calls, turns, repeats):
+def race(name, counts, metadata, files, inmoose, calls, turns, repeats):
     """`calls` are ours: whether as published, and which output is read."""
-    peers = {"sva": ("Rscript", "-e", SVA), "inmoose": (sys.argv[1], "-c", INMOOSE)}
+    peers = {"sva": ("Rscript", "-e", SVA), "inmoose": (inmoose, "-c", INMOOSE)}
     times = defaultdict(list)
     for _ in range(turns):
         for peer, command in peers.items():
@@ -81,7 +81,8 @@ def race(name, counts, metadata, files, calls, turns, repeats):
         yield row | {f"{peer} / ours": min(times[peer]) / ours for peer in peers}
 
 
-def races(folder):
+def saved_tables(folder):
+    """`crc` and a table of ten times its features, each with the metadata and their files."""
     table, metadata = real_study("crc")
     thinned = [
         pd.DataFrame(np.random.default_rng(seed).binomial(table, 0.5), table.index).add_prefix(f"{seed}-")
@@ -91,9 +92,15 @@ def races(folder):
     metadata.loc[table.index].to_csv(files[1])
     for counts in (table, pd.concat(thinned, axis=1).copy()):  # The copy is one array, as the peers' tables are.
         counts.T.to_csv(files[0])
+        yield counts, metadata, files
+
+
+def races(folder, inmoose):
+    for study in saved_tables(folder):
         calls = list(product((True, False), ("log_ratios", "table")))
-        yield from race("combat", counts, metadata, files, calls, TURNS, REPEATS)
-        yield from race("combat_seq", counts, metadata, files, [(False, "table")], turns=1, repeats=1)
+        yield from race("combat", *study, inmoose, calls, TURNS, REPEATS)
+        yield from race("combat_seq", *study, inmoose, [(False, "table")], turns=1, repeats=1)
+    table, metadata = real_study("crc")
     ours = our_seconds("mmuphin", table, metadata)
     yield {
         "method": "mmuphin",
@@ -105,5 +112,5 @@ def races(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        show(races(Path(scratch)))
+        show(races(Path(scratch), sys.argv[1]))
     show([{"compare on crc, seconds": once(partial(q2.compare, *real_study("crc"), **DESIGNS["crc"]))}])

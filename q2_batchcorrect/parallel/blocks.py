@@ -4,7 +4,7 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -158,8 +158,18 @@ def stream(
 
 @contextmanager
 def _threads(function: Callable[[Any], Any], count: int) -> Iterator[tuple[Callable[[Any], Any], int]]:
+    """What submits a piece, and how many workers take them."""
+    if count == 1:  # Handing each piece to another thread shows in a small table's time.
+        yield lambda piece: _done(function(piece)), 0
+        return
     with ThreadPoolExecutor(count) as pool:
         yield lambda piece: pool.submit(function, piece), count
+
+
+def _done(output: Output) -> Future[Output]:
+    future: Future[Output] = Future()
+    future.set_result(output)
+    return future
 
 
 class _Bar(tqdm):
