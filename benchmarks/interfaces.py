@@ -128,7 +128,7 @@ def sweep(folder, study, cases):
         action, given = inputs_of(case, inputs)
         options = options_of(action.name, covariates)
         # This compiles, and imports what a Python user imports once.
-        python_call(*inputs_of(case, tiny), options_of(action.name, ["group"]))()
+        getattr(python_call(*inputs_of(case, tiny), options_of(action.name, ["group"]))(), "report", None)
         commands = [*command_lines(action, given, options, folder), galaxy_command(action, given, options, folder)]
         seconds = [f"{once(python_call(action, given, options)):.2f}"]
         seconds += [f"{command_cost(*each)[0]:.1f}" for each in commands]
