@@ -1,6 +1,7 @@
 """Run a Galaxy job as the plain command would, and pack the outputs that are artifacts."""
 
 import csv
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,17 @@ def _write_as(datatype: str, original: Path, port: Port, out: Path) -> None:
     if datatype == "qza":
         archives.write_archive(archives.table_like(original, out, percentiles=port.kind == "percentiles"), target)
     elif datatype == "csv":
-        with open(tsv, encoding="utf-8", newline="") as source, open(target, "w", encoding="utf-8", newline="") as copy:
-            csv.writer(copy, lineterminator="\n").writerows(csv.reader(source, delimiter="\t"))
+        tabs_to_commas(tsv, target)
     else:
         (out / "table.biom" if datatype.startswith("biom") else tsv).rename(target)
+
+
+def tabs_to_commas(tsv: Path, target: Path) -> None:
+    """Only a line that needs quotes is split into cells, since that is slow for a wide table."""
+    with open(tsv, encoding="utf-8", newline="") as lines, open(target, "w", encoding="utf-8", newline="") as copy:
+        writer = csv.writer(copy, lineterminator="\n")
+        for line in lines:
+            if '"' in line or "," in line:
+                writer.writerow(next(csv.reader(chain([line], lines), delimiter="\t")))
+            else:
+                copy.write(line.replace("\t", ","))
