@@ -85,7 +85,7 @@ def test_a_leak_of_the_second_covariate_is_found(study, monkeypatch):
     honest = limma.correct
 
     def leaking_age(study, options):
-        corrected = honest(study, options)
+        corrected = honest(study, options).counts()
         values = corrected.values.toarray()
         values[:, 0] += 1000 * (study.design.covariates[-1].values > 45)
         return replace(corrected, values=sparse.csc_matrix(values))

@@ -29,7 +29,7 @@ def tamper(monkeypatch, change):
     honest = limma.correct
 
     def tampered(study, options):
-        corrected = honest(study, options)
+        corrected = honest(study, options).counts()
         return replace(corrected, values=sparse.csc_matrix(change(corrected.values.toarray(), study)))
 
     monkeypatch.setattr(limma, "correct", tampered)
